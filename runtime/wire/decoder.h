@@ -1,0 +1,27 @@
+// Turns a BLOCK_EVENTS back into events, in the order of their times. Accepts any bytes.
+// Ids of definitions come out as they were stored, below 2^32: the caller checks that they exist.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "runtime/wire/event.h"
+#include "runtime/wire/format.h"
+
+enum { DECODER_BATCH = 256 };
+
+struct decoder;
+
+struct events_span {
+    uint64_t start_time, end_time, events;
+};
+
+struct decoder *decoder_create(void);
+void decoder_destroy(struct decoder *decoder);
+
+// The block's bytes must stay in place until its last batch is used. False if it is malformed.
+bool decoder_open(struct decoder *decoder, const struct block *block, struct events_span *span);
+// Returns up to DECODER_BATCH events, valid with their texts until the next call; 0 at the end.
+size_t decoder_next(struct decoder *decoder, const struct event **events);
+// Whether the block has proved malformed since it was opened.
+bool decoder_failed(const struct decoder *decoder);

@@ -1,0 +1,11 @@
+#include "runtime/wire/event.h"
+
+#define DESCRIBE_FIELD(kind, name) {#name, FIELD_##kind},
+#define DESCRIBE_EVENT(code, type, member, fields)                                                 \
+    [code] = {#member,                                                                             \
+              sizeof((struct field_description[]){fields{0}}) / sizeof(struct field_description) - \
+                  1,                                                                               \
+              {fields{0}}},
+
+const struct event_description event_descriptions[EVENT_TYPE_LIMIT] = {
+    EVENT_TABLE(DESCRIBE_EVENT, DESCRIBE_FIELD)};

@@ -1,0 +1,71 @@
+// An event in memory, and its description for code that treats all events alike. Safe in a hook.
+#pragma once
+
+#include <stdint.h>
+
+#include "runtime/base/buffer.h"
+#include "runtime/wire/event_table.h"
+
+enum { EVENT_MAX_FIELDS = 5, EVENT_TYPE_LIMIT = 120 };
+
+// STACK, NAME, LOCATION and MODULE fields hold the id of a definition, or 0 for none. An event has
+// at most one ADDRESS or TEXT, as its last field. Names are kept for the whole recording, so
+// whatever differs from one request to the next is a TEXT.
+enum field_kind {
+    FIELD_NUMBER,
+    FIELD_SIGNED,
+    FIELD_REAL,
+    FIELD_ADDRESS,
+    FIELD_STACK,
+    FIELD_NAME,
+    FIELD_LOCATION,
+    FIELD_MODULE,
+    FIELD_TEXT,
+};
+
+#define FIELD_TYPE_NUMBER uint64_t
+#define FIELD_TYPE_SIGNED int64_t
+#define FIELD_TYPE_REAL double
+#define FIELD_TYPE_ADDRESS uint64_t
+#define FIELD_TYPE_STACK uint64_t
+#define FIELD_TYPE_NAME uint64_t
+#define FIELD_TYPE_LOCATION uint64_t
+#define FIELD_TYPE_MODULE uint64_t
+#define FIELD_TYPE_TEXT const struct text *
+
+#define EVENT_IGNORE_FIELD(kind, name)
+#define EVENT_DECLARE_TYPE(code, type, member, fields) EVENT_##type = (code),
+enum event_type { EVENT_TABLE(EVENT_DECLARE_TYPE, EVENT_IGNORE_FIELD) };
+
+#define EVENT_DECLARE_FIELD(kind, name) FIELD_TYPE_##kind name;
+#define EVENT_DECLARE_MEMBER(code, type, member, fields) \
+    struct {                                             \
+        fields                                           \
+    }(member);
+
+struct event {
+    uint64_t time;    // Nanoseconds from the start of the trace.
+    uint32_t process; // A program image, numbered from 1; 0 for the recording as a whole.
+    uint32_t thread;  // The tid as the process knows it; 0 in what the collector adds.
+    uint8_t type;
+    uint8_t detail;
+    union {
+        uint64_t fields[EVENT_MAX_FIELDS];
+        EVENT_TABLE(EVENT_DECLARE_MEMBER, EVENT_DECLARE_FIELD)
+    };
+};
+
+_Static_assert(sizeof(struct event) == 64, "an event fills one cache line");
+
+struct field_description {
+    const char *name; // NULL after the last field.
+    enum field_kind kind;
+};
+
+struct event_description {
+    const char *name; // NULL where no event has this code.
+    unsigned field_count;
+    struct field_description fields[EVENT_MAX_FIELDS + 1];
+};
+
+extern const struct event_description event_descriptions[EVENT_TYPE_LIMIT];
