@@ -1,0 +1,36 @@
+// Makes the BLOCK_SYMBOLS of a recording, so that its trace needs no binaries.
+//
+// A thread of its own names frames as their definitions arrive, and leaves little to wait for when
+// the program ends. The thread starts with the first definitions, so do not fork after those. It
+// takes no signals and never uses the network. One thread calls these functions.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "runtime/wire/format.h"
+
+typedef void embedder_sink(void *context, const struct block *block);
+
+struct embedder;
+
+// Call it before the program starts: a file without a build id is trusted only if it is older.
+struct embedder *embedder_create(void);
+void embedder_destroy(struct embedder *embedder);
+
+// Copies a BLOCK_DEFINITIONS and returns at once.
+void embedder_add_definitions(struct embedder *embedder, const struct block *block);
+// A watched process, by the pid that it sees, whose perf-PID.map may name generated code.
+void embedder_add_process(struct embedder *embedder, uint32_t pid);
+
+// Emits the names that are ready, without waiting: call it at each flush, so that a trace that is
+// cut off has names too. `*position` counts what one trace has been given, and starts at 0.
+void embedder_emit_ready(struct embedder *embedder, size_t *position, embedder_sink *emit,
+                         void *context);
+// Whether embedder_emit_rest would not have to wait.
+bool embedder_is_idle(struct embedder *embedder);
+// Waits for all names and emits the rest, with those of generated code. Call it before a trace's
+// BLOCK_END. The embedder can go on to serve other traces.
+void embedder_emit_rest(struct embedder *embedder, size_t *position, embedder_sink *emit,
+                        void *context);
