@@ -1,0 +1,49 @@
+// One trace, read through the model for a report: reader, model, symbols and warnings.
+//
+//     struct analysis *analysis = analysis_open(call->operands[0], call->options);
+//     struct heap *heap = model_attach(analysis->model, &heap_part);
+//     analysis_run(analysis);
+//
+// A streaming report subscribes to the model, or sets `observer`, between the two calls; names are
+// known from the start. Any number of analyses may be open at once.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "runtime/base/compiler.h"
+#include "tools/model/model.h"
+#include "tools/report/options.h"
+
+struct analysis {
+    const char *path;
+    struct report_options options;
+    const struct catalog *catalog;
+    struct model *model; // Has the filters of the options, and the zones part for --zone.
+    struct symbols *symbols;
+    bool estimated; // Light mode: the heap's figures come from samples.
+    // Optional: gets every event up to the window's end, just after the model. False stops the run.
+    bool (*observer)(void *context, const struct event *event);
+    void *observer_context;
+
+    // Known after analysis_run:
+    uint64_t from, to; // The window, clamped to the trace.
+    bool complete;     // Finished and undamaged, with nothing dropped.
+    bool is_flight;
+    struct flight_counts flight;
+    ARRAY(char *) warnings; // Read them through analysis_warnings.
+
+    struct analysis_source *source;
+    struct stack_names *names;
+};
+
+// Exits with a message where the file is no readable trace. The options are copied.
+struct analysis *analysis_open(const char *path, const struct report_options *options);
+// Replays the trace and finishes the model, with a progress bar on a terminal.
+void analysis_run(struct analysis *analysis);
+void analysis_close(struct analysis *analysis);
+
+// Adds a sentence that the report shows in every format. A repeat is ignored.
+void analysis_warn(struct analysis *analysis, const char *format, ...) PRINTF_LIKE(2, 3);
+// Brings `warnings` up to date, since naming a frame can add one, and returns their number.
+size_t analysis_warnings(struct analysis *analysis);

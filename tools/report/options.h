@@ -1,0 +1,72 @@
+// The options that all reports share, as the command line gave them. Zeroed, but for `timespan.to`,
+// they ask for a text report of everything.
+#pragma once
+
+#include <regex.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "runtime/base/array.h"
+#include "tools/text/parse.h"
+
+// The names, in the order of the enums.
+#define FORMAT_NAMES "text|json|csv|svg|folded|html|chrome|pprof|heaptrack"
+#define METRIC_NAMES                                                                     \
+    "allocations|allocated_bytes|peak_bytes|leaked_bytes|temporary_allocations|wait_ns|" \
+    "hold_ns|blocked_ns|zone_ns|samples"
+#define COLOR_NAMES "auto|always|never"
+
+enum report_format {
+    FORMAT_TEXT,
+    FORMAT_JSON,
+    FORMAT_CSV,
+    FORMAT_SVG,
+    FORMAT_FOLDED,
+    FORMAT_HTML,
+    FORMAT_CHROME,
+    FORMAT_PPROF,
+    FORMAT_HEAPTRACK,
+};
+
+enum metric {
+    METRIC_ALLOCATIONS,
+    METRIC_ALLOCATED_BYTES,
+    METRIC_PEAK_BYTES,
+    METRIC_LEAKED_BYTES,
+    METRIC_TEMPORARY_ALLOCATIONS,
+    METRIC_WAIT_NS,
+    METRIC_HOLD_NS,
+    METRIC_BLOCKED_NS,
+    METRIC_ZONE_NS,
+    METRIC_SAMPLES,
+    METRIC_COUNT,
+};
+
+enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
+
+// Ends with NULL, unless `items` itself is NULL.
+struct string_list {
+    const char **items;
+    size_t count;
+};
+
+struct report_options {
+    enum report_format format;
+    const char *output; // NULL or "-" for stdout.
+    struct timespan timespan;
+    uint32_t pid;
+    const char *thread, *zone;
+    const regex_t *match; // NULL for all.
+    bool has_top;
+    uint64_t top; // 0 for all.
+    const char *sort;
+    bool has_metric;
+    enum metric metric;
+    bool explain;
+    enum color_choice color;
+    uint64_t depth;              // Frames of a stack in text; 0 for the report's own choice.
+    struct string_list wrappers; // Regular expressions, known to be valid.
+    struct string_list debug_directories;
+    const char *sysroot;
+};
