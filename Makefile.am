@@ -1,28 +1,41 @@
-ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/runtime/include
-AM_CFLAGS = -std=gnu11 -Wall -Wextra -pthread
-EXTRA_DIST = autogen.sh
+AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) -pthread
 
-# Written by autogen.sh.
-include sources.am
+# A rules.am in any folder is included, and may add to these.
+EXTRA_DIST = autogen.sh $(other_files)
+BUILT_SOURCES =
+CLEANFILES =
+dist_man1_MANS =
+dist_man3_MANS =
+nodist_libtools_a_SOURCES =
 
-lib_LTLIBRARIES = libholdup.la
-libholdup_la_SOURCES = $(library_sources) $(portable_sources)
-libholdup_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden -ftls-model=initial-exec -fno-plt \
+# The shared object is linked as a program: it needs none of libtool's wrappers and .la files.
+sharedexecdir = $(libdir)
+sharedexec_PROGRAMS = libholdup.so
+shared_cflags = $(AM_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt \
 	-U_FORTIFY_SOURCE -fno-stack-protector -fasynchronous-unwind-tables
-libholdup_la_LDFLAGS = -avoid-version -Wl,-z,now,-z,nodelete,--as-needed
+shared_ldflags = -shared -Wl,-z,now,-z,nodelete,--as-needed,-soname,$(@F)
+libholdup_so_SOURCES = $(library_sources) $(portable_sources)
+libholdup_so_CFLAGS = $(shared_cflags)
+libholdup_so_LDFLAGS = $(shared_ldflags) $(export_map:%=-Wl,--version-script=$(srcdir)/%)
+EXTRA_libholdup_so_DEPENDENCIES = $(export_map)
 
+pkgconfigdir = $(libdir)/pkgconfig
+pkgconfig_DATA = holdup.pc
+
+tools_cflags = $(AM_CFLAGS) $(TOOLS_CFLAGS) $(SANITIZER_CFLAGS)
+tools_libraries = libtools.a $(TOOLS_LIBS) -liberty -lm
+
+if TOOLS
 noinst_LIBRARIES = libtools.a
 libtools_a_SOURCES = $(tools_sources) $(portable_sources)
-libtools_a_CFLAGS = $(AM_CFLAGS) $(TOOLS_CFLAGS)
-tools_libraries = libtools.a $(TOOLS_LIBS) -liberty -lm
+libtools_a_CFLAGS = $(tools_cflags)
 
 bin_PROGRAMS = holdup
 holdup_SOURCES = $(cli_sources)
+holdup_CFLAGS = $(tools_cflags)
 holdup_LDADD = $(tools_libraries)
+endif
 
-check_PROGRAMS = unit
-unit_SOURCES = $(unit_sources)
-unit_CFLAGS = $(AM_CFLAGS) $(CHECK_CFLAGS)
-unit_LDADD = $(tools_libraries) $(CHECK_LIBS)
-TESTS = unit
+# Written by autogen.sh: the lists of files, the public headers, and every rules.am.
+include sources.am
