@@ -1,0 +1,157 @@
+// The locks part of the model: who held each lock, who waited for it, and who is to blame.
+//
+// Each nanosecond of a wait is charged to the holds that overlap it, split evenly among readers, or
+// else to hand-off. So, once the model has finished, a group's blocked_ns plus its handoff_ns equal
+// its wait_ns exactly. A filter chooses the waits and holds that count; the blame for a wait that
+// counts goes to its holders whether or not they pass the filter.
+//
+// In light mode only waits and blame are known: acquisitions, holds and condition waits stay 0.
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "tools/model/distribution.h"
+#include "tools/model/model.h"
+
+enum lock_origin_kind {
+    LOCK_NAMED,     // `id` is the name that the program gave it.
+    LOCK_GLOBAL,    // `id` is a module, and `offset` the place in it.
+    LOCK_IN_BLOCK,  // `id` is the stack that allocated the block, and `offset` the place in it.
+    LOCK_FIRST_USE, // Only `first_use` is known.
+};
+
+struct lock_origin {
+    enum lock_origin_kind kind;
+    uint32_t id;
+    uint64_t offset;
+    uint32_t first_use; // A stack.
+    unsigned lock_kind; // One of the LOCK_KIND_ values.
+};
+
+// Checkpoints store these in order, so add members only at the end.
+struct lock_counts {
+    uint64_t acquisitions; // Each level of a recursive lock, and each return from a condition wait.
+    uint64_t hold_ns, longest_hold_ns;
+    uint64_t blocked_ns;                   // Other threads' waiting, charged to these holds.
+    uint64_t allocations, allocated_bytes; // Made while holding.
+    uint64_t blocking_holds;               // Holds that kept somebody waiting, and their:
+    uint64_t blocking_hold_ns, blocking_allocations;
+    uint64_t contended; // Waits, those that gave up included.
+    uint64_t wait_ns, longest_wait_ns, timeouts;
+    uint64_t condition_waits, condition_wait_ns;
+    uint64_t handoff_ns; // Only in a group's or the overall totals.
+};
+
+// What one call stack did with the locks of one group.
+struct lock_site {
+    struct lock_group *group;
+    uint32_t id;       // Its index in locks->sites.
+    uint32_t stack;    // 0 for a holder that was not seen. In light mode a holder's is its unlock.
+    uint32_t location; // Where the program marked these holds, or 0.
+    struct lock_counts counts;
+    uint32_t allocation_stack; // The majority of the allocations made while others waited, if any.
+    uint64_t allocation_votes;
+};
+
+// The locks of one origin, in any process. Reports merge groups further, by their symbols.
+struct lock_group {
+    uint32_t id; // Its index in locks->groups.
+    struct lock_origin origin;
+    uint64_t instances;
+    uint64_t handoff_ns;
+    struct distribution waits, holds;
+    ARRAY(struct lock_site *) sites;
+};
+
+// Holders that stood still: they waited for another lock, or on another lock's condition.
+struct lock_stall {
+    struct lock_site *holder;
+    struct lock_site *inner; // The wait.
+    struct lock_site *root;  // The hold that the wait ended after; NULL for a condition wait.
+    uint64_t count, stalled_ns;
+    uint64_t blocked_ns; // Waiting for the holder's lock meanwhile.
+};
+
+// A thread that holds one lock and asks for the next link's.
+struct lock_link {
+    struct lock_group *group; // Of the held lock.
+    uint64_t address;
+    uint32_t tid;
+    const char *thread_name; // NULL where unknown.
+    uint32_t held_stack;     // Where it took the lock; 0 where unknown.
+    uint32_t wanted_stack;   // Where it asks for the next.
+    uint64_t since;          // When it first asked, or began the wait that never ended.
+};
+
+struct lock_cycle {
+    uint32_t pid;
+    size_t length;
+    struct lock_link *links;
+};
+
+// One holder's part in a wait.
+struct lock_blame {
+    uint32_t pid, tid;
+    uint32_t stack;      // 0 where unknown.
+    uint64_t hold_start; // Of the first such hold. In light mode, when it began to block others.
+    uint64_t blocked_ns;
+};
+
+enum { LOCK_BLAME_LIMIT = 8 };
+
+// A hold, a wait or a condition wait. Its times are clamped to the window.
+struct lock_span {
+    struct model_thread *thread;
+    const struct lock_group *group;
+    uint64_t address;
+    uint32_t stack;
+    uint64_t start, end;
+    bool counted;        // Passes the filters.
+    bool shared;         // As a reader.
+    bool failed;         // A wait that ended without the lock, or never.
+    uint64_t blocked_ns; // A hold's.
+    // A wait's holders, merged by thread and stack, the most blamed first.
+    const struct lock_blame *blames;
+    size_t blame_count; // At most LOCK_BLAME_LIMIT: the least blamed are left out.
+};
+
+typedef void lock_span_handler(void *context, const struct lock_span *span);
+
+// Each function is optional, and is called as its span ends, at the latest when the model finishes.
+// What it is given lasts for the call, but a group lasts as long as the model.
+struct lock_observer {
+    lock_span_handler *hold, *wait, *condition_wait;
+    void *context;
+};
+
+struct locks {
+    ARRAY(struct lock_group *) groups;
+    ARRAY(struct lock_site *) sites;
+    ARRAY(struct lock_stall) stalls;
+    ARRAY(struct lock_cycle) order_cycles; // Whole once the model has finished.
+    ARRAY(struct lock_cycle) deadlocks;    // Found when a process or the model ends.
+    bool order_is_partial;                 // The search for order cycles met one of its limits.
+    bool totals_are_partial;     // A checkpoint's totals were left out, since a filter is set.
+    uint64_t unmatched_releases; // Of locks taken before the recording, or before a fork.
+    uint64_t foreign_releases;   // By a thread other than the holder.
+    uint64_t overtaken_holds;    // Ended by another thread's acquisition: the owner died, say.
+};
+
+// model_attach returns a struct locks. Attaches the heap part, to name locks by their blocks.
+extern const struct model_part locks_part;
+
+// Only before the first event. Observing waits costs a step per waiter at each contended release.
+void locks_observe(struct locks *locks, struct lock_observer observer);
+// For a caller that reads only totals and spans: spares it the cost of tracking the lock order.
+void locks_ignore_order(struct locks *locks);
+
+// These leave out the holds and waits that are still open.
+struct lock_counts locks_totals(const struct locks *locks);
+struct lock_counts lock_group_counts(const struct lock_group *group);
+void lock_counts_add(struct lock_counts *sum, const struct lock_counts *counts);
+
+// Calls `visit` for each wait that is open now, with `end` set to now and with the lock's present
+// holders, in no order, as its blames.
+void locks_visit_waits(struct locks *locks, lock_span_handler *visit, void *context);
