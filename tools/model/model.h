@@ -34,6 +34,8 @@ enum part_id {
     PART_LIMIT = 24,
 };
 
+enum { MODEL_ENDED_THREADS = 4096 };
+
 // State follows every event; only what passes the filter is counted.
 struct model_filter {
     uint64_t from, to;  // The window; `to` is UINT64_MAX for none. Later events are not applied.
@@ -50,11 +52,14 @@ struct model_process {
     unsigned status;
     bool ended;
     bool selected;
+    bool started;          // Its PROCESS_START is known, and with it the pid.
     bool history_is_whole; // Seen from its exec on, with nothing lost.
     uint64_t start_time, end_time;
     struct text command; // Arguments, each ended by a NUL.
     uint32_t executable; // A name.
     enum allocator_kind allocator;
+    uint64_t thread_count; // All that it has had, forgotten ones too.
+    uint64_t dropped_events;
     void *parts[PART_LIMIT]; // Each part's own.
 };
 
@@ -85,9 +90,10 @@ struct model_part {
     void (*destroy)(void *state);
     // Before the first event at or after the window's start, where that is not 0.
     void (*open_window)(void *state);
-    // The process is gone. Its threads are still in place.
+    // The process is gone. Its threads are still in place, and none of its events will follow.
     void (*end_process)(void *state, struct model_process *process);
-    // The core is about to free this thread, or the model.
+    // The core is about to free this thread, or the model: drop every pointer to it. Of the threads
+    // that have ended, only the last MODEL_ENDED_THREADS are kept.
     void (*forget_thread)(void *state, struct model_thread *thread);
     // No more events: close what is still open at model->now.
     void (*finish)(void *state);
@@ -105,13 +111,17 @@ struct model {
     uint64_t now;             // Never decreases.
     uint64_t checkpoint_time; // Events before it are known only by their totals; 0 for none.
     bool in_window;
-    uint64_t events, dropped_events;
+    uint64_t events;         // In the window and of the selected threads.
+    uint64_t dropped_events; // Up to the window's end, since a loss spoils the state after it.
+    uint64_t gaps;           // See model_mark_gap.
+    // Process 0, which stands for the recording, and the placeholder threads are in neither list.
     ARRAY(struct model_process *) processes;
     ARRAY(struct model_thread *) threads;
     ARRAY(char *) notices;
     struct model_core *core;
 };
 
+// A NULL filter passes everything. Its strings must stay in place.
 struct model *model_create(const struct catalog *catalog, const struct recording_info *info,
                            const struct model_filter *filter);
 void model_destroy(struct model *model);
@@ -145,6 +155,8 @@ void model_save(struct model *model, void (*emit)(void *, const struct block *),
 void model_save_record(struct model *model, const struct buffer *record);
 // Takes a BLOCK_CHECKPOINT. False if it is malformed.
 bool model_load(struct model *model, const struct block *block);
+// For a part's `load`: reads the id of a definition, and gives 0 for one that the catalog lacks.
+uint32_t model_load_id(const struct model *model, struct cursor *record, enum field_kind kind);
 
 // Whether what this thread does now passes every filter.
 static inline bool model_counts(const struct model *model, const struct model_thread *thread)

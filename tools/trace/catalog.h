@@ -6,7 +6,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "runtime/wire/event.h"
 #include "runtime/wire/format.h"
+
+// Damage leaves holes among the ids. Their number is capped, so that an array by id stays small.
+enum { CATALOG_MAX_MISSING_IDS = 1 << 20 };
 
 struct catalog_module {
     const char *path;
@@ -41,6 +45,8 @@ void catalog_destroy(struct catalog *catalog);
 bool catalog_add(struct catalog *catalog, const struct block *block);
 
 struct catalog_counts catalog_counts(const struct catalog *catalog);
+// The highest id that a field of this kind may hold; UINT64_MAX where it holds no id.
+uint64_t catalog_limit(const struct catalog *catalog, enum field_kind kind);
 // Ends with a NUL, and stays in place as long as the catalog. So does a module's text.
 const char *catalog_name(const struct catalog *catalog, uint64_t id);
 struct catalog_module catalog_module(const struct catalog *catalog, uint64_t id);

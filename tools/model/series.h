@@ -1,0 +1,50 @@
+// Values over time, in bounded memory. A timeline has evenly spaced sample times, and doubles its
+// step when it is full. A series stores only the samples at which its value has changed.
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "runtime/base/buffer.h"
+
+enum { TIMELINE_SAMPLES = 128 };
+
+// Sample i is the value just before start + i * step.
+struct timeline {
+    uint64_t start, step;
+    uint32_t count; // From 1 to TIMELINE_SAMPLES.
+};
+
+struct series_point {
+    uint64_t time, value; // The value holds for the samples after this time.
+};
+
+// A zeroed series is 0 throughout.
+struct series {
+    struct series_point *points;
+    uint32_t count, capacity;
+    uint64_t initial;
+};
+
+struct timeline timeline_from(uint64_t start);
+// Adds the samples up to `now`.
+void timeline_advance(struct timeline *timeline, uint64_t now);
+
+static inline uint64_t timeline_time(const struct timeline *timeline, uint32_t index)
+{
+    return timeline->start + index * timeline->step;
+}
+
+// The series has had `value` since `time`. Of the changes between two samples, the last is enough.
+void series_set(struct series *series, const struct timeline *timeline, uint64_t time,
+                uint64_t value);
+// Fills in timeline->count values.
+void series_sample(const struct series *series, const struct timeline *timeline, uint64_t *values);
+// Adds another series, which may belong to an earlier state of the same timeline.
+void series_add(struct series *series, const struct series *other, const struct timeline *timeline);
+void series_free(struct series *series);
+
+void timeline_save(const struct timeline *timeline, struct buffer *out);
+struct timeline timeline_load(struct cursor *in);
+void series_save(const struct series *series, struct buffer *out);
+void series_load(struct series *series, struct cursor *in);
