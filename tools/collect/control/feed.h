@@ -1,0 +1,32 @@
+// A live copy of a recording, for the live view.
+//
+// It yields the blocks of an ordinary trace: BLOCK_INFO, the history, and then new blocks, about
+// five times a second. The history is a flight recording's checkpoint and ring, or the trace file
+// so far. A recording in standby runs for as long as a feed is open, and writes no file.
+#pragma once
+
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "runtime/wire/format.h"
+#include "tools/trace/failure.h"
+
+enum feed_status {
+    FEED_BLOCK,
+    FEED_WAITING, // No whole block yet: poll feed_descriptor.
+    FEED_ENDED,   // The recording was finished, or stopped.
+    FEED_BROKEN,  // The collector is gone, or gave up on a reader that fell behind: open it again.
+};
+
+struct feed;
+
+// `pid` is that of any watched process.
+struct feed *feed_open(pid_t pid, struct failure *failure);
+void feed_close(struct feed *feed);
+
+int feed_descriptor(const struct feed *feed);
+// False where the history is lost (the output is no file, or too long to replay). A checkpoint
+// then names the processes, and the caller marks a gap after it.
+bool feed_has_history(const struct feed *feed);
+// Never waits. The block lasts until the next call.
+enum feed_status feed_next(struct feed *feed, struct block *block);

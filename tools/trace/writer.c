@@ -1,0 +1,273 @@
+#include "tools/trace/writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runtime/base/memory.h"
+#include "tools/text/message.h"
+#include "tools/trace/packer.h"
+
+enum { BYTE_UNFINISHED = 0, BYTE_RECORDING = 1 };
+enum { PRIVATE_MODE = 0600 };
+enum { FIFO_ATTEMPTS = 200, FIFO_PAUSE_US = 10000 };
+
+struct writer {
+    char *path;
+    int descriptor;
+    int error;
+    uint64_t size;
+    bool regular;
+    bool created, committed;
+    int old_file;       // Until the commit: the file that is to be replaced, or -1.
+    char *sibling_path; // Until the commit: where its replacement is, or NULL.
+    struct packer packer;
+};
+
+static bool set_lock(int descriptor, short type, off_t first, off_t length)
+{
+    struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = first, .l_len = length};
+    // A file system without locks only costs readers their wait.
+    return fcntl(descriptor, F_OFD_SETLK, &lock) == 0 || (errno != EAGAIN && errno != EACCES);
+}
+
+static bool claim(int descriptor)
+{
+    return set_lock(descriptor, F_WRLCK, BYTE_UNFINISHED, 2);
+}
+
+void writer_put_packed(struct writer *writer, struct text packed)
+{
+    while (packed.length && !writer->error) {
+        ssize_t written = write(writer->descriptor, packed.bytes, packed.length);
+        if (written > 0) {
+            packed = (struct text){packed.bytes + written, packed.length - (size_t)written};
+            writer->size += (uint64_t)written;
+        } else if (written == 0 || errno != EINTR) {
+            writer->error = written ? errno : ENOSPC;
+        }
+    }
+}
+
+static void put_file_header(struct writer *writer)
+{
+    struct file_header header = format_file_header();
+    writer_put_packed(writer, (struct text){(const char *)&header, sizeof header});
+}
+
+static struct writer *new_writer(const char *path)
+{
+    struct writer *writer = memory_zeroed(1, sizeof *writer);
+    writer->path = memory_copy_text(path, strlen(path));
+    writer->descriptor = writer->old_file = -1;
+    return writer;
+}
+
+// A FIFO gets a moment to find its reader, but cannot make the caller hang.
+static int open_existing(const char *path)
+{
+    for (int attempt = 1;; attempt++) {
+        int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+        if (descriptor >= 0)
+            fcntl(descriptor, F_SETFL, 0);
+        if (descriptor >= 0 || errno != ENXIO || attempt == FIFO_ATTEMPTS)
+            return descriptor;
+        usleep(FIFO_PAUSE_US);
+    }
+}
+
+static bool is_symbolic_link(const char *path)
+{
+    struct stat status;
+    return lstat(path, &status) == 0 && S_ISLNK(status.st_mode);
+}
+
+static int open_or_create(struct writer *writer, enum overwriting overwriting)
+{
+    int flags = O_WRONLY | O_CLOEXEC | O_NOCTTY | O_CREAT;
+    int descriptor = open(writer->path, flags | O_EXCL, PRIVATE_MODE);
+    if (descriptor < 0 && errno == EEXIST) {
+        descriptor = open_existing(writer->path);
+        if (descriptor >= 0 || errno != ENOENT)
+            return descriptor;
+        // A symbolic link that leads nowhere yet.
+        errno = EEXIST;
+        if (overwriting == MAY_OVERWRITE)
+            descriptor = open(writer->path, flags, PRIVATE_MODE);
+    }
+    writer->created = descriptor >= 0;
+    return descriptor;
+}
+
+// A new file is private whoever has the old one open, and cannot trouble the old one's readers.
+static void prepare_replacement(struct writer *writer)
+{
+    writer->old_file = writer->descriptor;
+    writer->descriptor = -1;
+    if (is_symbolic_link(writer->path))
+        return;
+    char *sibling_path = string_format("%s.XXXXXX", writer->path);
+    writer->descriptor = mkostemp(sibling_path, O_CLOEXEC);
+    if (writer->descriptor < 0) {
+        free(sibling_path);
+        return;
+    }
+    writer->sibling_path = sibling_path;
+    claim(writer->descriptor);
+    put_file_header(writer);
+}
+
+// Returns an errno value, or 0.
+static int prepare(struct writer *writer, enum overwriting overwriting)
+{
+    struct stat status;
+    writer->descriptor = open_or_create(writer, overwriting);
+    if (writer->descriptor < 0 || fstat(writer->descriptor, &status) != 0)
+        return errno;
+    if (isatty(writer->descriptor))
+        return ENOTTY;
+    writer->regular = S_ISREG(status.st_mode);
+    if (writer->regular && status.st_size > 0 && overwriting == NEVER_OVERWRITE)
+        return EEXIST;
+    if (writer->regular && !claim(writer->descriptor))
+        return EBUSY;
+    if (writer->regular && !writer->created)
+        prepare_replacement(writer);
+    else
+        put_file_header(writer);
+    return writer->error;
+}
+
+static const char *explain(int error)
+{
+    switch (error) {
+    case EEXIST:
+        return "it exists, and is never overwritten";
+    case EBUSY:
+        return "another recording is writing it";
+    case ENOTTY:
+        return "it is a terminal";
+    case ENXIO:
+        return "nothing reads from it";
+    default:
+        return strerror(error);
+    }
+}
+
+struct writer *writer_open(const char *path, enum overwriting overwriting, struct failure *failure)
+{
+    struct writer *writer = new_writer(path);
+    int error = prepare(writer, overwriting);
+    if (!error)
+        return writer;
+    writer_close(writer, failure);
+    failure_set(failure, "cannot write %s: %s; choose another output", path, explain(error));
+    errno = error;
+    return NULL;
+}
+
+static void overwrite_in_place(struct writer *writer)
+{
+    if (writer->sibling_path) {
+        unlink(writer->sibling_path);
+        close(writer->descriptor);
+    }
+    writer->descriptor = writer->old_file;
+    writer->size = 0;
+    // This fails for somebody else's file, whose owner then decides who reads it.
+    (void)fchmod(writer->descriptor, PRIVATE_MODE);
+    if (ftruncate(writer->descriptor, 0) != 0)
+        writer->error = errno;
+    put_file_header(writer);
+}
+
+void writer_commit(struct writer *writer)
+{
+    writer->committed = true;
+    if (writer->old_file < 0)
+        return;
+    if (writer->sibling_path && rename(writer->sibling_path, writer->path) == 0)
+        close(writer->old_file);
+    else
+        overwrite_in_place(writer);
+    free(writer->sibling_path);
+    writer->sibling_path = NULL;
+    writer->old_file = -1;
+}
+
+struct writer *writer_adopt(int descriptor, const char *name)
+{
+    struct writer *writer = new_writer(name);
+    writer->descriptor = descriptor;
+    writer->committed = true;
+    put_file_header(writer);
+    return writer;
+}
+
+static void remove_uncommitted(const struct writer *writer)
+{
+    char target[PATH_MAX];
+    if (writer->sibling_path)
+        unlink(writer->sibling_path);
+    if (writer->created && realpath(writer->path, target))
+        unlink(target);
+    if (writer->old_file >= 0)
+        close(writer->old_file);
+}
+
+bool writer_close(struct writer *writer, struct failure *failure)
+{
+    if (!writer->committed)
+        remove_uncommitted(writer);
+    // A forked child may still share the description, so closing alone would keep the locks.
+    if (writer->regular && writer->descriptor >= 0)
+        set_lock(writer->descriptor, F_UNLCK, BYTE_UNFINISHED, 2);
+    if (writer->descriptor >= 0 && close(writer->descriptor) != 0 && !writer->error)
+        writer->error = errno;
+    bool whole = !writer->error ||
+                 failure_set(failure, "cannot write %s: %s", writer->path, strerror(writer->error));
+    packer_free(&writer->packer);
+    free(writer->sibling_path);
+    free(writer->path);
+    free(writer);
+    return whole;
+}
+
+void writer_put(struct writer *writer, const struct block *block)
+{
+    if (!writer->error)
+        writer_put_packed(writer, packer_pack(&writer->packer, block));
+}
+
+void writer_sink(void *context, const struct block *block)
+{
+    writer_put(context, block);
+}
+
+void writer_mark_finishing(struct writer *writer)
+{
+    if (writer->regular)
+        set_lock(writer->descriptor, F_UNLCK, BYTE_RECORDING, 1);
+}
+
+int writer_error(const struct writer *writer)
+{
+    return writer->error;
+}
+
+uint64_t writer_size(const struct writer *writer)
+{
+    return writer->size;
+}
+
+int writer_reopen(const struct writer *writer)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", writer->descriptor);
+    return writer->regular ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+}
