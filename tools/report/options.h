@@ -66,7 +66,7 @@ struct report_options {
     bool explain;
     enum color_choice color;
     uint64_t depth;              // Frames of a stack in text; 0 for the report's own choice.
-    struct string_list wrappers; // Regular expressions, known to be valid.
+    struct string_list wrappers; // Shell patterns.
     struct string_list debug_directories;
     const char *sysroot;
 };
