@@ -134,6 +134,11 @@ void *model_part(const struct model *model, enum part_id id);
 // collector's comes with a placeholder thread, whose tid is 0.
 void model_subscribe(struct model *model, enum event_type type, model_handler *handler,
                      void *state);
+// For events that tell of an earlier time: the handler also gets those after the window's end.
+void model_subscribe_late(struct model *model, enum event_type type, model_handler *handler,
+                          void *state);
+// Whether events at or after this time can change anything.
+bool model_wants_events_from(const struct model *model, uint64_t time);
 
 void model_apply(struct model *model, const struct event *events, size_t count);
 // Moves `now` on to the end of a block, within the window.
@@ -153,8 +158,11 @@ bool model_locate(const struct model_process *process, uint64_t address, uint32_
 void model_save(struct model *model, void (*emit)(void *, const struct block *), void *context);
 // For a part's `save`. A record stays far below MAX_BLOCK_BYTES.
 void model_save_record(struct model *model, const struct buffer *record);
-// Takes a BLOCK_CHECKPOINT. False if it is malformed.
+// Takes a BLOCK_CHECKPOINT. False if it is malformed or comes after an event. An edge of the window
+// that lies before the checkpoint, but for a start at 0, is moved to it.
 bool model_load(struct model *model, const struct block *block);
+// For a part's `load`: whether totals that are not kept by process or thread pass the filter.
+bool model_checkpoint_counts(const struct model *model);
 // For a part's `load`: reads the id of a definition, and gives 0 for one that the catalog lacks.
 uint32_t model_load_id(const struct model *model, struct cursor *record, enum field_kind kind);
 

@@ -30,6 +30,7 @@ struct replay {
     uint64_t end_time; // Of the last block, whatever the window.
     uint64_t events;   // In all blocks, whatever the window.
     struct decoder *decoder;
+    struct replay_limits *limits;
 };
 
 // A NULL filter passes everything.

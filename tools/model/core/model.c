@@ -1,0 +1,214 @@
+#include "tools/model/model.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/base/memory.h"
+#include "tools/model/core/core.h"
+
+enum { MAX_NOTICES = 64, MAX_NOTICE_BYTES = 4096 };
+
+void core_add_notice(struct model *model, struct text text)
+{
+    static const char left_out[] = "Further warnings of the recorder are left out.";
+    char *notice = memory_copy_text(text.bytes, LESSER(text.length, MAX_NOTICE_BYTES));
+    bool wanted = model->notices.count < MAX_NOTICES;
+    ARRAY_FOR_EACH (other, &model->notices)
+        wanted = wanted && strcmp(*other, notice) != 0;
+    if (!wanted) {
+        free(notice);
+        return;
+    }
+    *ARRAY_ADD(&model->notices) = notice;
+    if (model->notices.count == MAX_NOTICES)
+        *ARRAY_ADD(&model->notices) = memory_copy_text(left_out, sizeof left_out - 1);
+}
+
+static void on_notice(void *state, struct model_thread *thread, const struct event *event)
+{
+    (void)thread;
+    core_add_notice(state, *event->notice.text);
+}
+
+static void spoil_every_history(struct model *model)
+{
+    if (model->core->history_has_hole)
+        return;
+    model->core->history_has_hole = true;
+    ARRAY_FOR_EACH (process, &model->processes)
+        if (!(*process)->ended)
+            (*process)->history_is_whole = false;
+}
+
+static void on_lost(void *state, struct model_thread *thread, const struct event *event)
+{
+    struct model *model = state;
+    model->dropped_events += event->lost.count;
+    thread->process->dropped_events += event->lost.count;
+    thread->process->history_is_whole = false;
+    if (event->process == 0)
+        spoil_every_history(model);
+}
+
+struct model *model_create(const struct catalog *catalog, const struct recording_info *info,
+                           const struct model_filter *filter)
+{
+    struct model *model = memory_zeroed(1, sizeof *model);
+    model->catalog = catalog;
+    model->info = *info;
+    model->filter = filter ? *filter : (struct model_filter){.to = UINT64_MAX};
+    model->in_window = model->filter.from == 0;
+    model->core = memory_zeroed(1, sizeof *model->core);
+    model->core->recording.public.selected = true;
+    processes_subscribe(model);
+    threads_subscribe(model);
+    model_subscribe(model, EVENT_NOTICE, on_notice, model);
+    model_subscribe(model, EVENT_LOST, on_lost, model);
+    return model;
+}
+
+void model_destroy(struct model *model)
+{
+    if (!model)
+        return;
+    struct model_core *core = model->core;
+    threads_destroy(model);
+    for (size_t i = core->attached_count; i-- > 0;)
+        core->parts[core->attached[i]]->destroy(core->states[core->attached[i]]);
+    processes_destroy(model);
+    for (size_t type = 0; type < COUNT_OF(core->subscriptions); type++)
+        ARRAY_FREE(&core->subscriptions[type]);
+    ARRAY_FOR_EACH (notice, &model->notices)
+        free(*notice);
+    ARRAY_FREE(&model->notices);
+    free(core);
+    free(model);
+}
+
+void *model_attach(struct model *model, const struct model_part *part)
+{
+    struct model_core *core = model->core;
+    if (!core->parts[part->id]) {
+        core->parts[part->id] = part;
+        core->states[part->id] = part->create(model);
+        core->attached[core->attached_count++] = part->id;
+    }
+    return core->states[part->id];
+}
+
+void *model_part(const struct model *model, enum part_id id)
+{
+    return model->core->states[id];
+}
+
+void model_subscribe(struct model *model, enum event_type type, model_handler *handler, void *state)
+{
+    *ARRAY_ADD(&model->core->subscriptions[type]) = (struct subscription){handler, state, false};
+}
+
+void model_subscribe_late(struct model *model, enum event_type type, model_handler *handler,
+                          void *state)
+{
+    *ARRAY_ADD(&model->core->subscriptions[type]) = (struct subscription){handler, state, true};
+    model->core->has_late_subscriptions = true;
+}
+
+bool model_wants_events_from(const struct model *model, uint64_t time)
+{
+    return time <= model->filter.to || model->core->has_late_subscriptions;
+}
+
+COLD static void open_window(struct model *model)
+{
+    model->now = GREATER(model->now, model->filter.from);
+    model->in_window = true;
+    CALL_PARTS(model, open_window)
+}
+
+ALWAYS_INLINE void advance(struct model *model, uint64_t time)
+{
+    if (UNLIKELY(!model->in_window) && time >= model->filter.from)
+        open_window(model);
+    model->now = GREATER(model->now, time);
+}
+
+void model_advance(struct model *model, uint64_t time)
+{
+    advance(model, LESSER(time, model->filter.to));
+}
+
+ALWAYS_INLINE struct model_thread *thread_of(struct model *model, const struct event *event)
+{
+    uint64_t key = map_pair_key(event->process, event->thread);
+    __auto_type cached = &model->core->thread_cache[event->thread % THREAD_CACHE_SIZE];
+    if (UNLIKELY(cached->key != key || !cached->thread)) {
+        cached->thread = model_thread(model, event->process, event->thread);
+        cached->key = key;
+    }
+    return cached->thread;
+}
+
+COLD static void apply_late(struct model *model, const struct event *event)
+{
+    model_advance(model, event->time);
+    ARRAY_FOR_EACH (subscription, &model->core->subscriptions[event->type])
+        if (subscription->late)
+            subscription->handler(subscription->state, thread_of(model, event), event);
+}
+
+// The kernel gives the tid of a thread that has ended to a new one.
+COLD static struct model_thread *after_end(struct model *model, struct model_thread *thread,
+                                           const struct event *event)
+{
+    if (thread->process->ended)
+        return event->type == EVENT_LOST || event->type == EVENT_NOTICE ? thread : NULL;
+    if (event->type != EVENT_THREAD_START)
+        return thread;
+    thread_unlist(model, thread);
+    return thread_of(model, event);
+}
+
+ALWAYS_INLINE void apply(struct model *model, const struct event *event)
+{
+    advance(model, event->time);
+    struct model_thread *thread = thread_of(model, event);
+    if (UNLIKELY(thread->ended) && !(thread = after_end(model, thread, event)))
+        return;
+    __auto_type list = &model->core->subscriptions[event->type];
+    for (size_t i = 0; i < list->count; i++)
+        list->items[i].handler(list->items[i].state, thread, event);
+    model->events += model->in_window & thread->selected;
+    if (UNLIKELY(event->type == EVENT_PROCESS_END))
+        process_close(model, thread->process);
+}
+
+void model_apply(struct model *model, const struct event *events, size_t count)
+{
+    model->core->has_applied_events = true;
+    for (const struct event *event = events; event < events + count; event++) {
+        if (LIKELY(event->time <= model->filter.to))
+            apply(model, event);
+        else
+            apply_late(model, event);
+    }
+}
+
+void model_mark_gap(struct model *model)
+{
+    model->gaps++;
+    if (model->now < model->filter.to)
+        spoil_every_history(model);
+}
+
+void model_finish(struct model *model)
+{
+    if (model->core->finished)
+        return;
+    model->core->finished = true;
+    // A window after the trace's end is clamped to an empty one there.
+    if (!model->in_window) {
+        model->filter.from = model->now;
+        open_window(model);
+    }
+    CALL_PARTS(model, finish)
+}

@@ -1,0 +1,131 @@
+#include "tools/model/series.h"
+
+#include <stdlib.h>
+
+#include "runtime/base/memory.h"
+
+enum { FIRST_STEP_NS = 100000, MAX_POINTS = 2 * TIMELINE_SAMPLES };
+
+struct timeline timeline_from(uint64_t start)
+{
+    return (struct timeline){start, FIRST_STEP_NS, 1};
+}
+
+void timeline_advance(struct timeline *timeline, uint64_t now)
+{
+    uint64_t elapsed = now - LESSER(now, timeline->start);
+    while (elapsed / timeline->step >= TIMELINE_SAMPLES)
+        timeline->step *= 2;
+    timeline->count = (uint32_t)(elapsed / timeline->step) + 1;
+}
+
+// The first sample that sees a change at this time.
+static uint64_t sample_after(const struct timeline *timeline, uint64_t time)
+{
+    return time < timeline->start ? 0 : (time - timeline->start) / timeline->step + 1;
+}
+
+// After the step has doubled, several points fall between two samples.
+static void drop_hidden_points(struct series *series, const struct timeline *timeline)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < series->count; i++) {
+        if (kept && sample_after(timeline, series->points[kept - 1].time) >=
+                        sample_after(timeline, series->points[i].time))
+            kept--;
+        series->points[kept++] = series->points[i];
+    }
+    series->count = LESSER(kept, MAX_POINTS - 1);
+}
+
+static void append(struct series *series, struct series_point point)
+{
+    if (series->count == series->capacity) {
+        series->capacity = series->capacity ? series->capacity * 2 : 1;
+        series->points = memory_resize(series->points, series->capacity, sizeof point);
+    }
+    series->points[series->count++] = point;
+}
+
+void series_set(struct series *series, const struct timeline *timeline, uint64_t time,
+                uint64_t value)
+{
+    if (value == (series->count ? series->points[series->count - 1].value : series->initial))
+        return;
+    if (series->count == series->capacity)
+        drop_hidden_points(series, timeline);
+    append(series, (struct series_point){time, value});
+}
+
+void series_sample(const struct series *series, const struct timeline *timeline, uint64_t *values)
+{
+    uint64_t value = series->initial;
+    uint32_t next = 0;
+    for (uint32_t i = 0; i < timeline->count; i++) {
+        while (next < series->count && series->points[next].time < timeline_time(timeline, i))
+            value = series->points[next++].value;
+        values[i] = value;
+    }
+}
+
+void series_add(struct series *series, const struct series *other, const struct timeline *timeline)
+{
+    struct series sum = {.initial = series->initial + other->initial};
+    uint64_t left = series->initial, right = other->initial;
+    for (uint32_t i = 0, j = 0; i < series->count || j < other->count;) {
+        uint64_t time;
+        if (j == other->count ||
+            (i < series->count && series->points[i].time <= other->points[j].time)) {
+            time = series->points[i].time;
+            left = series->points[i++].value;
+        } else {
+            time = other->points[j].time;
+            right = other->points[j++].value;
+        }
+        series_set(&sum, timeline, time, left + right);
+    }
+    series_free(series);
+    *series = sum;
+}
+
+void series_free(struct series *series)
+{
+    free(series->points);
+    *series = (struct series){0};
+}
+
+void timeline_save(const struct timeline *timeline, struct buffer *out)
+{
+    buffer_put_number(out, timeline->start);
+    buffer_put_number(out, timeline_time(timeline, timeline->count - 1));
+}
+
+struct timeline timeline_load(struct cursor *in)
+{
+    struct timeline timeline = timeline_from(cursor_number(in));
+    timeline_advance(&timeline, cursor_number(in));
+    return timeline;
+}
+
+void series_save(const struct series *series, struct buffer *out)
+{
+    uint64_t time = 0;
+    buffer_put_number(out, series->initial);
+    buffer_put_number(out, series->count);
+    for (uint32_t i = 0; i < series->count; time = series->points[i++].time) {
+        buffer_put_number(out, series->points[i].time - time);
+        buffer_put_number(out, series->points[i].value);
+    }
+}
+
+void series_load(struct series *series, struct cursor *in)
+{
+    series_free(series);
+    series->initial = cursor_number(in);
+    uint64_t count = cursor_number(in), time = 0;
+    in->failed |= count > MAX_POINTS;
+    while (series->count < count && !in->failed) {
+        time += cursor_number(in);
+        append(series, (struct series_point){time, cursor_number(in)});
+    }
+}
