@@ -95,6 +95,7 @@ struct lock_cycle {
 struct lock_blame {
     uint32_t pid, tid;
     uint32_t stack;      // 0 where unknown.
+    uint32_t zone;       // The location of the zone that the hold began in, or 0.
     uint64_t hold_start; // Of the first such hold. In light mode, when it began to block others.
     uint64_t blocked_ns;
 };
@@ -155,3 +156,5 @@ void lock_counts_add(struct lock_counts *sum, const struct lock_counts *counts);
 // Calls `visit` for each wait that is open now, with `end` set to now and with the lock's present
 // holders, in no order, as its blames.
 void locks_visit_waits(struct locks *locks, lock_span_handler *visit, void *context);
+// The length so far of the thread's open wait, which thread->wait_ns does not hold yet.
+uint64_t locks_pending_wait_ns(const struct model *model, const struct model_thread *thread);
