@@ -1,0 +1,24 @@
+// Chooses between the names in a trace and those in this machine's files, and notes what the user
+// should know about the choice.
+#pragma once
+
+#include "tools/symbols/stored.h"
+
+// Zero it, and set the catalog and the search.
+struct sources {
+    const struct catalog *catalog;
+    struct search search;
+    struct stored_names stored;
+    struct map binaries; // By module.
+    struct map unread_perf_maps; // From a pid to the last real time at which it may be written.
+    struct ranges generated_code;
+    source_chain found;
+    ARRAY(const char *) warnings;
+    struct map warned;
+};
+
+// Lasts until the next call.
+const source_chain *sources_frame(struct sources *sources, uint64_t id);
+const char *sources_variable(struct sources *sources, uint64_t module, uint64_t offset,
+                             uint64_t *within);
+void sources_free(struct sources *sources);

@@ -1,0 +1,241 @@
+#include "tools/symbols/symbols.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+
+#include "runtime/base/memory.h"
+#include "tools/symbols/names/shorten.h"
+#include "tools/symbols/names/wrappers.h"
+#include "tools/symbols/sources.h"
+
+enum {
+    // A program may still write its map while it exits.
+    PERF_MAP_GRACE_NS = 2000 * 1000 * 1000,
+    // How many nameless functions a wrapper is taken to have beneath it.
+    MAX_WRAPPER_HELPERS = 2,
+};
+
+// What has been worked out about a string; never 0.
+enum trait { TRAIT_KNOWN = 1, TRAIT_WRAPPER = 2, TRAIT_HOLDUP = 4 };
+
+struct named_frame {
+    struct symbol_chain chain;
+    size_t own_frames; // The innermost ones, which are holdup's.
+};
+
+struct symbols {
+    struct sources sources;
+    ARRAY(struct named_frame) frames; // By id.
+    ARRAY(struct symbol_frame *) all_chains;
+    struct map labels, function_traits, file_traits, module_traits; // By a string's address.
+    struct map module_paths;                                        // By id.
+    struct symbol_stack scratch;
+};
+
+struct symbols *symbols_create(const struct catalog *catalog, const struct recording_info *info,
+                               const struct symbols_options *options)
+{
+    struct symbols *symbols = memory_zeroed(1, sizeof *symbols);
+    symbols->sources.catalog = catalog;
+    symbols->sources.search.start_realtime_ns = info->start_realtime_ns;
+    if (options)
+        symbols->sources.search.options = *options;
+    return symbols;
+}
+
+void symbols_destroy(struct symbols *symbols)
+{
+    if (!symbols)
+        return;
+    ARRAY_FOR_EACH (chain, &symbols->all_chains)
+        free(*chain);
+    ARRAY_FREE(&symbols->all_chains);
+    ARRAY_FREE(&symbols->frames);
+    ARRAY_FREE(&symbols->scratch.frames);
+    map_free(&symbols->labels);
+    map_free(&symbols->function_traits);
+    map_free(&symbols->file_traits);
+    map_free(&symbols->module_traits);
+    map_free(&symbols->module_paths);
+    sources_free(&symbols->sources);
+    free(symbols);
+}
+
+bool symbols_add_block(struct symbols *symbols, const struct block *block)
+{
+    return stored_read(&symbols->sources.stored, &symbols->sources.search.pool, block);
+}
+
+void symbols_add_process(struct symbols *symbols, uint32_t pid, uint64_t end_time)
+{
+    uint64_t latest = symbols->sources.search.start_realtime_ns + end_time + PERF_MAP_GRACE_NS;
+    map_put(&symbols->sources.unread_perf_maps, pid, GREATER(latest, 1));
+}
+
+static const char *module_path(struct symbols *symbols, uint32_t id)
+{
+    const char *path = map_get_pointer(&symbols->module_paths, id);
+    if (path || !id)
+        return path;
+    path = catalog_module(symbols->sources.catalog, id).path;
+    path = name_pool_add(&symbols->sources.search.pool, text_of(path));
+    if (path)
+        map_put_pointer(&symbols->module_paths, id, (void *)path);
+    return path;
+}
+
+static const char *label_of(struct symbols *symbols, const struct symbol_frame *frame)
+{
+    struct name_pool *pool = &symbols->sources.search.pool;
+    if (!frame->module)
+        return frame->function ? frame->function
+                               : name_pool_format(pool, "0x%" PRIx64, frame->offset);
+    if (!frame->function)
+        return name_pool_format(pool, "%.*s+0x%" PRIx64, NAME_MAX, basename(frame->module),
+                                frame->offset);
+    const char *label = map_get_pointer(&symbols->labels, (uintptr_t)frame->function);
+    if (!label) {
+        label = shorten_name(pool, frame->function);
+        map_put_pointer(&symbols->labels, (uintptr_t)frame->function, (void *)label);
+    }
+    return label;
+}
+
+static uint64_t function_traits(struct symbols *symbols, const struct symbol_frame *frame)
+{
+    const struct symbols_options *options = &symbols->sources.search.options;
+    const char *name = frame->function ? frame->function : frame->label;
+    uint64_t traits = map_get(&symbols->function_traits, (uintptr_t)name);
+    if (traits)
+        return traits;
+    bool wrapper = (frame->function && wrapper_function(frame->label)) ||
+                   matches_any_pattern(frame->label, options->wrappers, options->wrapper_count) ||
+                   matches_any_pattern(name, options->wrappers, options->wrapper_count);
+    traits = TRAIT_KNOWN | (wrapper ? TRAIT_WRAPPER : 0);
+    map_put(&symbols->function_traits, (uintptr_t)name, traits);
+    return traits;
+}
+
+static uint64_t path_traits(struct map *known, const char *path, bool (*is_wrapper)(const char *),
+                            bool (*is_holdup)(const char *))
+{
+    uint64_t traits = path ? map_get(known, (uintptr_t)path) : TRAIT_KNOWN;
+    if (traits)
+        return traits;
+    traits =
+        TRAIT_KNOWN | (is_wrapper(path) ? TRAIT_WRAPPER : 0) | (is_holdup(path) ? TRAIT_HOLDUP : 0);
+    map_put(known, (uintptr_t)path, traits);
+    return traits;
+}
+
+static uint64_t traits_of(struct symbols *symbols, const struct symbol_frame *frame)
+{
+    return function_traits(symbols, frame) |
+           path_traits(&symbols->file_traits, frame->file, wrapper_file, file_is_holdup_header) |
+           path_traits(&symbols->module_traits, frame->module, wrapper_module, module_is_holdup);
+}
+
+static struct named_frame name_frame(struct symbols *symbols, uint64_t id,
+                                     struct catalog_frame place)
+{
+    const source_chain *sources = sources_frame(&symbols->sources, id);
+    size_t count = GREATER(sources->count, 1);
+    struct symbol_frame *frames = memory_zeroed(count, sizeof *frames);
+    struct named_frame named = {.chain = {frames, count}};
+    *ARRAY_ADD(&symbols->all_chains) = frames;
+    for (size_t index = 0; index < count; index++) {
+        struct symbol_frame *frame = &frames[index];
+        if (sources->count) {
+            frame->function = sources->items[index].function;
+            frame->file = sources->items[index].file;
+            frame->line = sources->items[index].line;
+        }
+        frame->inlined = index + 1 < count;
+        frame->module = module_path(symbols, place.module);
+        frame->offset = place.offset;
+        frame->label = label_of(symbols, frame);
+        uint64_t traits = traits_of(symbols, frame);
+        frame->wrapper = traits & (TRAIT_WRAPPER | TRAIT_HOLDUP);
+        if (traits & TRAIT_HOLDUP && named.own_frames == index)
+            named.own_frames++;
+    }
+    return named;
+}
+
+static struct named_frame find_frame(struct symbols *symbols, uint64_t id)
+{
+    if (id < symbols->frames.count && symbols->frames.items[id].chain.count)
+        return symbols->frames.items[id];
+    struct catalog_frame place = catalog_frame(symbols->sources.catalog, id);
+    if (!place.module && place.offset <= FRAME_OFFSET_TOO_DEEP)
+        return (struct named_frame){0};
+    ARRAY_EXTEND(&symbols->frames, id + 1);
+    return symbols->frames.items[id] = name_frame(symbols, id, place);
+}
+
+struct symbol_chain symbols_frame(struct symbols *symbols, uint64_t frame)
+{
+    return find_frame(symbols, frame).chain;
+}
+
+// A stripped library keeps the names of its public wrappers, but not of the helpers that they call.
+// The standard templates are no such wrappers: they also call back into the program.
+static bool is_wrapper_helper(const struct symbol_stack *stack, size_t index)
+{
+    const char *module = stack->frames.items[index]->module;
+    size_t end = LESSER(stack->frames.count, index + MAX_WRAPPER_HELPERS + 1);
+    for (size_t outer = index; outer < end; outer++) {
+        const struct symbol_frame *frame = stack->frames.items[outer];
+        if (frame->module != module)
+            return false;
+        if (frame->function)
+            return frame->wrapper && !strstr(frame->label, "std::");
+    }
+    return false;
+}
+
+static size_t find_caller(const struct symbol_stack *stack)
+{
+    for (size_t index = 0; index < stack->frames.count; index++)
+        if (!stack->frames.items[index]->wrapper && !is_wrapper_helper(stack, index))
+            return index;
+    return 0;
+}
+
+void symbols_stack(struct symbols *symbols, uint64_t stack, struct symbol_stack *out)
+{
+    const struct catalog *catalog = symbols->sources.catalog;
+    out->frames.count = 0;
+    out->cut = out->too_deep = false;
+    for (struct catalog_stack node = catalog_stack(catalog, stack); node.frame;
+         node = catalog_stack(catalog, node.outer)) {
+        struct named_frame named = find_frame(symbols, node.frame);
+        if (!named.chain.count) {
+            bool too_deep = catalog_frame(catalog, node.frame).offset == FRAME_OFFSET_TOO_DEEP;
+            out->too_deep |= too_deep;
+            out->cut |= !too_deep;
+        }
+        for (size_t index = named.own_frames; index < named.chain.count; index++)
+            *ARRAY_ADD(&out->frames) = &named.chain.frames[index];
+    }
+    out->caller = find_caller(out);
+}
+
+const struct symbol_frame *symbols_caller(struct symbols *symbols, uint64_t stack)
+{
+    struct symbol_stack *frames = &symbols->scratch;
+    symbols_stack(symbols, stack, frames);
+    return frames->frames.count ? frames->frames.items[frames->caller] : NULL;
+}
+
+const char *symbols_variable(struct symbols *symbols, uint64_t module, uint64_t offset,
+                             uint64_t *within)
+{
+    return sources_variable(&symbols->sources, module, offset, within);
+}
+
+const char *symbols_warning(const struct symbols *symbols, size_t index)
+{
+    return index < symbols->sources.warnings.count ? symbols->sources.warnings.items[index] : NULL;
+}
