@@ -15,31 +15,53 @@ enum {
     FULL_BLOCK_BYTES = 4 << 20,
     // A build or a test run starts thousands of programs, whose tables must not all stay in memory.
     MAX_OPEN_BINARIES = 256,
+    PIDS_BETWEEN_PRUNINGS = 1024,
 };
 
 typedef ARRAY(struct buffer) block_list;
 
 // The worker's own; the caller's while the worker is idle.
 struct naming {
-    struct catalog *catalog;
+    const struct catalog *catalog;
     struct catalog_counts done;
     struct search search;
     struct map binaries; // By module.
     struct stored_writer writer;
     source_chain chain;
-    ARRAY(uint32_t) generated_frames;
 };
 
 struct embedder {
     struct naming naming;
+    uint64_t start_realtime_ns;
     struct map pids;
+    size_t pids_after_pruning;
     pthread_t worker;
     bool has_worker;
-    pthread_mutex_t mutex; // Guards the members below.
+    // The mutex guards changes to the members below, so a fork finds them whole.
     pthread_cond_t changed;
+    struct catalog *catalog;
+    struct catalog_counts published;
     block_list definitions, names;
     bool busy, stopping;
 };
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t fork_handlers_once = PTHREAD_ONCE_INIT;
+
+static void lock(void)
+{
+    pthread_mutex_lock(&mutex);
+}
+
+static void unlock(void)
+{
+    pthread_mutex_unlock(&mutex);
+}
+
+static void add_fork_handlers(void)
+{
+    pthread_atfork(lock, unlock, unlock);
+}
 
 static void free_blocks(block_list *blocks)
 {
@@ -74,9 +96,10 @@ static void publish(struct embedder *embedder, size_t least_size)
     if (embedder->naming.writer.block.size < least_size)
         return;
     struct buffer block = stored_take_block(&embedder->naming.writer);
-    pthread_mutex_lock(&embedder->mutex);
+    lock();
     *ARRAY_ADD(&embedder->names) = block;
-    pthread_mutex_unlock(&embedder->mutex);
+    embedder->published = embedder->naming.done;
+    unlock();
 }
 
 static void name_variables(struct embedder *embedder, uint32_t module)
@@ -102,8 +125,6 @@ static void name_frame(struct embedder *embedder, uint32_t id)
 {
     struct naming *naming = &embedder->naming;
     struct catalog_frame frame = catalog_frame(naming->catalog, id);
-    if (!frame.module && frame.offset > FRAME_OFFSET_TOO_DEEP)
-        *ARRAY_ADD(&naming->generated_frames) = id;
     struct binary *binary = frame.module ? binary_of(naming, frame.module) : NULL;
     if (!binary)
         return;
@@ -113,40 +134,44 @@ static void name_frame(struct embedder *embedder, uint32_t id)
     publish(embedder, FULL_BLOCK_BYTES);
 }
 
-static void name_definitions(struct embedder *embedder, block_list *definitions)
+static void take_definitions(struct embedder *embedder)
+{
+    ARRAY_FOR_EACH (bytes, &embedder->definitions) {
+        struct block block = {
+            .kind = BLOCK_DEFINITIONS, .bytes = bytes->bytes, .size = bytes->size};
+        catalog_add(embedder->catalog, &block);
+    }
+    free_blocks(&embedder->definitions);
+}
+
+static void name_new_definitions(struct embedder *embedder)
 {
     struct naming *naming = &embedder->naming;
-    ARRAY_FOR_EACH (bytes, definitions) {
-        struct block block = {.kind = BLOCK_DEFINITIONS, .bytes = bytes->bytes, .size = bytes->size};
-        catalog_add(naming->catalog, &block);
-    }
-    free_blocks(definitions);
     struct catalog_counts counts = catalog_counts(naming->catalog);
-    while (naming->done.modules < counts.modules)
-        name_variables(embedder, ++naming->done.modules);
-    while (naming->done.frames < counts.frames)
-        name_frame(embedder, ++naming->done.frames);
+    for (; naming->done.modules < counts.modules; naming->done.modules++)
+        name_variables(embedder, naming->done.modules + 1);
+    for (; naming->done.frames < counts.frames; naming->done.frames++)
+        name_frame(embedder, naming->done.frames + 1);
     publish(embedder, 1);
 }
 
 static void *work(void *context)
 {
     struct embedder *embedder = context;
-    pthread_mutex_lock(&embedder->mutex);
+    lock();
     while (!embedder->stopping) {
-        if (!embedder->definitions.count) {
-            embedder->busy = false;
-            pthread_cond_broadcast(&embedder->changed);
-            pthread_cond_wait(&embedder->changed, &embedder->mutex);
+        if (!embedder->busy) {
+            pthread_cond_wait(&embedder->changed, &mutex);
             continue;
         }
-        block_list definitions = embedder->definitions;
-        embedder->definitions = (block_list){0};
-        pthread_mutex_unlock(&embedder->mutex);
-        name_definitions(embedder, &definitions);
-        pthread_mutex_lock(&embedder->mutex);
+        take_definitions(embedder);
+        unlock();
+        name_new_definitions(embedder);
+        lock();
+        embedder->busy = embedder->definitions.count > 0;
+        pthread_cond_broadcast(&embedder->changed);
     }
-    pthread_mutex_unlock(&embedder->mutex);
+    unlock();
     return NULL;
 }
 
@@ -160,52 +185,83 @@ static bool start_worker(struct embedder *embedder)
     return started;
 }
 
+static void begin_naming(struct embedder *embedder)
+{
+    embedder->naming = (struct naming){
+        .catalog = embedder->catalog,
+        .done = embedder->published,
+        .search = {.options.offline = true, .start_realtime_ns = embedder->start_realtime_ns},
+    };
+}
+
 struct embedder *embedder_create(void)
 {
     struct embedder *embedder = memory_zeroed(1, sizeof *embedder);
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
-    embedder->naming.catalog = catalog_create();
-    embedder->naming.search.options.offline = true;
-    embedder->naming.search.start_realtime_ns = timespec_nanoseconds(now);
-    pthread_mutex_init(&embedder->mutex, NULL);
+    embedder->catalog = catalog_create();
+    embedder->start_realtime_ns = timespec_nanoseconds(now);
+    begin_naming(embedder);
+    pthread_once(&fork_handlers_once, add_fork_handlers);
     pthread_cond_init(&embedder->changed, NULL);
     return embedder;
 }
 
 void embedder_destroy(struct embedder *embedder)
 {
-    pthread_mutex_lock(&embedder->mutex);
+    lock();
     embedder->stopping = true;
     pthread_cond_broadcast(&embedder->changed);
-    pthread_mutex_unlock(&embedder->mutex);
+    unlock();
     if (embedder->has_worker)
         pthread_join(embedder->worker, NULL);
     struct naming *naming = &embedder->naming;
     close_binaries(naming);
-    catalog_destroy(naming->catalog);
+    catalog_destroy(embedder->catalog);
     name_pool_free(&naming->search.pool);
     ARRAY_FREE(&naming->chain);
-    ARRAY_FREE(&naming->generated_frames);
     map_free(&embedder->pids);
     free_blocks(&embedder->definitions);
     free_blocks(&embedder->names);
     free(embedder);
 }
 
+void embedder_after_fork(struct embedder *embedder)
+{
+    pthread_cond_init(&embedder->changed, NULL);
+    embedder->has_worker = false;
+    if (!embedder->busy)
+        return;
+    begin_naming(embedder); // What the worker was changing cannot even be freed.
+    embedder->has_worker = start_worker(embedder);
+}
+
 void embedder_add_definitions(struct embedder *embedder, const struct block *block)
 {
     if (!embedder->has_worker)
         embedder->has_worker = start_worker(embedder);
-    pthread_mutex_lock(&embedder->mutex);
+    lock();
     buffer_append(ARRAY_ADD(&embedder->definitions), block->bytes, block->size);
-    embedder->busy = embedder->has_worker;
+    embedder->busy = true;
     pthread_cond_broadcast(&embedder->changed);
-    pthread_mutex_unlock(&embedder->mutex);
+    unlock();
+}
+
+static void forget_processes_without_maps(struct embedder *embedder)
+{
+    struct map kept = {0};
+    MAP_FOR_EACH (entry, &embedder->pids)
+        if (perf_map_may_exist((uint32_t)entry->key))
+            map_put(&kept, entry->key, true);
+    map_free(&embedder->pids);
+    embedder->pids = kept;
+    embedder->pids_after_pruning = kept.count;
 }
 
 void embedder_add_process(struct embedder *embedder, uint32_t pid)
 {
+    if (embedder->pids.count >= 2 * embedder->pids_after_pruning + PIDS_BETWEEN_PRUNINGS)
+        forget_processes_without_maps(embedder);
     map_put(&embedder->pids, pid, true);
 }
 
@@ -219,17 +275,21 @@ static void emit_block(const struct buffer *bytes, embedder_sink *emit, void *co
 void embedder_emit_ready(struct embedder *embedder, size_t *position, embedder_sink *emit,
                          void *context)
 {
-    pthread_mutex_lock(&embedder->mutex);
-    while (*position < embedder->names.count)
-        emit_block(&embedder->names.items[(*position)++], emit, context);
-    pthread_mutex_unlock(&embedder->mutex);
+    lock();
+    while (*position < embedder->names.count) {
+        struct buffer block = embedder->names.items[(*position)++];
+        unlock();
+        emit_block(&block, emit, context);
+        lock();
+    }
+    unlock();
 }
 
 bool embedder_is_idle(struct embedder *embedder)
 {
-    pthread_mutex_lock(&embedder->mutex);
-    bool idle = !embedder->busy;
-    pthread_mutex_unlock(&embedder->mutex);
+    lock();
+    bool idle = !embedder->busy || !embedder->has_worker;
+    unlock();
     return idle;
 }
 
@@ -249,11 +309,12 @@ static void emit_generated_code(struct embedder *embedder, embedder_sink *emit, 
     MAP_FOR_EACH (entry, &embedder->pids)
         perf_map_read(&code, &pool, PERF_MAP_DIRECTORY, (uint32_t)entry->key,
                       naming->search.start_realtime_ns, UINT64_MAX);
-    ARRAY_FOR_EACH (id, &naming->generated_frames) {
-        uint64_t address = catalog_frame(naming->catalog, *id).offset;
-        struct source_frame source = {.function = perf_map_find_call(&code, address)};
+    for (uint32_t id = naming->done.frames; id > 0 && code.all.count; id--) {
+        struct catalog_frame frame = catalog_frame(naming->catalog, id);
+        struct source_frame source = {
+            .function = frame.module ? NULL : perf_map_find_call(&code, frame.offset)};
         if (source.function)
-            stored_put_frame(&naming->writer, *id, &(source_chain){&source, 1, 1});
+            stored_put_frame(&naming->writer, id, &(source_chain){&source, 1, 1});
         if (naming->writer.block.size >= FULL_BLOCK_BYTES)
             emit_and_empty(&naming->writer, emit, context);
     }
@@ -265,13 +326,15 @@ static void emit_generated_code(struct embedder *embedder, embedder_sink *emit, 
 void embedder_emit_rest(struct embedder *embedder, size_t *position, embedder_sink *emit,
                         void *context)
 {
-    if (!embedder->has_worker)
-        name_definitions(embedder, &embedder->definitions);
-    pthread_mutex_lock(&embedder->mutex);
+    if (!embedder->has_worker) {
+        take_definitions(embedder);
+        name_new_definitions(embedder);
+        embedder->busy = false;
+    }
+    lock();
     while (embedder->busy)
-        pthread_cond_wait(&embedder->changed, &embedder->mutex);
-    pthread_mutex_unlock(&embedder->mutex);
+        pthread_cond_wait(&embedder->changed, &mutex);
+    unlock();
     embedder_emit_ready(embedder, position, emit, context);
-    if (embedder->naming.generated_frames.count)
-        emit_generated_code(embedder, emit, context);
+    emit_generated_code(embedder, emit, context);
 }

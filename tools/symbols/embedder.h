@@ -1,8 +1,8 @@
 // Makes the BLOCK_SYMBOLS of a recording, so that its trace needs no binaries.
 //
 // A thread of its own names frames as their definitions arrive, and leaves little to wait for when
-// the program ends. The thread starts with the first definitions, so do not fork after those. It
-// takes no signals and never uses the network. One thread calls these functions.
+// the program ends. It takes no signals and never uses the network.
+// One thread calls these functions.
 #pragma once
 
 #include <stdbool.h>
@@ -18,6 +18,9 @@ struct embedder;
 // Call it before the program starts: a file without a build id is trusted only if it is older.
 struct embedder *embedder_create(void);
 void embedder_destroy(struct embedder *embedder);
+
+// In a forked child that goes on with the embedder. The child may have closed every descriptor.
+void embedder_after_fork(struct embedder *embedder);
 
 // Copies a BLOCK_DEFINITIONS and returns at once.
 void embedder_add_definitions(struct embedder *embedder, const struct block *block);

@@ -25,7 +25,8 @@ static void end_record(struct stored_writer *writer, enum symbols_tag tag)
     writer->record.size = 0;
 }
 
-void stored_put_module(struct stored_writer *writer, uint32_t module, struct fingerprint fingerprint)
+void stored_put_module(struct stored_writer *writer, uint32_t module,
+                       struct fingerprint fingerprint)
 {
     buffer_put_number(&writer->record, module);
     buffer_put_number(&writer->record, fingerprint.size);
@@ -37,7 +38,8 @@ void stored_put_frame(struct stored_writer *writer, uint32_t frame, const source
 {
     buffer_put_number(&writer->record, frame);
     buffer_put_number(&writer->record, chain->count);
-    ARRAY_FOR_EACH (source, chain) {
+    for (size_t index = 0; index < chain->count; index++) {
+        const struct source_frame *source = &chain->items[index];
         put_string(writer, source->function);
         put_string(writer, source->file);
         buffer_put_number(&writer->record, source->line);

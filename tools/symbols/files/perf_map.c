@@ -1,6 +1,8 @@
 #include "tools/symbols/files/perf_map.h"
 
+#include <errno.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -47,6 +49,13 @@ void perf_map_read(struct ranges *code, struct name_pool *pool, const char *dire
         add_line(code, pool, line);
     free(line);
     fclose(file);
+}
+
+bool perf_map_may_exist(uint32_t pid)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, PERF_MAP_DIRECTORY "/perf-%u.map", pid);
+    return kill((pid_t)pid, 0) == 0 || errno == EPERM || access(path, F_OK) == 0;
 }
 
 const char *perf_map_find_call(struct ranges *code, uint64_t return_address)

@@ -79,7 +79,9 @@ static const char *const runtime_modules[] = {
 };
 
 static const char *const holdup_headers[] = {
-    "holdup.h", "*/holdup.h", "*/holdup.hpp", "*/include/holdup/*",
+    "*/holdup.h",
+    "*/include/holdup/*",
+    "*/holdup/compat/tracy/*",
 };
 
 bool matches_any_pattern(const char *name, const char *const *patterns, size_t count)
