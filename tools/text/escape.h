@@ -14,6 +14,8 @@ void escape_terminal(FILE *out, struct text text);
 char *escape_copy(struct text text);
 // How many cells escape_terminal fills.
 size_t escape_width(struct text text);
+// How many bytes of the text fit into `width` cells.
+size_t escape_prefix_length(struct text text, size_t width);
 // Fills at most `width` cells, with ".." in place of the middle, and returns how many.
 size_t escape_fitted(FILE *out, struct text text, size_t width);
 // A quoted JSON string that is also safe inside <script>. Only invalid UTF-8 is spelled out.

@@ -1,0 +1,166 @@
+#include "tools/cli/framework/common_options.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "tools/cli/framework/choices.h"
+#include "tools/report/output/table.h"
+
+#define NOT_GIVEN UINT_MAX
+
+static struct report_options options = {.timespan.to = UINT64_MAX};
+static unsigned format = NOT_GIVEN, metric = NOT_GIVEN, sort = NOT_GIVEN, color;
+
+static const char *set_pid(const char *value)
+{
+    uint64_t pid;
+    if (parse_count(value, &pid) || pid == 0 || pid > INT_MAX)
+        return "expected a process id";
+    options.pid = (uint32_t)pid;
+    return NULL;
+}
+
+static const char *set_match(const char *value)
+{
+    static regex_t expression;
+    static char problem[128];
+    if (options.match)
+        regfree(&expression);
+    int error = regcomp(&expression, value, REG_EXTENDED | REG_NOSUB);
+    options.match = error ? NULL : &expression;
+    if (error)
+        regerror(error, &expression, problem, sizeof problem);
+    return error ? problem : NULL;
+}
+
+static const char *set_top(const char *value)
+{
+    options.has_top = true;
+    return parse_count(value, &options.top);
+}
+
+// Those that take their choices from the command get them in `adapt`.
+static const struct {
+    struct command_option option;
+    unsigned omitted_by;
+} common[] = {
+    {{"format", 'f', .choice = &format,
+      .help = "What to write; by default the first, or what the name of the output ends in"},
+     0},
+    {{"output", 'o', .path = &options.output, .help = "Write to this file, not to stdout"}, 0},
+    {{"timespan", 't', .timespan = &options.timespan,
+      .help = "Only this window from the trace's start, such as 1.5s-2m, 10s- or -500; "
+              "a bare number is milliseconds"},
+     0},
+    {{"pid", .value = "PID", .parse = set_pid, .help = "Only this process"}, WITHOUT_PID},
+    {{"thread", .value = "TID|NAME", .text = &options.thread, .help = "Only this thread"},
+     WITHOUT_THREAD},
+    {{"zone", .value = "NAME", .text = &options.zone, .help = "Only what happens inside this zone"},
+     WITHOUT_ZONE},
+    {{"match", .value = "REGEX", .parse = set_match,
+      .help = "Only rows with a name, function or file that matches"},
+     WITHOUT_MATCH},
+    {{"top", .value = "N", .parse = set_top, .help = "List this many rows; 0 lists all"},
+     WITHOUT_TOP},
+    {{"sort", .value = "FIELD", .choice = &sort, .help = "Order the rows by this field"}, 0},
+    {{"metric", .choices = METRIC_NAMES, .choice = &metric, .help = "What to weigh stacks by"}, 0},
+    {{"depth", .count = &options.depth, .help = "Show this many frames of each stack in text"}, 0},
+    {{"wrapper", .value = "PATTERN", .list = &options.wrappers,
+      .help = "Lead with the callers of functions that match this shell pattern; may be repeated"},
+     0},
+    {{"debug-dir", .value = "DIRECTORY", .list = &options.debug_directories,
+      .help = "Look here for debug files, binaries and perf maps; may be repeated"},
+     0},
+    {{"sysroot", .value = "DIRECTORY", .path = &options.sysroot,
+      .help = "Take this for the root directory of the recorded machine"},
+     0},
+    {{"explain", .flag = &options.explain,
+      .help = "Say how to read each section, and what it does not measure"},
+     0},
+    {{"color", .choices = COLOR_NAMES, .choice = &color,
+      .help = "Use colour; auto does on a terminal, unless NO_COLOR is set"},
+     0},
+};
+
+static char *sort_choices_of(const struct command *command)
+{
+    char *choices = NULL;
+    for (size_t table = 0; table < COMMAND_MAX_TABLES && command->sort_by[table]; table++)
+        for (const struct column *column = command->sort_by[table]; column->name; column++)
+            if (column->kind != COLUMN_STACK && !column->text_only)
+                choices_add(&choices, column->name);
+    return choices;
+}
+
+// False where the command has no use for the option.
+static bool adapt(struct command_option *option, const struct command *command,
+                  const struct option_list *list)
+{
+    for (size_t index = 0; index < list->own_count; index++) {
+        if (strcmp(list->all.items[index].name, option->name) == 0)
+            return false;
+        if (list->all.items[index].letter == option->letter)
+            option->letter = 0;
+    }
+    if (option->choice == &format)
+        option->choices = command->formats;
+    if (option->choice == &sort)
+        option->choices = list->sort_choices;
+    if (option->choice == &metric)
+        return command->takes_metric;
+    return !option->choice || option->choices;
+}
+
+struct option_list option_list_of(const struct command *command)
+{
+    struct option_list list = {.sort_choices = sort_choices_of(command)};
+    for (const struct command_option *option = command->options; option && option->name; option++)
+        *ARRAY_ADD(&list.all) = *option;
+    list.own_count = list.all.count;
+    for (size_t index = 0; command->formats && index < COUNT_OF(common); index++) {
+        struct command_option option = common[index].option;
+        if (!(command->omitted & common[index].omitted_by) && adapt(&option, command, &list))
+            *ARRAY_ADD(&list.all) = option;
+    }
+    return list;
+}
+
+void option_list_free(struct option_list *list)
+{
+    ARRAY_FREE(&list->all);
+    free(list->sort_choices);
+}
+
+static struct text choice_at(const char *choices, unsigned index)
+{
+    struct text word = text_of("");
+    for (unsigned count = 0; count <= index; count++)
+        choices_next(&choices, &word);
+    return word;
+}
+
+static unsigned default_format(const struct command *command)
+{
+    const char *extension = options.output ? strrchr(options.output, '.') : NULL;
+    int index = extension ? choices_find(command->formats, text_of(extension + 1)) : -1;
+    return index < 0 ? 0 : (unsigned)index;
+}
+
+const struct report_options *common_options_finish(const struct command *command,
+                                                   const struct option_list *list)
+{
+    static char sort_field[64];
+    if (format == NOT_GIVEN)
+        format = default_format(command);
+    options.format = choices_find(FORMAT_NAMES, choice_at(command->formats, format));
+    options.has_metric = metric != NOT_GIVEN;
+    options.metric = options.has_metric ? metric : METRIC_ALLOCATIONS;
+    options.color = color;
+    if (sort != NOT_GIVEN) {
+        struct text field = choice_at(list->sort_choices, sort);
+        snprintf(sort_field, sizeof sort_field, "%.*s", (int)field.length, field.bytes);
+        options.sort = sort_field;
+    }
+    return &options;
+}

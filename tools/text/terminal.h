@@ -1,0 +1,10 @@
+// What the terminal behind a stream can show.
+#pragma once
+
+#include <stdbool.h>
+#include <stdio.h>
+
+// COLUMNS, else the terminal's own width, else 100. Never less than 40.
+unsigned terminal_width(FILE *stream);
+// Whether it is a terminal that understands escape codes.
+bool terminal_is_capable(FILE *stream);

@@ -1,0 +1,32 @@
+#include "tools/text/wrap.h"
+
+#include <string.h>
+
+#include "tools/text/escape.h"
+
+enum { LEAST_LINE_CELLS = 16 };
+
+static size_t line_length(struct text rest, size_t cells)
+{
+    size_t length = escape_prefix_length(rest, cells);
+    if (length == rest.length)
+        return length;
+    const char *space = memrchr(rest.bytes, ' ', length + 1);
+    return space && space > rest.bytes ? (size_t)(space - rest.bytes) : length;
+}
+
+void wrap_print(FILE *out, const char *text, size_t start, size_t indent, size_t width)
+{
+    struct text rest = text_of(text);
+    for (size_t column = start;; column = indent) {
+        size_t length = line_length(rest, GREATER(width, column + LEAST_LINE_CELLS) - column);
+        escape_terminal(out, (struct text){rest.bytes, length});
+        fputc('\n', out);
+        while (length < rest.length && rest.bytes[length] == ' ')
+            length++;
+        if (length == rest.length)
+            return;
+        rest = (struct text){rest.bytes + length, rest.length - length};
+        fprintf(out, "%*s", (int)indent, "");
+    }
+}

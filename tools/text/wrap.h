@@ -1,0 +1,9 @@
+// Breaks a paragraph into lines.
+#pragma once
+
+#include <stddef.h>
+#include <stdio.h>
+
+// Escapes and writes the text, of which the first line begins at column `start` and the others at
+// `indent`. Breaks at spaces, and inside a word only where it is longer than a line. Ends the line.
+void wrap_print(FILE *out, const char *text, size_t start, size_t indent, size_t width);
