@@ -66,7 +66,8 @@ enum holdup_lock_flags { HOLDUP_LOCK_SHARED = 1, HOLDUP_LOCK_TRIED = 2 };
 
 // Stands for a lock that may or may not be built on one that the hooks see. Begins zeroed.
 struct holdup_lock_proxy {
-    uint64_t opaque[3];
+    uintptr_t target; // 0 until that is known, then the hooked lock's address or the proxy's own.
+    uint64_t reserved;
 };
 
 struct holdup_options;
@@ -83,6 +84,8 @@ struct holdup_table {
 
     uint64_t (*zone_begin)(const struct holdup_location *location, uint64_t *cache, unsigned flags);
     uint64_t (*zone_begin_sized)(const struct holdup_sized_location *location, unsigned flags);
+    // Returns a filled cache, with which zone_begin needs no location during this recording.
+    uint64_t (*locate)(const struct holdup_sized_location *location);
     void (*zone_end)(uint64_t zone);
     void (*zone_value)(uint64_t value);
     void (*zone_color)(uint32_t color);
@@ -101,7 +104,10 @@ struct holdup_table {
     void (*lock_name)(uintptr_t lock, const char *name, size_t length);
     void (*lock_step)(uintptr_t lock, unsigned step, unsigned flags);
     void (*lock_mark)(uintptr_t lock, const struct holdup_location *location, uint64_t *cache);
+    struct holdup_lock_proxy *(*proxy_create)(void);
+    void (*proxy_destroy)(struct holdup_lock_proxy *proxy);
     void (*proxy_name)(struct holdup_lock_proxy *proxy, const char *name, size_t length);
+    // A wait comes before every attempt, with HOLDUP_LOCK_TRIED before one that cannot block.
     void (*proxy_step)(struct holdup_lock_proxy *proxy, unsigned step, unsigned flags);
     void (*proxy_mark)(struct holdup_lock_proxy *proxy, const struct holdup_location *location,
                        uint64_t *cache);
