@@ -22,7 +22,8 @@ struct analysis {
     struct model *model; // Has the filters of the options, and the zones part for --zone.
     struct symbols *symbols;
     bool estimated; // Light mode: the heap's figures come from samples.
-    // Optional: gets every event up to the window's end, just after the model. False stops the run.
+    // Optional: gets every event up to the window's end, just after the model has had its
+    // batch. It gets no more once it has returned false.
     bool (*observer)(void *context, const struct event *event);
     void *observer_context;
 
@@ -39,6 +40,8 @@ struct analysis {
 
 // Exits with a message where the file is no readable trace. The options are copied.
 struct analysis *analysis_open(const char *path, const struct report_options *options);
+// Reads ahead for the names, which follow the events. report_begin and `observer` imply it.
+void analysis_prepare_streaming(struct analysis *analysis);
 // Replays the trace and finishes the model, with a progress bar on a terminal.
 void analysis_run(struct analysis *analysis);
 void analysis_close(struct analysis *analysis);

@@ -48,6 +48,8 @@ void report_line(struct report *report, unsigned indent, enum style style, const
 // Wrapped to the width.
 void report_paragraph(struct report *report, unsigned indent, enum style style, const char *format,
                       ...) PRINTF_LIKE(4, 5);
+// A paragraph that hangs beside a label, which is written as it is.
+void report_item(struct report *report, const char *label, enum style style, const char *text);
 void report_blank_line(struct report *report);
 // Switches the style of what the caller writes to `out` itself, where colour is on.
 void report_style(struct report *report, enum style style);

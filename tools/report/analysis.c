@@ -1,0 +1,249 @@
+#include "tools/report/analysis.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/base/memory.h"
+#include "tools/model/replay.h"
+#include "tools/model/zones/zones.h"
+#include "tools/report/output/file.h"
+#include "tools/report/output/progress.h"
+#include "tools/report/stack.h"
+#include "tools/text/message.h"
+#include "tools/text/units.h"
+
+enum { MAX_NOTICES = 50 };
+
+struct analysis_source {
+    struct reader *reader;
+    struct catalog *catalog;
+    struct replay *replay;
+    struct progress progress;
+    bool has_names, has_run, is_streaming;
+    size_t symbol_warnings; // How many have been taken over.
+};
+
+static struct symbols *create_symbols(const struct analysis *analysis)
+{
+    const struct report_options *options = &analysis->options;
+    struct symbols_options settings = {
+        .debug_directories = options->debug_directories.items,
+        .debug_directory_count = options->debug_directories.count,
+        .sysroot = options->sysroot,
+        .wrappers = options->wrappers.items,
+        .wrapper_count = options->wrappers.count,
+    };
+    return symbols_create(analysis->catalog, &analysis->model->info, &settings);
+}
+
+struct analysis *analysis_open(const char *path, const struct report_options *options)
+{
+    struct reader_error error;
+    struct reader *reader = reader_open(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &error);
+    if (!reader)
+        message_fail("%s: %s", path, error.text);
+    if (output_file_is(options->output, path))
+        message_fail("%s is the trace itself; give -o another name", options->output);
+
+    struct analysis_source *source = memory_zeroed(1, sizeof *source);
+    struct model_filter filter = {options->timespan.from, options->timespan.to, options->pid,
+                                  options->thread, options->zone};
+    source->reader = reader;
+    source->catalog = catalog_create();
+    source->replay = replay_create(source->catalog, reader_info(reader), &filter);
+
+    struct analysis *analysis = memory_zeroed(1, sizeof *analysis);
+    *analysis = (struct analysis){.path = path,
+                                  .options = *options,
+                                  .catalog = source->catalog,
+                                  .model = source->replay->model,
+                                  .estimated = reader_info(reader)->mode == MODE_LIGHT,
+                                  .source = source,
+                                  .names = stack_names_create()};
+    analysis->symbols = create_symbols(analysis);
+    if (options->zone)
+        model_attach(analysis->model, &zones_part);
+    return analysis;
+}
+
+void analysis_prepare_streaming(struct analysis *analysis)
+{
+    struct analysis_source *source = analysis->source;
+    if (source->has_run || source->is_streaming)
+        return;
+    source->is_streaming = true;
+    // A pipe cannot be read twice, so its names come from the binaries alone.
+    if (!reader_status(source->reader).size)
+        return;
+    for (struct block block; reader_next(source->reader, &block);) {
+        if (block.kind == BLOCK_DEFINITIONS)
+            catalog_add(source->catalog, &block);
+        if (block.kind == BLOCK_SYMBOLS && !symbols_add_block(analysis->symbols, &block))
+            analysis_warn(analysis, "Some of the trace's names are damaged.");
+    }
+    source->has_names = true;
+    if (!reader_rewind(source->reader))
+        message_fail("%s: cannot read it a second time", analysis->path);
+}
+
+static void observe_events(void *context, const struct event *events, size_t count)
+{
+    struct analysis *analysis = context;
+    for (size_t index = 0; index < count && analysis->observer; index++)
+        if (events[index].time > analysis->options.timespan.to ||
+            !analysis->observer(analysis->observer_context, &events[index]))
+            analysis->observer = NULL;
+}
+
+static bool take_other_block(void *context, const struct block *block)
+{
+    struct analysis *analysis = context;
+    return block->kind != BLOCK_SYMBOLS || analysis->source->has_names ||
+           symbols_add_block(analysis->symbols, block);
+}
+
+static void show_progress(void *context, const struct reader_status *status)
+{
+    struct analysis *analysis = context;
+    progress_update(&analysis->source->progress, status->position, status->size);
+}
+
+static void warn_of_losses(struct analysis *analysis)
+{
+    const struct model *model = analysis->model;
+    const char *warning;
+    for (size_t index = 0; (warning = reader_warning(analysis->source->reader, index)); index++)
+        analysis_warn(analysis, "%s", warning);
+    if (model->dropped_events)
+        analysis_warn(analysis,
+                      "The recorder dropped %s event%s, so counts are too low, and a block whose "
+                      "free was dropped looks leaked.",
+                      human_exact(model->dropped_events).text, plural(model->dropped_events));
+    for (size_t index = 0; index < LESSER(model->notices.count, MAX_NOTICES); index++)
+        analysis_warn(analysis, "%s", model->notices.items[index]);
+    if (model->notices.count > MAX_NOTICES)
+        analysis_warn(analysis, "The recorder gave %zu more warnings; see 'holdup dump --type notice'.",
+                      model->notices.count - MAX_NOTICES);
+}
+
+static void warn_of_flight_limits(struct analysis *analysis)
+{
+    const struct flight_counts *flight = &analysis->flight;
+    if (flight->overwritten)
+        analysis_warn(analysis,
+                      "The flight ring has wrapped: totals and live blocks cover the whole run, "
+                      "but single events are kept only from %s on.",
+                      human_time(analysis->model->checkpoint_time).text);
+    if (flight->dropped || flight->oversized)
+        analysis_warn(analysis, "The flight recorder turned away %s of %s events, which are missing.",
+                      human_exact(flight->dropped + flight->oversized).text,
+                      human_exact(flight->observed).text);
+}
+
+static void warn_of_sampling(struct analysis *analysis)
+{
+    if (analysis->estimated)
+        analysis_warn(analysis,
+                      "Light mode: heap figures are estimates from one sample per %s allocated, "
+                      "and locks are seen only when contended.",
+                      human_bytes(analysis->model->info.sample_bytes).text);
+}
+
+static bool has_zone_named(const struct catalog *catalog, const char *name)
+{
+    for (uint32_t id = catalog_counts(catalog).names; id > 0; id--)
+        if (strcmp(catalog_name(catalog, id), name) == 0)
+            return true;
+    return false;
+}
+
+// An empty report must not look like a healthy program.
+static void warn_of_empty_filters(struct analysis *analysis)
+{
+    const struct report_options *options = &analysis->options;
+    bool has_process = false, has_thread = analysis->model->events > 0;
+    ARRAY_FOR_EACH (process, &analysis->model->processes)
+        has_process |= (*process)->selected;
+    ARRAY_FOR_EACH (thread, &analysis->model->threads)
+        has_thread |= (*thread)->selected;
+    if (options->pid && !has_process)
+        analysis_warn(analysis, "No process has the pid %u; 'holdup summary' lists them.",
+                      options->pid);
+    else if (options->thread && !has_thread)
+        analysis_warn(analysis, "No thread has the id or name '%s'; 'holdup summary' lists them.",
+                      options->thread);
+    if (options->zone && !has_zone_named(analysis->catalog, options->zone))
+        analysis_warn(analysis, "No zone is named '%s'; 'holdup zones' lists them.", options->zone);
+    if (options->timespan.from > analysis->source->replay->end_time)
+        analysis_warn(analysis, "The timespan begins after the trace's end at %s.",
+                      human_time(analysis->source->replay->end_time).text);
+}
+
+void analysis_run(struct analysis *analysis)
+{
+    struct analysis_source *source = analysis->source;
+    struct replay *replay = source->replay;
+    if (analysis->observer)
+        analysis_prepare_streaming(analysis);
+    replay->observer = (struct replay_observer){
+        analysis, analysis->observer ? observe_events : NULL, take_other_block, show_progress};
+    source->progress = progress_begin();
+    if (source->is_streaming && !analysis->options.output)
+        source->progress.enabled = false;
+    replay_all(replay, source->reader);
+    progress_end(&source->progress);
+    source->has_run = true;
+
+    analysis->from = LESSER(analysis->options.timespan.from, replay->end_time);
+    analysis->to = LESSER(analysis->options.timespan.to, replay->end_time);
+    analysis->is_flight = replay->has_flight;
+    analysis->flight = replay->flight;
+    analysis->complete = reader_status(source->reader).complete &&
+                         !analysis->model->dropped_events && !analysis->model->gaps &&
+                         !replay->flight.dropped && !replay->flight.oversized;
+    ARRAY_FOR_EACH (process, &analysis->model->processes)
+        symbols_add_process(analysis->symbols, (*process)->pid, replay->end_time);
+    warn_of_losses(analysis);
+    warn_of_flight_limits(analysis);
+    if (!analysis->complete && !analysis->warnings.count)
+        analysis_warn(analysis, "The trace is incomplete: some of its events are missing.");
+    warn_of_sampling(analysis);
+    warn_of_empty_filters(analysis);
+}
+
+void analysis_close(struct analysis *analysis)
+{
+    ARRAY_FOR_EACH (warning, &analysis->warnings)
+        free(*warning);
+    ARRAY_FREE(&analysis->warnings);
+    stack_names_destroy(analysis->names);
+    symbols_destroy(analysis->symbols);
+    replay_destroy(analysis->source->replay);
+    catalog_destroy(analysis->source->catalog);
+    reader_close(analysis->source->reader);
+    free(analysis->source);
+    free(analysis);
+}
+
+void analysis_warn(struct analysis *analysis, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *warning = string_format_list(format, arguments);
+    va_end(arguments);
+    ARRAY_FOR_EACH (known, &analysis->warnings) {
+        if (strcmp(*known, warning) == 0) {
+            free(warning);
+            return;
+        }
+    }
+    *ARRAY_ADD(&analysis->warnings) = warning;
+}
+
+size_t analysis_warnings(struct analysis *analysis)
+{
+    size_t *taken = &analysis->source->symbol_warnings;
+    for (const char *warning; (warning = symbols_warning(analysis->symbols, *taken)); ++*taken)
+        analysis_warn(analysis, "%s", warning);
+    return analysis->warnings.count;
+}
