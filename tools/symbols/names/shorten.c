@@ -54,9 +54,8 @@ static const char *skip_operator(const char *rest)
         return rest + 2;
     if (*rest == ' ')
         return rest + strcspn(rest, "(<");
-    if (after(rest, "<<") || after(rest, "<=") || after(rest, "< "))
-        return rest + strspn(rest, "<=>") + (rest[1] == ' ' || (rest[2] == ' '));
-    return *rest == '<' ? rest + 1 : rest + strspn(rest, "+-*/%^&|~!=>,");
+    rest += strspn(rest, *rest == '<' ? "<=>" : "+-*/%^&|~!=>,");
+    return after(rest, " <") ? rest + 1 : rest;
 }
 
 static const char *copy_until(struct buffer *out, const char *from, const char *end)
