@@ -1,0 +1,80 @@
+"""Runs a load natively, under holdup and under heaptrack, in turns, and keeps the best of each."""
+
+import re
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Optional
+
+from harness import HOLDUP, Trace, build, run, scratch
+
+HERE = Path(__file__).resolve().parent
+TIMEOUT_SECONDS = 900
+RECORD_OPTIONS = {"exact": [], "light": ["--mode", "light"], "standby": ["--standby"]}
+MODES = ["native", *RECORD_OPTIONS, "heaptrack"]
+
+# Runs the work behind a command prefix, and returns what it printed.
+Load = Callable[[list[str]], str]
+
+
+@dataclass
+class Run:
+    output: str
+    trace: Optional[Path] = None
+    collector_seconds: float = 0
+
+    def figure(self, name: str) -> float:
+        """Reads a line of the form `NAME NUMBER`."""
+        return float(re.findall(rf"^{name} +([\d.]+)", self.output, re.MULTILINE)[-1])
+
+
+def program_load(source: str, *arguments: object) -> Load:
+    return lambda prefix: run(*prefix, build(HERE / source), *arguments,
+                              timeout=TIMEOUT_SECONDS).stdout
+
+
+def real_load(name: str, scale: int) -> Load:
+    return lambda prefix: run(HERE / "real.sh", name, timeout=TIMEOUT_SECONDS,
+                              env={"WRAP": " ".join(prefix), "SCALE": scale}).stdout
+
+
+def run_once(load: Load, mode: str) -> Run:
+    folder = scratch()
+    if mode == "native":
+        return Run(load([]))
+    if mode == "heaptrack":
+        output = load(["heaptrack", "-o", f"{folder}/heaptrack"])
+        run("rm", "-r", folder)
+        return Run(output)
+    trace, seconds = folder / "trace.holdup", folder / "seconds"
+    prefix = [build(HERE / "own_cpu.c"), seconds, HOLDUP, "record", "--quiet", "-o", trace,
+              *RECORD_OPTIONS[mode], "--"]
+    output = load([str(word) for word in prefix])
+    return Run(output, trace, float(seconds.read_text()))
+
+
+def interleaved(name: str, load: Load, modes: list[str], repeats: int) -> dict[str, list[Run]]:
+    """Takes the modes in turns, so that a slow spell of the machine touches all of them."""
+    runs: dict[str, list[Run]] = {mode: [] for mode in modes}
+    for repeat in range(repeats):
+        if sys.stderr.isatty():
+            print(f"{name}: {repeat + 1} of {repeats}\033[K", end="\r", file=sys.stderr)
+        for mode in modes:
+            runs[mode].append(run_once(load, mode))
+    return runs
+
+
+def summary_of(recorded: Run) -> dict:
+    return Trace(recorded.trace).json("summary", timeout=TIMEOUT_SECONDS)
+
+
+def seconds_for(*command: object, **options: object) -> float:
+    start = time.perf_counter()
+    run(*command, timeout=TIMEOUT_SECONDS, **options)
+    return time.perf_counter() - start
+
+
+def peak_mebibytes(*command: object) -> float:
+    report = run("/usr/bin/time", "-f", "%M", *command, timeout=TIMEOUT_SECONDS).stderr
+    return int(report.split()[-1]) / 1024
