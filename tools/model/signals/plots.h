@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "tools/model/keyed.h"
 #include "tools/model/model.h"
 
 enum { PLOT_MAX_SPANS = 256 };
@@ -43,7 +44,7 @@ struct plot {
 // Sees each point that counts, at model->now.
 typedef void plot_observer(void *context, const struct plot *plot, struct plot_value value);
 
-typedef ARRAY(struct plot) plot_list;
+typedef KEYED(struct plot) plot_list;
 
 struct plots;
 

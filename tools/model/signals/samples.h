@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtime/base/map.h"
+#include "tools/model/keyed.h"
 #include "tools/model/model.h"
 
 struct sample_site {
@@ -17,11 +17,10 @@ struct sample_kind {
     uint32_t name; // The kind, or the hardware counter.
     bool hardware;
     uint64_t count, weight;
-    ARRAY(struct sample_site) sites;
-    struct map site_of_stack;
+    KEYED(struct sample_site) sites;
 };
 
-typedef ARRAY(struct sample_kind) sample_kind_list;
+typedef KEYED(struct sample_kind) sample_kind_list;
 
 struct samples;
 

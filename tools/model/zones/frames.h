@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "tools/model/distribution.h"
+#include "tools/model/keyed.h"
 #include "tools/model/model.h"
 
 enum { FRAMES_DEFAULT_BUDGET_NS = 16666667 };
@@ -35,7 +36,7 @@ struct frame_observer {
     void (*began)(void *context, const struct model_thread *thread, uint32_t set);
 };
 
-typedef ARRAY(struct frame_set) frame_set_list;
+typedef KEYED(struct frame_set) frame_set_list;
 
 struct frames;
 

@@ -17,8 +17,8 @@ struct zone_group {
 
 typedef ARRAY(struct zone_group) zone_group_list;
 
-// In the order of first use. Leaves out groups with a count of 0.
-zone_group_list zone_groups_collect(const struct zones *zones, enum zone_grouping grouping);
+// In the order of zones_walk. Leaves out groups with a count of 0.
+zone_group_list zone_groups_collect(const struct zones *zones, enum zone_grouping by);
 void zone_groups_free(zone_group_list *groups);
 
 // A percentile of the instances seen whole; where there is none, the longest part that was seen.

@@ -20,6 +20,18 @@ struct zone_costs {
     uint64_t suspended_ns; // Its fiber was not running, or its thread was running a fiber.
 };
 
+static inline struct zone_costs zone_costs_plus(struct zone_costs a, struct zone_costs b)
+{
+    return (struct zone_costs){a.allocations + b.allocations, a.allocated_bytes + b.allocated_bytes,
+                               a.wait_ns + b.wait_ns, a.suspended_ns + b.suspended_ns};
+}
+
+static inline struct zone_costs zone_costs_minus(struct zone_costs a, struct zone_costs b)
+{
+    return (struct zone_costs){a.allocations - b.allocations, a.allocated_bytes - b.allocated_bytes,
+                               a.wait_ns - b.wait_ns, a.suspended_ns - b.suspended_ns};
+}
+
 struct zone_totals {
     uint64_t count, total_ns, self_ns;
     struct zone_costs costs; // With nested zones.
