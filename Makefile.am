@@ -1,5 +1,6 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/runtime/include
 AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) -pthread
+ARFLAGS = cr
 
 # A rules.am in any folder is included, and may add to these.
 EXTRA_DIST = autogen.sh $(other_files)

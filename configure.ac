@@ -19,13 +19,18 @@ AC_ARG_ENABLE([tools],
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AC_ARG_ENABLE([sanitizers],
     [AS_HELP_STRING([--enable-sanitizers], [build the tools (not the library) with ASan and UBSan])])
+AC_ARG_ENABLE([fuzzers],
+    [AS_HELP_STRING([--enable-fuzzers], [the same, and for libFuzzer (needs CC=clang)])])
 
 WARNING_CFLAGS="-Wall -Wextra"
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
-AS_IF([test "$enable_sanitizers" = yes],
+AS_IF([test "$enable_sanitizers" = yes || test "$enable_fuzzers" = yes],
     [SANITIZER_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"])
+AS_IF([test "$enable_fuzzers" = yes],
+    [SANITIZER_CFLAGS="$SANITIZER_CFLAGS -fsanitize=fuzzer-no-link"])
 AC_SUBST([SANITIZER_CFLAGS])
+AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
 
 # Everything that is missing is named at once, by its Debian package.
 missing=

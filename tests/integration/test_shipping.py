@@ -179,7 +179,8 @@ def test_ordinary_user_installs_from_a_git_url():
     folder = users_folder()
     run("git", "clone", "--bare", "--no-hardlinks", ROOT, folder / "origin.git")
     run("chown", "-R", f"--reference={folder}", folder)
-    install_and_move(folder, f"git clone file://{folder}/origin.git holdup; cd holdup; ./autogen.sh")
+    install_and_move(folder,
+                     f"git clone file://{folder}/origin.git holdup; cd holdup; ./autogen.sh")
 
 
 @pytest.mark.heavy
