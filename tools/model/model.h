@@ -144,6 +144,7 @@ void model_apply(struct model *model, const struct event *events, size_t count);
 // Moves `now` on to the end of a block, within the window.
 void model_advance(struct model *model, uint64_t time);
 // Events are missing here, because the file is damaged or a ring has wrapped with no checkpoint.
+// Parts see it as an EVENT_LOST of process 0, with a count of 0.
 void model_mark_gap(struct model *model);
 void model_finish(struct model *model);
 

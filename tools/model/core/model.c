@@ -196,8 +196,11 @@ void model_apply(struct model *model, const struct event *events, size_t count)
 void model_mark_gap(struct model *model)
 {
     model->gaps++;
-    if (model->now < model->filter.to)
-        spoil_every_history(model);
+    if (model->now >= model->filter.to)
+        return;
+    const struct event loss = {.time = model->now, .type = EVENT_LOST};
+    ARRAY_FOR_EACH (subscription, &model->core->subscriptions[EVENT_LOST])
+        subscription->handler(subscription->state, thread_of(model, &loss), &loss);
 }
 
 void model_finish(struct model *model)

@@ -54,4 +54,4 @@ uint64_t heap_live_bytes(const struct heap *heap, const struct model_process *pr
 
 // The figures up to model->now, where what is still live counts as leaked. It may be called at any
 // time, and takes time in proportion to sites and live blocks. Free it with heap_summary_destroy.
-struct heap_summary *heap_summarize(const struct heap *heap);
+struct heap_summary *heap_summarize(struct heap *heap);

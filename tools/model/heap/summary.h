@@ -86,6 +86,8 @@ struct heap_summary {
 };
 
 void heap_summary_destroy(struct heap_summary *summary);
+// For the sum of sites of one pool.
+void heap_figures_add(struct heap_figures *sum, const struct heap_figures *other);
 // Moves the site's leaks to its suppressed figures, and its pool's with them.
 void heap_summary_suppress(struct heap_summary *summary, struct heap_site *site,
                            enum heap_suppression reason);

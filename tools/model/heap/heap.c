@@ -1,0 +1,173 @@
+#include "tools/model/heap/heap.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/base/memory.h"
+#include "tools/model/heap/state.h"
+
+static void *create(struct model *model)
+{
+    struct heap *heap = memory_zeroed(1, sizeof *heap);
+    heap->model = model;
+    heap_set_timeline(heap, timeline_from(0));
+    heap_pool(heap, true, 0);
+    heap_subscribe(heap);
+    return heap;
+}
+
+static void forget_errors(struct heap *heap)
+{
+    ARRAY_FREE(&heap->errors);
+    map_free(&heap->error_numbers);
+}
+
+static void destroy(void *state)
+{
+    struct heap *heap = state;
+    while (heap->arenas.count)
+        arena_destroy(heap, heap->arenas.items[heap->arenas.count - 1]);
+    ARRAY_FOR_EACH (pool, &heap->pools) {
+        series_free(&(*pool)->live.history);
+        series_free(&(*pool)->activity.history);
+        free(*pool);
+    }
+    ARRAY_FREE(&heap->pools);
+    ARRAY_FREE(&heap->arenas);
+    ARRAY_FREE(&heap->observers);
+    ARRAY_FREE(&heap->flag_observers);
+    map_free(&heap->pools_by_name);
+    map_free(&heap->pool_arenas);
+    ledger_free(&heap->ended);
+    forget_errors(heap);
+    free(heap);
+}
+
+static void restart_gauge(struct gauge *gauge, uint64_t value, uint64_t now)
+{
+    series_free(&gauge->history);
+    *gauge = (struct gauge){.value = value, .changed_at = now, .history.initial = value};
+}
+
+static void restart_pool(struct pool *pool, uint64_t now)
+{
+    restart_gauge(&pool->live, pool->live.value, now);
+    restart_gauge(&pool->activity, 0, now);
+    *pool = (struct pool){
+        .index = pool->index,
+        .name = pool->name,
+        .live = pool->live,
+        .activity = pool->activity,
+        .peak_bytes = pool->live.value,
+        .peak_time = now,
+    };
+}
+
+static void restart_arena(struct arena *arena, uint64_t now)
+{
+    arena->peak_bytes = arena->live_bytes;
+    arena->peak_time = now;
+    arena->peak_number++;
+    ARRAY_FOR_EACH (cell, &arena->cells) {
+        memset(cell->tally, 0, sizeof cell->tally);
+        cell->largest_size = 0;
+        restart_gauge(&cell->live, cell->live.value, now);
+    }
+}
+
+// Counting always, and starting afresh here, keeps the window out of the handlers.
+static void open_window(void *state)
+{
+    struct heap *heap = state;
+    uint64_t now = heap->model->now;
+    heap_set_timeline(heap, timeline_from(now));
+    ARRAY_FOR_EACH (pool, &heap->pools)
+        restart_pool(*pool, now);
+    ARRAY_FOR_EACH (arena, &heap->arenas)
+        restart_arena(*arena, now);
+    ledger_free(&heap->ended);
+    forget_errors(heap);
+}
+
+static void end_process(void *state, struct model_process *process)
+{
+    struct heap *heap = state;
+    struct arena *arena = process->parts[PART_HEAP];
+    process->parts[PART_HEAP] = NULL;
+    while (arena) {
+        struct arena *next = arena->next;
+        ties_settle(heap, arena);
+        ledger_add_arena(&heap->ended, heap, arena);
+        // Not through gauge_add: only allocations and frees move the timeline on, so that a wait
+        // before the exit does not coarsen it.
+        struct gauge *live = &arena->pool->live;
+        series_set(&live->history, &heap->timeline, live->changed_at, live->value);
+        live->value -= arena->live_bytes;
+        live->changed_at = heap->model->now;
+        arena_destroy(heap, arena);
+        arena = next;
+    }
+}
+
+static void forget_thread(void *state, struct model_thread *thread)
+{
+    (void)state;
+    free(thread->parts[PART_HEAP]);
+}
+
+static void finish(void *state)
+{
+    struct heap *heap = state;
+    ARRAY_FOR_EACH (arena, &heap->arenas)
+        ties_settle(heap, *arena);
+}
+
+const struct model_part heap_part = {
+    .id = PART_HEAP,
+    .create = create,
+    .destroy = destroy,
+    .open_window = open_window,
+    .end_process = end_process,
+    .forget_thread = forget_thread,
+    .finish = finish,
+    .save = heap_save,
+    .load = heap_load,
+};
+
+void heap_observe(struct heap *heap, heap_observer *observer, void *context)
+{
+    *ARRAY_ADD(&heap->observers) = (struct observation){observer, context};
+}
+
+void heap_observe_flagged(struct heap *heap, heap_observer *observer, void *context)
+{
+    *ARRAY_ADD(&heap->flag_observers) = (struct observation){observer, context};
+}
+
+bool heap_find_block(struct heap *heap, const struct model_process *process, uint64_t address,
+                     struct heap_block *block)
+{
+    struct arena *arena = process->parts[PART_HEAP];
+    const struct live_block *found =
+        arena ? interior_find(&arena->interior, &arena->blocks, address) : NULL;
+    if (found)
+        *block = arena_describe(heap, arena, found);
+    return found != NULL;
+}
+
+void heap_flag_block(struct heap *heap, const struct model_process *process, uint64_t address)
+{
+    (void)heap;
+    const struct arena *arena = process->parts[PART_HEAP];
+    struct live_block *block = arena ? block_table_find(&arena->blocks, address) : NULL;
+    if (block)
+        block->flagged = true;
+}
+
+uint64_t heap_live_bytes(const struct heap *heap, const struct model_process *process)
+{
+    if (!process)
+        return heap->pools.items[0]->live.value;
+    const struct arena *arena = process->parts[PART_HEAP];
+    return arena ? arena->live_bytes : 0;
+}

@@ -1,0 +1,231 @@
+#include "tools/model/heap/summary.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#include "runtime/base/memory.h"
+#include "tools/model/heap/growth.h"
+#include "tools/model/heap/state.h"
+
+static const double DEVIATIONS_FOR_95_PERCENT = 1.96;
+
+static uint64_t error_of(double variance)
+{
+    return whole_number(ceil(DEVIATIONS_FOR_95_PERCENT * sqrt(variance)));
+}
+
+// The blocks at the peak are gone, but no block has a variance above its size times the distance.
+static double peak_variance(const struct heap *heap, uint32_t pool, uint64_t bytes)
+{
+    const struct recording_info *info = &heap->model->info;
+    return info->mode == MODE_LIGHT && pool == 0 ? (double)bytes * (double)info->sample_bytes : 0;
+}
+
+static struct heap_figures figures_of(const struct heap *heap, const struct site *site)
+{
+    const double *tally = site->tally;
+    return (struct heap_figures){
+        .allocations = whole_number(tally[TALLY_ALLOCATIONS]),
+        .frees = whole_number(tally[TALLY_FREES]),
+        .allocated_bytes = whole_number(tally[TALLY_BYTES]),
+        .temporary_allocations = whole_number(tally[TALLY_TEMPORARIES]),
+        .peak_bytes = site->peak_bytes,
+        .leaked_allocations = whole_number(site->leaked_blocks),
+        .leaked_bytes = site->leaked_bytes,
+        .initial_bytes = site->live.initial,
+        .reallocations = whole_number(tally[TALLY_REALLOCATIONS]),
+        .small_growths = whole_number(tally[TALLY_SMALL_GROWTHS]),
+        .small_growth_bytes = whole_number(tally[TALLY_SMALL_GROWTH_BYTES]),
+        .allocations_error = error_of(tally[TALLY_ALLOCATIONS_VARIANCE]),
+        .allocated_bytes_error = error_of(tally[TALLY_BYTES_VARIANCE]),
+        .peak_bytes_error = error_of(peak_variance(heap, site->pool, site->peak_bytes)),
+        .leaked_bytes_error = error_of(site->leaked_variance),
+    };
+}
+
+// Samples are independent, so errors add as squares.
+static uint64_t combined_error(uint64_t left, uint64_t right)
+{
+    return whole_number(hypot((double)left, (double)right));
+}
+
+void heap_figures_add(struct heap_figures *sum, const struct heap_figures *other)
+{
+    sum->allocations += other->allocations;
+    sum->frees += other->frees;
+    sum->allocated_bytes += other->allocated_bytes;
+    sum->temporary_allocations += other->temporary_allocations;
+    sum->peak_bytes += other->peak_bytes;
+    sum->leaked_allocations += other->leaked_allocations;
+    sum->leaked_bytes += other->leaked_bytes;
+    sum->suppressed_allocations += other->suppressed_allocations;
+    sum->suppressed_bytes += other->suppressed_bytes;
+    sum->initial_bytes += other->initial_bytes;
+    sum->reallocations += other->reallocations;
+    sum->small_growths += other->small_growths;
+    sum->small_growth_bytes += other->small_growth_bytes;
+    sum->allocations_error = combined_error(sum->allocations_error, other->allocations_error);
+    sum->allocated_bytes_error =
+        combined_error(sum->allocated_bytes_error, other->allocated_bytes_error);
+    sum->peak_bytes_error = combined_error(sum->peak_bytes_error, other->peak_bytes_error);
+    sum->leaked_bytes_error = combined_error(sum->leaked_bytes_error, other->leaked_bytes_error);
+}
+
+static bool is_idle(const struct heap_figures *figures)
+{
+    return !figures->allocations && !figures->frees && !figures->leaked_allocations &&
+           !figures->peak_bytes;
+}
+
+// Takes over the site's series.
+static void add_site(struct heap_summary *summary, const struct heap *heap, struct site *site,
+                     const uint64_t *activity)
+{
+    struct heap_figures figures = figures_of(heap, site);
+    if (is_idle(&figures))
+        return;
+    struct growth growth = {0};
+    if (site->live.count >= 3) {
+        uint64_t live[TIMELINE_SAMPLES];
+        series_sample(&site->live, &heap->timeline, live);
+        growth = growth_measure(&heap->timeline, live, activity);
+    }
+    *ARRAY_ADD(&summary->sites) = (struct heap_site){
+        .stack = site->stack,
+        .pool = site->pool,
+        .figures = figures,
+        .largest_size = site->largest_size,
+        .mean_lifetime_ns =
+            figures.frees ? whole_number(site->tally[TALLY_LIFETIME] / site->tally[TALLY_FREES])
+                          : 0,
+        .oldest_age_ns = site->oldest_age,
+        .mean_age_ns =
+            figures.leaked_allocations ? whole_number(site->summed_age / site->leaked_blocks) : 0,
+        .newest_age_ns = figures.leaked_allocations ? site->newest_age : 0,
+        .growth_bytes_per_s = growth.bytes_per_s,
+        .growth_span_ns = growth.span_ns,
+        .growth_is_steady = growth.is_steady,
+        .live = site->live,
+    };
+    site->live = (struct series){0};
+    heap_figures_add(&summary->pools.items[site->pool].figures, &figures);
+}
+
+// The sites are sorted, and `next` is the pool's first. Returns the next pool's first.
+static size_t add_pool(struct heap_summary *summary, const struct heap *heap,
+                       const struct pool *pool, struct ledger *ledger, size_t next)
+{
+    struct heap_pool *out = ARRAY_ADD(&summary->pools);
+    uint64_t activity[TIMELINE_SAMPLES];
+    struct series history = gauge_history(&pool->activity, &heap->timeline);
+    series_sample(&history, &heap->timeline, activity);
+    series_free(&history);
+    for (; next < ledger->sites.count && ledger->sites.items[next].pool == pool->index; next++)
+        add_site(summary, heap, &ledger->sites.items[next], activity);
+    out->name = pool->name;
+    out->summed_peak_bytes = out->figures.peak_bytes;
+    out->figures.peak_bytes = pool->peak_bytes;
+    out->figures.peak_bytes_error = error_of(peak_variance(heap, pool->index, pool->peak_bytes));
+    out->peak_time = pool->peak_time;
+    out->unknown_frees = pool->unknown_frees;
+    out->missed_frees = pool->missed_frees;
+    out->live = gauge_history(&pool->live, &heap->timeline);
+    for (unsigned bucket = 0; bucket < HEAP_BUCKETS; bucket++) {
+        out->sizes[bucket] = whole_number(pool->sizes[bucket]);
+        out->lifetimes[bucket] = whole_number(pool->lifetimes[bucket]);
+    }
+    return next;
+}
+
+static int compare_numbers(uint64_t left, uint64_t right)
+{
+    return (left > right) - (left < right);
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct site *a = left, *b = right;
+    return compare_numbers(map_pair_key(a->pool, a->stack), map_pair_key(b->pool, b->stack));
+}
+
+static int compare_processes(const void *left, const void *right)
+{
+    const struct heap_process *a = left, *b = right;
+    return compare_numbers(a->process, b->process);
+}
+
+static int compare_errors(const void *left, const void *right)
+{
+    const struct heap_error *a = left, *b = right;
+    return a->time != b->time ? compare_numbers(a->time, b->time)
+                              : compare_numbers(a->stack, b->stack);
+}
+
+struct heap_summary *heap_summarize(struct heap *heap)
+{
+    struct heap_summary *summary = memory_zeroed(1, sizeof *summary);
+    struct ledger ledger = {0};
+    ARRAY_FOR_EACH (site, &heap->ended.sites)
+        ledger_add_site(&ledger, site, &heap->timeline);
+    ARRAY_FOR_EACH (arena, &heap->arenas)
+        ledger_add_arena(&ledger, heap, *arena);
+    ARRAY_SORT(&ledger.sites, compare_sites);
+    size_t next = 0;
+    ARRAY_FOR_EACH (pool, &heap->pools)
+        next = add_pool(summary, heap, *pool, &ledger, next);
+
+    ARRAY_FOR_EACH (process, &heap->ended.processes)
+        *ARRAY_ADD(&summary->processes) = *process;
+    ARRAY_FOR_EACH (process, &ledger.processes)
+        *ARRAY_ADD(&summary->processes) = *process;
+    ARRAY_SORT(&summary->processes, compare_processes);
+    ARRAY_FOR_EACH (error, &heap->errors)
+        *ARRAY_ADD(&summary->errors) = *error;
+    ARRAY_SORT(&summary->errors, compare_errors);
+    summary->estimated = heap->model->info.mode == MODE_LIGHT;
+    summary->timeline = heap->timeline;
+    timeline_advance(&summary->timeline, heap->model->now);
+    ledger_free(&ledger);
+    return summary;
+}
+
+void heap_summary_destroy(struct heap_summary *summary)
+{
+    if (!summary)
+        return;
+    ARRAY_FOR_EACH (site, &summary->sites)
+        series_free(&site->live);
+    ARRAY_FOR_EACH (pool, &summary->pools)
+        series_free(&pool->live);
+    ARRAY_FREE(&summary->sites);
+    ARRAY_FREE(&summary->pools);
+    ARRAY_FREE(&summary->processes);
+    ARRAY_FREE(&summary->errors);
+    free(summary);
+}
+
+static void suppress(struct heap_figures *figures, struct heap_figures leak)
+{
+    double error = (double)figures->leaked_bytes_error, part = (double)leak.leaked_bytes_error;
+    figures->leaked_allocations -= leak.leaked_allocations;
+    figures->leaked_bytes -= leak.leaked_bytes;
+    figures->suppressed_allocations += leak.leaked_allocations;
+    figures->suppressed_bytes += leak.leaked_bytes;
+    figures->leaked_bytes_error =
+        figures->leaked_bytes ? whole_number(sqrt(fmax(error * error - part * part, 0))) : 0;
+}
+
+void heap_summary_suppress(struct heap_summary *summary, struct heap_site *site,
+                           enum heap_suppression reason)
+{
+    suppress(&summary->pools.items[site->pool].figures, site->figures);
+    suppress(&site->figures, site->figures);
+    site->suppression = reason;
+}
+
+const char *heap_error_name(enum heap_error_kind kind)
+{
+    static const char *const names[HEAP_ERROR_KINDS] = {"double_free", "invalid_free",
+                                                        "wrong_size"};
+    return names[kind];
+}
