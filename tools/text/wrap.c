@@ -6,7 +6,7 @@
 
 enum { LEAST_LINE_CELLS = 16 };
 
-static size_t line_length(struct text rest, size_t cells)
+size_t wrap_line_length(struct text rest, size_t cells)
 {
     size_t length = escape_prefix_length(rest, cells);
     if (length == rest.length)
@@ -19,7 +19,7 @@ void wrap_print(FILE *out, const char *text, size_t start, size_t indent, size_t
 {
     struct text rest = text_of(text);
     for (size_t column = start;; column = indent) {
-        size_t length = line_length(rest, GREATER(width, column + LEAST_LINE_CELLS) - column);
+        size_t length = wrap_line_length(rest, GREATER(width, column + LEAST_LINE_CELLS) - column);
         escape_terminal(out, (struct text){rest.bytes, length});
         fputc('\n', out);
         while (length < rest.length && rest.bytes[length] == ' ')
