@@ -14,8 +14,7 @@ static const struct command *find_or_refuse(const char *name)
     if (command)
         return command;
     char *names = NULL;
-    for (size_t index = 0; (command = command_at(index)); index++)
-        if (command->group != GROUP_HIDDEN)
+    for (size_t index = 0; (command = command_shown_at(index)); index++)
             choices_add(&names, command->name);
     choices_add(&names, "--help");
     choices_add(&names, "--version");

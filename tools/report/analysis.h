@@ -15,6 +15,8 @@
 #include "tools/model/model.h"
 #include "tools/report/options.h"
 
+struct json;
+
 struct analysis {
     const char *path;
     struct report_options options;
@@ -26,6 +28,9 @@ struct analysis {
     // batch. It gets no more once it has returned false.
     bool (*observer)(void *context, const struct event *event);
     void *observer_context;
+    // Optional: takes the place of stack_json, for output that stores each stack once.
+    void (*stack_writer)(void *context, struct json *json, const char *key, uint32_t stack);
+    void *stack_writer_context;
 
     // Known after analysis_run:
     uint64_t from, to; // The window, clamped to the trace.

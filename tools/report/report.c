@@ -248,3 +248,13 @@ bool report_matches(const struct report_options *options, const char *text)
 {
     return !options->match || (text && regexec(options->match, text, 0, NULL, 0) == 0);
 }
+
+bool report_matches_text(const struct report_options *options, struct text text)
+{
+    if (!options->match)
+        return true;
+    char *string = memory_copy_text(text.bytes, text.length);
+    bool matches = report_matches(options, string);
+    free(string);
+    return matches;
+}

@@ -59,3 +59,4 @@ void report_style(struct report *report, enum style style);
 void report_explain(struct report *report, const char *explanation);
 // Whether the text passes --match.
 bool report_matches(const struct report_options *options, const char *text);
+bool report_matches_text(const struct report_options *options, struct text text);

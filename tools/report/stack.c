@@ -43,7 +43,7 @@ const char *stack_marker(const struct symbol_stack *stack)
     return stack->cut ? "[stack cut]" : NULL;
 }
 
-static const char *frame_site(struct analysis *analysis, const struct symbol_frame *frame)
+const char *stack_frame_site(struct analysis *analysis, const struct symbol_frame *frame)
 {
     char *site = map_get_pointer(&analysis->names->sites, (uintptr_t)frame);
     if (site)
@@ -61,7 +61,7 @@ static const char *frame_site(struct analysis *analysis, const struct symbol_fra
 const char *stack_site(struct analysis *analysis, uint32_t stack)
 {
     const struct symbol_frame *caller = symbols_caller(analysis->symbols, stack);
-    return caller ? frame_site(analysis, caller) : "[no stack]";
+    return caller ? stack_frame_site(analysis, caller) : "[no stack]";
 }
 
 static bool frame_matches(struct analysis *analysis, const struct symbol_frame *frame)
@@ -116,7 +116,7 @@ void stack_print_callers(struct report *report, uint32_t stack, unsigned indent,
         }
         if (is_startup(frames[index]) || strcmp(frames[index - 1]->label, "main") == 0)
             return;
-        report_line(report, indent, STYLE_DIM, "< %s", frame_site(report->analysis, frames[index]));
+        report_line(report, indent, STYLE_DIM, "< %s", stack_frame_site(report->analysis, frames[index]));
     }
 }
 
@@ -148,6 +148,10 @@ static void frame_json(struct json *json, const struct symbol_frame *frame)
 
 void stack_json(struct json *json, const char *key, struct analysis *analysis, uint32_t stack)
 {
+    if (analysis->stack_writer) {
+        analysis->stack_writer(analysis->stack_writer_context, json, key, stack);
+        return;
+    }
     const struct symbol_stack *resolved = stack_resolve(analysis, stack);
     json_begin_array(json, key);
     for (size_t index = 0; index < resolved->frames.count; index++)

@@ -15,6 +15,7 @@ const struct symbol_stack *stack_resolve(struct analysis *analysis, uint32_t sta
 const char *stack_marker(const struct symbol_stack *stack);
 // The caller that matters, as "function (file.c:12)". Lasts with the analysis; not escaped.
 const char *stack_site(struct analysis *analysis, uint32_t stack);
+const char *stack_frame_site(struct analysis *analysis, const struct symbol_frame *frame);
 // Whether a function, file or module of the stack passes --match.
 bool stack_matches(struct analysis *analysis, uint32_t stack);
 

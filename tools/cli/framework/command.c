@@ -20,9 +20,10 @@ void command_register(const struct command *command)
     commands.items[index] = command;
 }
 
-const struct command *command_at(size_t index)
+const struct command *command_shown_at(size_t index)
 {
-    return index < commands.count ? commands.items[index] : NULL;
+    bool is_shown = index < commands.count && commands.items[index]->group != GROUP_HIDDEN;
+    return is_shown ? commands.items[index] : NULL;
 }
 
 const struct command *command_find(const char *name)

@@ -104,6 +104,6 @@ struct command {
     }
 
 void command_register(const struct command *command);
-// By group, then by name. NULL past the last.
-const struct command *command_at(size_t index);
+// Those that are not hidden: by group, then by name. NULL past the last.
+const struct command *command_shown_at(size_t index);
 const struct command *command_find(const char *name);

@@ -124,7 +124,7 @@ char *option_description(const struct command_option *option)
         return string_format("%s", option->help);
     char *listed = choices_join(option->choices, ", ");
     char *description =
-        string_format("%s. %s of: %s", option->help, option->set ? "Any" : "One", listed);
+        string_format("%s. %s of: %s", option->help, option->set || option->list ? "Any" : "One", listed);
     free(listed);
     return description;
 }

@@ -176,5 +176,5 @@ void flame_print_svg(FILE *out, const struct flame_picture *picture)
             print_frame(&canvas, &nodes[index]);
     print_text(out, "id=\"details\"", MARGIN, details, text_of(""));
     print_notes(out, picture, details + ROW);
-    fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", flame_script);
+    fprintf(out, "<script><![CDATA[\n%s]]></script>\n</svg>\n", (const char *)flame_script);
 }

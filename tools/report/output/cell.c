@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
 #include "tools/report/stack.h"
 #include "tools/text/escape.h"
 
@@ -104,12 +103,8 @@ bool cell_matches(struct report *report, const struct column *column, const void
     struct value value = value_of(column, row);
     if (column->kind == COLUMN_STACK)
         return stack_matches(report->analysis, (uint32_t)value.number);
-    if (value.type != VALUE_TEXT || !value.known)
-        return false;
-    char *string = memory_copy_text(value.text.bytes, value.text.length);
-    bool matches = report_matches(report->options, string);
-    free(string);
-    return matches;
+    return value.type == VALUE_TEXT && value.known &&
+ report_matches_text(report->options, value.text);
 }
 
 static struct human human_value(enum column_kind kind, struct value value)
@@ -196,7 +191,9 @@ void cell_csv(struct report *report, const struct column *column, const void *ro
     } else if (value.type == VALUE_TEXT) {
         escape_csv(report->out, value.text);
     } else if (value.type == VALUE_REAL) {
-        fputs(human_round_trip(value.real).text, report->out);
+        // Always with a point, since readers take a column's type from its first rows.
+        struct human real = human_round_trip(value.real);
+        fprintf(report->out, "%s%s", real.text, strpbrk(real.text, ".e") ? "" : ".0");
     } else if (value.type == VALUE_SIGNED) {
         fprintf(report->out, "%" PRId64, value.change);
     } else {
