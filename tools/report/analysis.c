@@ -129,7 +129,10 @@ static void warn_of_losses(struct analysis *analysis)
 static void warn_of_flight_limits(struct analysis *analysis)
 {
     const struct flight_counts *flight = &analysis->flight;
-    if (flight->overwritten)
+    if (flight->overwritten && !analysis->model->checkpoint_time)
+        analysis_warn(analysis, "The flight ring has wrapped: figures cover only the last %s of %s events.",
+                      human_exact(flight->retained).text, human_exact(flight->stored).text);
+    else if (flight->overwritten)
         analysis_warn(analysis,
                       "The flight ring has wrapped: totals and live blocks cover the whole run, "
                       "but single events are kept only from %s on.",
