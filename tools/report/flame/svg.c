@@ -50,10 +50,10 @@ static void print_color(const struct canvas *canvas, const struct flame_node *no
         return;
     }
     enum metric metric = canvas->picture->metric;
-    unsigned hue = metric < METRIC_WAIT_NS ? 14 : metric < METRIC_ZONE_NS ? 182 : 84;
+    unsigned hue = metric_is_of_heap(metric) ? 14 : metric < METRIC_ZONE_NS ? 182 : 84;
     uint64_t hash = hash_bytes(0, node->label, strlen(node->label));
     fprintf(canvas->out, "hsl(%u,%u%%,%u%%)", hue + (unsigned)(hash % 36),
-            metric < METRIC_WAIT_NS ? 88 : 58, 64 + (unsigned)((hash >> 16) % 14));
+            metric_is_of_heap(metric) ? 88 : 58, 64 + (unsigned)((hash >> 16) % 14));
 }
 
 static void print_amount(const struct canvas *canvas, const struct flame_node *node)
@@ -61,7 +61,8 @@ static void print_amount(const struct canvas *canvas, const struct flame_node *n
     const struct flame_picture *picture = canvas->picture;
     struct human (*human)(uint64_t) = metric_descriptions[picture->metric].human;
     uint64_t now = node->total[FLAME_NEW], before = node->total[FLAME_OLD];
-    bool is_estimate = picture->analyses[FLAME_NEW]->estimated && picture->metric < METRIC_WAIT_NS;
+    bool is_estimate =
+        picture->analyses[FLAME_NEW]->estimated && metric_is_of_heap(picture->metric);
     if (picture->tree->has_old) {
         fprintf(canvas->out, "%s to %s, %s", human(before).text, human(now).text,
                 human_change((int64_t)(now - before), human).text);
@@ -90,7 +91,8 @@ static void print_frame(const struct canvas *canvas, const struct flame_node *no
     double start = share_of(canvas, node->start), size = share_of(canvas, node->width);
     double left = MARGIN + start * GRAPH_WIDTH;
     unsigned row = canvas->picture->hangs_down ? node->depth : canvas->depth - node->depth;
-    fprintf(out, "<g class=\"frame\" data-start=\"%.9f\" data-size=\"%.9f\" data-depth=\"%u\"><title>",
+    fprintf(out,
+            "<g class=\"frame\" data-start=\"%.9f\" data-size=\"%.9f\" data-depth=\"%u\"><title>",
             start, size, node->depth);
     escape_markup(out, text_of(node->label));
     fputs(" (", out);
@@ -128,7 +130,8 @@ static unsigned print_notes(FILE *out, const struct flame_picture *picture, unsi
     for (int side = 0; side < FLAME_SIDES && picture->analyses[side]; side++) {
         struct analysis *analysis = picture->analyses[side];
         for (size_t index = 0, count = analysis_warnings(analysis); index < count; index++)
-            baseline = print_note(out, "class=\"warning\"", baseline, analysis->warnings.items[index]);
+            baseline =
+                print_note(out, "class=\"warning\"", baseline, analysis->warnings.items[index]);
     }
     if (picture->tree->has_old)
         baseline = print_note(out, "class=\"faint\"", baseline,

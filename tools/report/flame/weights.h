@@ -22,6 +22,11 @@ struct metric_description {
 
 extern const struct metric_description metric_descriptions[METRIC_COUNT];
 
+static inline bool metric_is_of_heap(enum metric metric)
+{
+    return metric <= METRIC_TEMPORARY_ALLOCATIONS;
+}
+
 // A stack may occur more than once: a holder's does for each lock.
 struct weighted_stack {
     uint32_t stack;     // 0 where there is none, as for zones.
