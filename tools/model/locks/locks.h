@@ -27,7 +27,7 @@ struct lock_origin {
     uint32_t id;
     uint64_t offset;
     uint32_t first_use; // A stack.
-    unsigned lock_kind; // One of the LOCK_KIND_ values.
+    unsigned lock_kind; // LOCK_KIND_MUTEX, LOCK_KIND_RWLOCK or LOCK_KIND_CUSTOM.
 };
 
 // Checkpoints store these in order, so add members only at the end.
@@ -134,7 +134,6 @@ struct locks {
     ARRAY(struct lock_cycle) order_cycles; // Whole once the model has finished.
     ARRAY(struct lock_cycle) deadlocks;    // Found when a process or the model ends.
     bool order_is_partial;                 // The search for order cycles met one of its limits.
-    bool totals_are_partial;     // A checkpoint's totals were left out, since a filter is set.
     uint64_t unmatched_releases; // Of locks taken before the recording, or before a fork.
     uint64_t foreign_releases;   // By a thread other than the holder.
     uint64_t overtaken_holds;    // Ended by another thread's acquisition: the owner died, say.

@@ -1,0 +1,178 @@
+// Gives each nanosecond of waiting to a holder or to hand-off, exactly once.
+#include "tools/model/locks/state.h"
+
+void lock_accrue(const struct lock_state *state, struct lock_contention *contention)
+{
+    uint64_t waited =
+        contention->counted_waiters * (lock_now(state) - lock_clamp(state, contention->accrued_at));
+    contention->waited += waited;
+    contention->uncharged += waited;
+    contention->accrued_at = state->model->now;
+}
+
+static uint64_t take(uint64_t *amount)
+{
+    uint64_t taken = *amount;
+    *amount = 0;
+    return taken;
+}
+
+static uint64_t take_uncharged(const struct lock_state *state, struct lock_contention *contention)
+{
+    lock_accrue(state, contention);
+    contention->generation++;
+    return take(&contention->uncharged);
+}
+
+static void note_blame(struct lock_wait *wait, const struct lock_blame *blame)
+{
+    if (!blame->blocked_ns)
+        return;
+    struct lock_blame *least = wait->blames;
+    for (struct lock_blame *known = wait->blames; known < wait->blames + wait->blame_count;
+         known++) {
+        if (known->tid == blame->tid && known->stack == blame->stack) {
+            known->blocked_ns += blame->blocked_ns;
+            return;
+        }
+        least = known->blocked_ns < least->blocked_ns ? known : least;
+    }
+    if (wait->blame_count < LOCK_BLAME_LIMIT)
+        wait->blames[wait->blame_count++] = *blame;
+    else if (least->blocked_ns < blame->blocked_ns)
+        *least = *blame;
+}
+
+void lock_note_holders(const struct lock_state *state, struct lock_thread *waiter)
+{
+    struct lock_wait *wait = &waiter->wait;
+    const struct lock_hold *hold = wait->lock->holds;
+    uint64_t now = lock_now(state);
+    for (unsigned seen = 0; hold && seen < LOCK_BLAME_LIMIT; hold = hold->next_of_lock, seen++) {
+        const struct model_thread *holder = hold->holder->thread;
+        uint64_t from = lock_clamp(state, GREATER(wait->blamed_until, hold->start));
+        note_blame(wait, &(struct lock_blame){
+                             .pid = holder->process->pid,
+                             .tid = holder->tid,
+                             .stack = hold->site->stack,
+                             .zone = hold->zone,
+                             .hold_start = lock_clamp(state, hold->start),
+                             .blocked_ns = (now - from) / wait->lock->holder_count,
+                         });
+    }
+    wait->blamed_until = state->model->now;
+}
+
+void lock_charge_holders(struct lock_state *state, struct lock *lock)
+{
+    struct lock_contention *contention = lock->contention;
+    uint64_t amount = take_uncharged(state, contention);
+    if (!lock->holder_count) {
+        lock->group->handoff_ns += amount;
+        return;
+    }
+    // What does not divide evenly stays behind. The last holder to leave takes all.
+    contention->share += amount / lock->holder_count;
+    contention->uncharged = amount % lock->holder_count;
+    if (state->observes_waits)
+        for (struct lock_thread *waiter = contention->waiters; waiter; waiter = waiter->wait.next)
+            lock_note_holders(state, waiter);
+}
+
+static void charge_stack(struct lock_state *state, struct lock *lock, uint64_t stack,
+                         uint64_t amount)
+{
+    if (!amount)
+        return;
+    struct lock_site *site = lock_site_of(state, lock->group, stack);
+    site->counts.blocked_ns += amount;
+    site->counts.blocking_holds++;
+    lock->contention->last_holder = site;
+}
+
+void lock_charge_unseen_holder(struct lock_state *state, struct lock *lock)
+{
+    charge_stack(state, lock, 0, take_uncharged(state, lock->contention));
+}
+
+void lock_charge_rest(struct lock_state *state, struct lock *lock)
+{
+    struct lock_contention *contention = lock->contention;
+    if (!contention)
+        return;
+    charge_stack(state, lock, 0, take(&contention->unclaimed));
+    lock->group->handoff_ns += take(&contention->doubtful);
+    if (lock->flags & LOCK_WAS_ACQUIRED)
+        lock_charge_holders(state, lock);
+    else
+        lock_charge_unseen_holder(state, lock);
+}
+
+void lock_light_wait_begins(struct lock_state *state, struct lock *lock, uint32_t owner)
+{
+    struct lock_contention *contention = lock->contention;
+    if (!contention->waiters) {
+        lock->group->handoff_ns += take(&contention->doubtful);
+        contention->was_released = false;
+        // What is left from a wait that gave up belongs to the same hold only if the owner is.
+        if (!owner || owner != contention->owner)
+            lock_charge_unseen_holder(state, lock);
+    }
+    if (owner || !contention->waiters)
+        contention->owner = owner;
+}
+
+void lock_light_acquired(struct lock_state *state, struct lock *lock,
+                         const struct lock_thread *self)
+{
+    struct lock_contention *contention = lock->contention;
+    uint64_t amount = take_uncharged(state, contention);
+    lock->group->handoff_ns += take(&contention->doubtful);
+    if (contention->was_released) {
+        contention->doubtful = amount;
+    } else {
+        charge_stack(state, lock, 0, take(&contention->unclaimed));
+        contention->unclaimed = amount;
+        contention->unclaimed_owner = contention->owner;
+    }
+    // Readers follow one another in without a release between them.
+    contention->was_released = self->wait.flags & LOCK_SHARED;
+    contention->owner = contention->was_released ? 0 : self->thread->tid;
+    contention->last_acquirer = self->thread->tid;
+}
+
+static void note_release(const struct lock_state *state, const struct lock *lock,
+                         const struct model_thread *holder, uint32_t stack)
+{
+    uint64_t now = lock_now(state);
+    for (struct lock_thread *waiter = lock->contention->waiters; waiter;
+         waiter = waiter->wait.next) {
+        uint64_t from = lock_clamp(state, waiter->wait.blamed_until);
+        note_blame(&waiter->wait, &(struct lock_blame){holder->process->pid, holder->tid, stack,
+                                                       holder->zone, from, now - from});
+        waiter->wait.blamed_until = state->model->now;
+    }
+}
+
+void lock_on_blame(void *part, struct model_thread *thread, const struct event *event)
+{
+    struct lock_state *state = part;
+    struct lock *lock = lock_find(lock_thread_of(thread)->process, event->lock_blame.lock);
+    if (!lock || !lock->contention || !lock->group)
+        return;
+    struct lock_contention *contention = lock->contention;
+    uint64_t amount = take_uncharged(state, contention);
+    if (thread->tid == contention->last_acquirer) {
+        lock->group->handoff_ns += take(&contention->doubtful);
+    } else {
+        amount += take(&contention->doubtful);
+        if (!contention->unclaimed_owner || contention->unclaimed_owner == thread->tid)
+            amount += take(&contention->unclaimed);
+    }
+    charge_stack(state, lock, event->lock_blame.stack, amount);
+    contention->was_released = true;
+    if (contention->owner == thread->tid)
+        contention->owner = 0;
+    if (state->observes_waits)
+        note_release(state, lock, thread, (uint32_t)event->lock_blame.stack);
+}

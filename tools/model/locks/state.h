@@ -1,0 +1,275 @@
+// What the files of the locks part share: live locks, open holds and open waits.
+//
+// Blame takes constant time however many threads wait. A contended lock sums its waiters' time, and
+// divides the sum among its holders whenever they change, by adding to one running `share`. A hold
+// is to blame for the growth of that share between its ends.
+#pragma once
+
+#include "runtime/base/map.h"
+#include "tools/model/locks/locks.h"
+
+// What a lock needs once somebody has waited for it.
+struct lock_contention {
+    struct lock_thread *waiters;
+    uint64_t counted_waiters, tentative_waiters;
+    uint64_t accrued_at;
+    uint64_t waited;     // All waiting so far.
+    uint64_t uncharged;  // The part of it that has not been given to holders or to hand-off.
+    uint64_t share;      // What a holder that had always been there would have been charged.
+    uint64_t generation; // Counts the times that `uncharged` was given away.
+    struct lock_site *last_holder;
+    // Releases that are still to come for holds that a near-tie has ended already.
+    uint64_t late_releases, late_release_deadline;
+
+    // Light mode. A holder's blame may come after the end of the wait that it caused.
+    uint64_t owner;         // The tid that holds the lock, as far as is known.
+    uint64_t last_acquirer; // The tid whose wait ended last.
+    uint64_t was_released;  // Whether blame has come since then.
+    uint64_t unclaimed, unclaimed_owner; // Waiting whose blame must be on its way.
+    uint64_t doubtful;                   // Waiting that is hand-off, unless late blame claims it.
+};
+
+enum lock_state_flags {
+    LOCK_NEEDS_GROUP = 1,       // Is new or was renamed; gets its group when it is next idle.
+    LOCK_WAS_ACQUIRED = 2,      // So its holders are known.
+    LOCK_PASSES_BETWEEN = 4,    // A thread has released another's hold, as with a semaphore.
+    LOCK_CONTAINER_IS_BLOCK = 8,
+};
+
+struct lock {
+    uint64_t address;
+    struct lock_hold *holds;
+    struct lock_group *group;
+    struct lock_contention *contention;
+    uint32_t holder_count;
+    uint32_t serial; // Tells it from other locks that have had its address.
+    uint32_t name;
+    uint32_t flags;
+    struct order_node *node;
+    struct lock_table *table;
+    uint64_t container; // The address of its heap block, or else the number of its page.
+    struct lock *next_in_container, *previous_in_container;
+};
+
+struct lock_hold {
+    struct lock *lock;
+    struct lock_thread *holder;
+    struct lock_site *site;
+    struct lock_hold *next_of_lock, *previous_of_lock;
+    struct lock_hold *older, *newer; // Of its thread.
+    uint64_t start;
+    uint64_t share, allocations, allocated_bytes; // Running totals, as they were at its start.
+    uint64_t waited_at_stall; // The lock's `waited` when the holder last stood still.
+    uint32_t depth;           // Levels of recursion beyond the first.
+    uint32_t zone;
+    bool shared, counted;
+};
+
+struct lock_wait {
+    struct lock *lock; // NULL while the thread does not wait.
+    struct lock_site *site;
+    struct lock_thread *next, *previous;
+    uint64_t start, generation;
+    uint32_t owner;
+    uint8_t flags; // lock_flags
+    bool counted;
+    // A program announces a wait before each acquisition of a lock of its own. It becomes a real
+    // wait once somebody is in the way.
+    bool is_tentative;
+    uint64_t blamed_until;
+    size_t blame_count;
+    struct lock_blame blames[LOCK_BLAME_LIMIT];
+};
+
+struct condition_wait {
+    struct lock_site *site; // NULL while the thread does not wait.
+    uint64_t address, start;
+    bool counted;
+};
+
+struct lock_thread {
+    struct model_thread *thread;
+    struct lock_process *process;
+    struct lock_hold *newest;
+    uint64_t held_sum; // Stands for the thread and the set of locks that it holds.
+    bool is_orphan;    // The thread is gone but its holds are not, and `thread` is our own copy.
+    struct lock_thread *next, *previous; // Of its process.
+    struct condition_wait condition;
+    struct lock_wait wait;
+};
+
+// The locks of one address space. The last two maps lead to lists of locks.
+struct lock_table {
+    struct map locks, blocks, pages;
+};
+
+// Locks in a process's older shared mappings count as its own.
+enum { LOCK_REGION_LIMIT = 64 };
+
+// A shared mapping, whose locks are the same in every process that has inherited it.
+struct lock_region {
+    uint64_t start, end;
+    uint32_t stack, serial;
+    size_t users;
+    struct lock_table table;
+};
+
+struct lock_process {
+    struct model_process *process;
+    struct lock_table table;
+    ARRAY(struct lock_region *) regions;
+    struct lock_thread *threads;
+    bool has_names;
+};
+
+struct lock_state {
+    struct locks public;
+    struct model *model;
+    struct heap *heap;
+    struct lock_order *order; // NULL where it is ignored.
+    uint64_t floor;           // Time before this does not count.
+    uint32_t serials;
+    struct lock_hold *spare_holds;
+    struct map groups, sites, marked_sites, stalls;
+    ARRAY(struct lock_observer) observers;
+    bool observes_holds, observes_waits;
+    // While a checkpoint loads:
+    struct map loaded_locks, loaded_regions, loaded_nodes; // By serial.
+    struct lock_thread *loaded_thread;
+};
+
+enum wait_outcome {
+    WAIT_ACQUIRED,
+    WAIT_GAVE_UP,
+    WAIT_REFUSED, // The call failed without contending, as with EDEADLK.
+    WAIT_UNFINISHED,
+};
+
+static inline uint64_t lock_clamp(const struct lock_state *state, uint64_t time)
+{
+    return GREATER(time, state->floor);
+}
+
+static inline uint64_t lock_now(const struct lock_state *state)
+{
+    return lock_clamp(state, state->model->now);
+}
+
+static inline bool lock_selects(const struct model_thread *thread)
+{
+    return thread->selected && thread->in_zone;
+}
+
+static inline uint64_t lock_token(const struct lock *lock, bool shared)
+{
+    return hash_word((uint64_t)lock->serial << 1 | shared);
+}
+
+static inline bool lock_is_custom(unsigned flags)
+{
+    return (flags & LOCK_KIND_MASK) >= LOCK_KIND_CUSTOM;
+}
+
+static inline bool lock_thread_waits(const struct lock_thread *self)
+{
+    return self && self->wait.lock && !self->wait.is_tentative;
+}
+
+// locks.c
+struct lock_process *lock_process_of(struct model_process *process);
+struct lock_thread *lock_thread_create(struct model_thread *thread);
+struct lock_thread *lock_orphan_create(const struct model_thread *original);
+// Frees an orphan that has nothing open.
+void lock_thread_tidy(struct lock_thread *self);
+
+static inline struct lock_thread *lock_thread_of(struct model_thread *thread)
+{
+    return LIKELY(thread->parts[PART_LOCKS]) ? thread->parts[PART_LOCKS]
+                                             : lock_thread_create(thread);
+}
+
+// groups.c
+struct lock_group *lock_group_create(struct lock_state *state, struct lock_origin origin);
+struct lock_group *lock_group_of(struct lock_state *state, struct lock_origin origin);
+void lock_group_rename(struct lock_state *state, struct lock_group *group, uint32_t name);
+struct lock_site *lock_site_create(struct lock_state *state, struct lock_group *group, uint32_t stack, uint32_t location);
+struct lock_site *lock_marked_site(struct lock_state *state, const struct lock_site *site,
+                                   uint32_t location);
+struct lock_stall *lock_stall_of(struct lock_state *state, struct lock_site *holder,
+                                 struct lock_site *inner, struct lock_site *root);
+void lock_groups_free(struct lock_state *state);
+
+static inline struct lock_site *lock_site_of(struct lock_state *state, struct lock_group *group,
+                                             uint64_t stack)
+{
+    struct lock_site *site =
+        map_get_pointer(&state->sites, map_pair_key(group->id, (uint32_t)stack));
+    return LIKELY(site) ? site : lock_site_create(state, group, (uint32_t)stack, 0);
+}
+
+// identity.c
+void lock_identity_subscribe(struct lock_state *state);
+// NULL where the lock has not been seen.
+struct lock *lock_find(struct lock_process *process, uint64_t address);
+// Creates the lock where needed, and gives it a group.
+struct lock *lock_for_use(struct lock_state *state, struct lock_process *process, uint64_t address,
+                          uint64_t stack, unsigned flags);
+struct lock *lock_insert(struct lock_table *table, const struct lock *contents);
+void lock_region_attach(struct lock_state *state, struct lock_process *process, struct lock_region *region);
+void lock_process_clear(struct lock_state *state, struct lock_process *process);
+
+static inline struct lock *lock_of_entry(const struct map_entry *entry)
+{
+    return (struct lock *)(uintptr_t)entry->value;
+}
+
+static inline struct lock *lock_of(struct lock_state *state, struct lock_thread *self,
+                                   uint64_t address, uint64_t stack, unsigned flags)
+{
+    struct lock *lock = map_get_pointer(&self->process->table.locks, address);
+    if (LIKELY(lock && !(lock->flags & LOCK_NEEDS_GROUP)))
+        return lock;
+    return lock_for_use(state, self->process, address, stack, flags);
+}
+
+// holds.c
+void lock_holds_subscribe(struct lock_state *state);
+struct lock_hold *lock_hold_link(struct lock_state *state, struct lock_thread *self,
+                                 struct lock *lock, bool shared);
+void lock_hold_end(struct lock_state *state, struct lock_hold *hold);
+// Ends every hold of the lock.
+void lock_evict_holders(struct lock_state *state, struct lock *lock);
+
+// waits.c
+void lock_waits_subscribe(struct lock_state *state);
+struct lock_contention *lock_contention_of(struct lock *lock);
+void lock_wait_link(struct lock_thread *self, struct lock *lock);
+// Makes real the tentative waits that the lock's new hold is in the way of.
+void lock_confirm_waits(struct lock_state *state, struct lock *lock);
+void lock_wait_end(struct lock_state *state, struct lock_thread *self, enum wait_outcome outcome);
+void lock_condition_begin(struct lock_state *state, struct lock_thread *self, struct lock *lock,
+                          uint64_t stack);
+void lock_condition_end(struct lock_state *state, struct lock_thread *self);
+
+// blame.c
+// Brings `waited` and `uncharged` up to now. Call it before the waiters change.
+void lock_accrue(const struct lock_state *state, struct lock_contention *contention);
+// Charges the waiting so far to the holders, or to hand-off. Call it before the holders change.
+void lock_charge_holders(struct lock_state *state, struct lock *lock);
+void lock_charge_unseen_holder(struct lock_state *state, struct lock *lock);
+// Gives away whatever blame is outstanding, since no more will be learned about it.
+void lock_charge_rest(struct lock_state *state, struct lock *lock);
+// Adds the lock's present holders to the waiter's own list, for observers.
+void lock_note_holders(const struct lock_state *state, struct lock_thread *waiter);
+void lock_light_wait_begins(struct lock_state *state, struct lock *lock, uint32_t owner);
+void lock_light_acquired(struct lock_state *state, struct lock *lock,
+                         const struct lock_thread *self);
+model_handler lock_on_blame;
+
+// deadlock.c
+void lock_cycle_free(struct lock_cycle *cycle);
+void lock_find_deadlocks(struct lock_state *state, struct lock_process *process);
+
+// save.c and load.c
+void lock_save(void *part);
+void lock_load(void *part, struct cursor *record);
