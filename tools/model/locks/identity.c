@@ -42,7 +42,7 @@ struct lock *lock_insert(struct lock_table *table, const struct lock *contents)
 static struct lock_origin origin_of(const struct lock_state *state,
                                     const struct lock_process *process, uint64_t address)
 {
-    struct lock_origin origin = {LOCK_GLOBAL};
+    struct lock_origin origin = {.kind = LOCK_GLOBAL};
     if (model_locate(process->process, address, &origin.id, &origin.offset))
         return origin;
     const struct lock_region *region = region_at(process, address);
@@ -51,7 +51,7 @@ static struct lock_origin origin_of(const struct lock_state *state,
     struct heap_block block;
     if (heap_find_block(state->heap, process->process, address, &block))
         return (struct lock_origin){LOCK_IN_BLOCK, block.stack, .offset = address - block.address};
-    return (struct lock_origin){LOCK_FIRST_USE};
+    return (struct lock_origin){.kind = LOCK_FIRST_USE};
 }
 
 static struct lock *create_lock(struct lock_state *state, struct lock_process *process,

@@ -1,0 +1,356 @@
+#include "tools/report/locks/findings.h"
+
+#include "tools/report/locks/cycles.h"
+#include "tools/report/locks/stalls.h"
+#include "tools/report/stack.h"
+#include "tools/text/message.h"
+#include "tools/text/units.h"
+
+enum {
+    MICROSECOND = 1000,
+    MILLISECOND = 1000 * MICROSECOND,
+    LEAST_WAIT_NS = 20 * MILLISECOND,
+    LONG_MEAN_HOLD_NS = MILLISECOND,
+    // Longer than a busy machine keeps a thread off the CPU.
+    LONG_SINGLE_HOLD_NS = 250 * MILLISECOND,
+    LONG_LIGHT_WAIT_NS = 10 * MILLISECOND,
+    SHORT_HOLD_NS = 20 * MICROSECOND,
+    SHORT_LIGHT_WAIT_NS = 200 * MICROSECOND,
+    HOT_ACQUISITIONS = 10000,
+    HOT_WAITS = 20,
+    HOT_LIGHT_WAITS = 500,
+    ALLOCATION_NS = 100, // A rough cost, only to rank by.
+    EXAMINED_LOCKS = 32,
+    DEADLOCK_RANK = 100,
+    ORDER_CYCLE_RANK = 70,
+    HIGHEST_COST_RANK = 59,
+};
+
+static const double least_share = 0.05, least_hot_share = 0.1;
+
+struct examiner {
+    const struct lock_rows *rows;
+    struct analysis *analysis;
+    struct findings *findings;
+    stall_sums stalls;
+    double duration;
+    bool is_light;
+};
+
+static double share_of_run(const struct examiner *examiner, uint64_t waiting)
+{
+    return (double)waiting / examiner->duration;
+}
+
+static bool matters(const struct examiner *examiner, uint64_t waiting)
+{
+    return waiting >= LEAST_WAIT_NS && share_of_run(examiner, waiting) >= least_share;
+}
+
+// The waiting of all threads adds up, so it can exceed the run's length.
+static double rank_of(const struct examiner *examiner, uint64_t waiting)
+{
+    double percent = 100 * share_of_run(examiner, waiting);
+    return HIGHEST_COST_RANK * percent / (percent + HIGHEST_COST_RANK);
+}
+
+static const char *site(const struct examiner *examiner, uint32_t stack)
+{
+    return stack ? stack_site(examiner->analysis, stack) : "an unseen holder";
+}
+
+static void add(const struct examiner *examiner, const char *lock, struct finding finding)
+{
+    finding.subject = SUBJECT_LOCKS;
+    finding.lock = string_format("%s", lock);
+    findings_add(examiner->findings, &finding);
+}
+
+static bool is_deadlocked(const struct examiner *examiner, const struct lock_row *row)
+{
+    ARRAY_FOR_EACH (cycle, &examiner->rows->locks->deadlocks)
+        for (size_t index = 0; index < cycle->length; index++)
+            if (lock_rows_find(examiner->rows, cycle->links[index].group) == row)
+                return true;
+    return false;
+}
+
+static void add_deadlock(const struct examiner *examiner, const struct lock_cycle *cycle)
+{
+    const struct lock_link *link = cycle->links;
+    const char *name = lock_rows_exact_name(examiner->rows, link->group);
+    char *circle = lock_cycle_describe(examiner->rows, cycle);
+    add(examiner, name,
+        (struct finding){
+            .kind = "deadlock",
+            .text = cycle->length == 1
+                        ? string_format("Deadlock: a thread waits for %s, which it holds itself.",
+                                        name)
+                        : string_format("Deadlock: %zu threads wait for each other's locks: %s.",
+                                        cycle->length, circle),
+            .evidence = string_format(
+                "Thread %u of process %u holds %s%s%s and has waited since %s, in %s. "
+                "`holdup locks` shows every thread.",
+                link->tid, cycle->pid, name, link->held_stack ? ", taken in " : "",
+                link->held_stack ? site(examiner, link->held_stack) : "",
+                human_time(link->since).text, site(examiner, link->wanted_stack)),
+            .remedy = cycle->length == 1
+                          ? "Release the lock first, or call a variant that expects it to be held."
+                          : "Take these locks in one order everywhere.",
+            .stack = link->wanted_stack,
+            .rank = DEADLOCK_RANK,
+        });
+    free(circle);
+}
+
+static void add_order_cycle(const struct examiner *examiner, const struct lock_cycle *cycle)
+{
+    const struct lock_link *first = cycle->links, *last = &cycle->links[cycle->length - 1];
+    size_t hung = 0;
+    for (const struct lock_link *link = first; link <= last; link++)
+        hung += is_deadlocked(examiner, lock_rows_find(examiner->rows, link->group));
+    if (hung == cycle->length)
+        return;
+    const char *name = lock_rows_exact_name(examiner->rows, first->group);
+    char *circle = lock_cycle_describe(examiner->rows, cycle);
+    add(examiner, name,
+        (struct finding){
+            .kind = "lock_order_cycle",
+            .text = string_format("Threads take locks in an order that can deadlock: %s.", circle),
+            .evidence = string_format("%s holds %s and asks for the next lock, while %s holds %s "
+                                      "and asks for %s. `holdup locks` shows every stack.",
+                                      site(examiner, first->wanted_stack), name,
+                                      site(examiner, last->wanted_stack),
+                                      lock_rows_exact_name(examiner->rows, last->group), name),
+            .remedy = "Take these locks in one order everywhere, or try the inner one and back off.",
+            .stack = last->wanted_stack,
+            .rank = ORDER_CYCLE_RANK,
+        });
+    free(circle);
+}
+
+static bool holds_long(const struct examiner *examiner, const struct lock_row *row,
+                       const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &holder->counts;
+    if (counts->blocked_ns < LEAST_WAIT_NS || !holder->stack)
+        return false;
+    if (examiner->is_light)
+        return matters(examiner, counts->blocked_ns) && row->wait_p50_ns >= LONG_LIGHT_WAIT_NS &&
+               counts->blocked_ns / GREATER(holder->count, 1U) >= LONG_LIGHT_WAIT_NS;
+    if (counts->longest_hold_ns >= LONG_SINGLE_HOLD_NS &&
+        row->counts.longest_wait_ns >= LONG_SINGLE_HOLD_NS / 2)
+        return true;
+    return matters(examiner, counts->blocked_ns) &&
+           counts->hold_ns / GREATER(holder->count, 1U) >= LONG_MEAN_HOLD_NS;
+}
+
+static void add_long_hold(const struct examiner *examiner, const struct lock_row *row,
+                          const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &holder->counts;
+    struct human share = human_percent(holder->share), holds = human_count(holder->count);
+    char *evidence =
+        examiner->is_light
+            ? string_format("%s of its holds caused %s of the waiting for this lock. The median "
+                            "wait was %s.",
+                            holds.text, share.text, human_time(row->wait_p50_ns).text)
+            : string_format("%s hold%s of %s on average and %s at most caused %s of the waiting "
+                            "for this lock.",
+                            holds.text, plural(holder->count),
+                            human_time(counts->hold_ns / GREATER(holder->count, 1U)).text,
+                            human_time(counts->longest_hold_ns).text, share.text);
+    add(examiner, row->name,
+        (struct finding){
+            .kind = "long_hold",
+            .text = string_format("%s holds the lock %s for long, and kept others waiting for %s.",
+                                  site(examiner, holder->stack), row->name,
+                                  human_time(counts->blocked_ns).text),
+            .evidence = evidence,
+            .remedy = "Move slow work, I/O and sleeps out of the critical section: copy what is "
+                      "needed under the lock, and work on the copy.",
+            .stack = holder->stack,
+            .rank = rank_of(examiner, counts->blocked_ns),
+        });
+}
+
+static bool allocates_while_blocking(const struct examiner *examiner, const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &holder->counts;
+    return matters(examiner, counts->blocked_ns) && counts->blocking_allocations &&
+           counts->allocations >= holder->count / 2;
+}
+
+static void add_allocation(const struct examiner *examiner, const struct lock_row *row,
+                           const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &holder->counts;
+    double part = (double)counts->allocations * ALLOCATION_NS / ((double)counts->hold_ns + 1);
+    uint32_t stack = holder->allocation_stack ?: holder->stack;
+    add(examiner, row->name,
+        (struct finding){
+            .kind = "allocation_under_lock",
+            .text = string_format("%s allocates while it holds the contended lock %s.",
+                                  site(examiner, holder->stack), row->name),
+            .evidence = string_format("%s allocation%s (%s) in %s hold%s, which kept others "
+                                      "waiting for %s.",
+                                      human_count(counts->allocations).text,
+                                      plural(counts->allocations),
+                                      human_bytes(counts->allocated_bytes).text,
+                                      human_count(holder->count).text, plural(holder->count),
+                                      human_time(counts->blocked_ns).text),
+            .remedy = "Allocate before taking the lock, and free after releasing it.",
+            .stack = stack,
+            .rank = rank_of(examiner, counts->blocked_ns) * LESSER(part, 0.9),
+        });
+}
+
+static bool is_hot(const struct examiner *examiner, const struct lock_row *row, uint64_t waiting)
+{
+    if (waiting < LEAST_WAIT_NS || share_of_run(examiner, waiting) < least_hot_share)
+        return false;
+    if (examiner->is_light)
+        return row->counts.contended >= HOT_LIGHT_WAITS && row->wait_p50_ns <= SHORT_LIGHT_WAIT_NS;
+    return row->counts.acquisitions >= HOT_ACQUISITIONS && row->counts.contended >= HOT_WAITS &&
+           row->hold_p50_ns <= SHORT_HOLD_NS;
+}
+
+static void add_hot_lock(const struct examiner *examiner, const struct lock_row *row,
+                         const struct lock_use *holder, uint64_t waiting)
+{
+    const struct lock_counts *counts = &row->counts;
+    char *figures =
+        examiner->is_light
+            ? string_format("%s waits, with a median of %s", human_count(counts->contended).text,
+                            human_time(row->wait_p50_ns).text)
+            : string_format("%s of %s acquisitions had to wait, though the median hold is %s",
+                            human_count(counts->contended).text,
+                            human_count(counts->acquisitions).text,
+                            human_time(row->hold_p50_ns).text);
+    add(examiner, row->name,
+        (struct finding){
+            .kind = "hot_lock",
+            .text = string_format("The lock %s is held briefly but so often that threads waited "
+                                  "%s for it.",
+                                  row->name, human_time(counts->wait_ns).text),
+            .evidence = string_format(
+                "%s. %s caused %s of the waiting, and %s was hand-off.", figures,
+                site(examiner, holder->stack), human_percent(holder->share).text,
+                human_percent((double)counts->handoff_ns / (double)counts->wait_ns).text),
+            .remedy = row->instances > 1
+                          ? "Take these locks less often by batching, or spread the busy keys over "
+                            "more of them. More threads than cores make it worse."
+                          : "Take it less often by batching or with per-thread state, or split it "
+                            "into shards. More threads than cores make it worse.",
+            .stack = holder->stack,
+            .rank = rank_of(examiner, waiting),
+        });
+    free(figures);
+}
+
+static void examine_lock(const struct examiner *examiner, const struct lock_row *row)
+{
+    if (row->counts.wait_ns < LEAST_WAIT_NS || !row->holders.count || is_deadlocked(examiner, row))
+        return;
+    // Waiting behind holders that stood still has findings of its own.
+    uint64_t explained = stall_blocked_ns(&examiner->stalls, row);
+    bool mostly_stalls = explained > row->counts.wait_ns / 2;
+    lock_uses holders = lock_uses_by_caller(examiner->analysis, &row->holders);
+    ARRAY_FOR_EACH (holder, &holders) {
+        if (!mostly_stalls && holds_long(examiner, row, holder)) {
+            add_long_hold(examiner, row, holder);
+            explained += holder->counts.blocked_ns;
+        }
+        if (!mostly_stalls && allocates_while_blocking(examiner, holder))
+            add_allocation(examiner, row, holder);
+    }
+    uint64_t rest = row->counts.wait_ns - LESSER(explained, row->counts.wait_ns);
+    if (holders.count && rest >= row->counts.wait_ns / 4 && is_hot(examiner, row, rest))
+        add_hot_lock(examiner, row, holders.items, rest);
+    ARRAY_FREE(&holders);
+}
+
+static void add_wait_chain(const struct examiner *examiner, const struct stall_sum *sum)
+{
+    size_t length;
+    const struct stall_sum *end = stall_chain_end(&examiner->stalls, sum, &length);
+    uint32_t root = end->worst->root->stack;
+    add(examiner, sum->held->name,
+        (struct finding){
+            .kind = "wait_chain",
+            .text = string_format("Threads waited %s for the lock %s while its holder itself "
+                                  "waited; at the root, %s held %s.",
+                                  human_time(sum->blocked_ns).text, sum->held->name,
+                                  site(examiner, root), end->awaited->name),
+            .evidence = string_format(
+                "%s held it and waited for %s in %s, %s time%s, which is %s of the waiting for it. "
+                "The chain has %zu locks.",
+                site(examiner, sum->worst->holder->stack), sum->awaited->name,
+                site(examiner, sum->worst->inner->stack), human_count(sum->count).text,
+                plural(sum->count),
+                human_percent((double)sum->blocked_ns / (double)sum->held->counts.wait_ns).text,
+                length + 1),
+            .remedy = "Shorten the hold at the root, or release the outer lock before asking for "
+                      "the inner one.",
+            .stack = root ?: sum->worst->inner->stack,
+            .rank = rank_of(examiner, sum->blocked_ns),
+        });
+}
+
+static void add_condition_stall(const struct examiner *examiner, const struct stall_sum *sum)
+{
+    add(examiner, sum->held->name,
+        (struct finding){
+            .kind = "lock_held_across_condition_wait",
+            .text = string_format("%s keeps the lock %s while it waits on a condition of %s.",
+                                  site(examiner, sum->worst->inner->stack), sum->held->name,
+                                  sum->awaited->name),
+            .evidence = string_format(
+                "It was taken in %s and kept through %s condition wait%s, for %s; others waited %s "
+                "for it meanwhile.",
+                site(examiner, sum->worst->holder->stack), human_count(sum->count).text,
+                plural(sum->count), human_time(sum->stalled_ns).text,
+                human_time(sum->blocked_ns).text),
+            .remedy = "Release the outer lock first. A condition wait releases only its own mutex, "
+                      "and hangs if the thread that signals needs the other.",
+            .stack = sum->worst->inner->stack,
+            .rank = GREATER(rank_of(examiner, sum->blocked_ns), 1),
+        });
+}
+
+static void examine_stall(const struct examiner *examiner, const struct stall_sum *sum)
+{
+    if (sum->on_condition) {
+        if (GREATER(sum->stalled_ns, sum->blocked_ns) >= LEAST_WAIT_NS)
+            add_condition_stall(examiner, sum);
+    } else if (matters(examiner, sum->blocked_ns) &&
+               sum->blocked_ns >= sum->held->counts.wait_ns / 4 &&
+               !is_deadlocked(examiner, sum->held)) {
+        add_wait_chain(examiner, sum);
+    }
+}
+
+void lock_findings(const struct lock_rows *rows, struct findings *findings)
+{
+    struct analysis *analysis = rows->analysis;
+    uint64_t from = analysis->options.timespan.from ? analysis->from : 0;
+    struct examiner examiner = {
+        .rows = rows,
+        .analysis = analysis,
+        .findings = findings,
+        .stalls = stall_sums_create(rows),
+        .duration = (double)(analysis->to - from) + 1,
+        .is_light = analysis->model->info.mode == MODE_LIGHT,
+    };
+    ARRAY_FOR_EACH (cycle, &rows->locks->deadlocks)
+        add_deadlock(&examiner, cycle);
+    lock_cycles cycles = lock_distinct_order_cycles(rows);
+    ARRAY_FOR_EACH (cycle, &cycles)
+        add_order_cycle(&examiner, *cycle);
+    for (size_t index = 0; index < LESSER(rows->list.count, (size_t)EXAMINED_LOCKS); index++)
+        examine_lock(&examiner, &rows->list.items[index]);
+    ARRAY_FOR_EACH (sum, &examiner.stalls)
+        examine_stall(&examiner, sum);
+    ARRAY_FREE(&cycles);
+    ARRAY_FREE(&examiner.stalls);
+}

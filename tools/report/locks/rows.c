@@ -1,0 +1,276 @@
+#include "tools/report/locks/rows.h"
+
+#include <string.h>
+
+#include "runtime/base/map.h"
+#include "runtime/base/memory.h"
+#include "tools/report/locks/names.h"
+#include "tools/report/stack.h"
+#include "tools/text/message.h"
+
+// A row while its groups are being added up.
+struct draft {
+    const struct lock_group *leader;
+    uint64_t instances, handoff_ns;
+    struct distribution waits, holds;
+    ARRAY(struct lock_site) sites;
+    struct map site_positions;
+};
+
+static int compare_downward(uint64_t first, uint64_t second)
+{
+    return (first < second) - (first > second);
+}
+
+static int compare_holders(const void *first, const void *second)
+{
+    const struct lock_use *a = first, *b = second;
+    return compare_downward(a->counts.blocked_ns, b->counts.blocked_ns)
+               ?: compare_downward(a->counts.hold_ns, b->counts.hold_ns)
+               ?: compare_downward(b->stack, a->stack);
+}
+
+static int compare_waiters(const void *first, const void *second)
+{
+    const struct lock_use *a = first, *b = second;
+    return compare_downward(a->counts.wait_ns, b->counts.wait_ns)
+               ?: compare_downward(a->counts.condition_wait_ns, b->counts.condition_wait_ns)
+               ?: compare_downward(b->stack, a->stack);
+}
+
+// A use has the counts of one role only, so one of these orders leaves it to the other.
+static int compare_uses(const void *first, const void *second)
+{
+    const struct lock_use *a = first, *b = second;
+    bool are_holders = a->counts.blocked_ns || a->counts.hold_ns || b->counts.blocked_ns ||
+                       b->counts.hold_ns;
+    return are_holders ? compare_holders(a, b) : compare_waiters(a, b);
+}
+
+static int compare_drafts(const void *first, const void *second)
+{
+    const struct draft *a = first, *b = second;
+    return compare_downward(a->waits.sum, b->waits.sum)
+               ?: compare_downward(a->holds.sum, b->holds.sum)
+               ?: compare_downward(b->leader->id, a->leader->id);
+}
+
+static struct lock_counts as_shown(const struct analysis *analysis, struct lock_counts counts)
+{
+    if (analysis->model->info.mode != MODE_LIGHT)
+        return counts;
+    counts.acquisitions = counts.hold_ns = counts.longest_hold_ns = TABLE_UNKNOWN;
+    counts.allocations = counts.allocated_bytes = TABLE_UNKNOWN;
+    counts.condition_waits = counts.condition_wait_ns = TABLE_UNKNOWN;
+    return counts;
+}
+
+static void add_site(struct draft *draft, const struct lock_site *site)
+{
+    uint64_t key = map_pair_key(site->stack, site->location);
+    uint64_t position = map_get(&draft->site_positions, key);
+    if (!position) {
+        *ARRAY_ADD(&draft->sites) = *site;
+        map_put(&draft->site_positions, key, draft->sites.count);
+        return;
+    }
+    struct lock_site *sum = &draft->sites.items[position - 1];
+    lock_counts_add(&sum->counts, &site->counts);
+    if (site->allocation_votes > sum->allocation_votes) {
+        sum->allocation_stack = site->allocation_stack;
+        sum->allocation_votes = site->allocation_votes;
+    }
+}
+
+static void add_group(struct draft *draft, const struct lock_group *group)
+{
+    draft->instances += group->instances;
+    draft->handoff_ns += group->handoff_ns;
+    distribution_merge(&draft->waits, &group->waits);
+    distribution_merge(&draft->holds, &group->holds);
+    ARRAY_FOR_EACH (site, &group->sites)
+        add_site(draft, *site);
+}
+
+static const char *describe_mark(struct lock_rows *rows, uint32_t id)
+{
+    if (!id)
+        return NULL;
+    const struct catalog *catalog = rows->analysis->catalog;
+    struct catalog_location location = catalog_location(catalog, id);
+    const char *file = catalog_name(catalog, location.file), *slash = strrchr(file, '/');
+    char *mark = string_format("%s (%s:%u)", catalog_name(catalog, location.name ?: location.function),
+                               slash ? slash + 1 : file, location.line);
+    *ARRAY_ADD(&rows->strings) = mark;
+    return mark;
+}
+
+static void add_use(const struct lock_rows *rows, const struct lock_row *row, lock_uses *uses,
+                    struct lock_use use)
+{
+    uint64_t waiting = use.counts.wait_ns + use.counts.blocked_ns;
+    if (!use.count && !waiting && !use.counts.hold_ns)
+        return;
+    use.lock = row->name;
+    use.stacks = 1;
+    use.share = row->counts.wait_ns ? (double)waiting / (double)row->counts.wait_ns : 0;
+    use.shown = as_shown(rows->analysis, use.counts);
+    *ARRAY_ADD(uses) = use;
+}
+
+static void add_uses(struct lock_rows *rows, struct lock_row *row, const struct lock_site *site)
+{
+    const struct lock_counts *all = &site->counts;
+    struct lock_use waiter = {.stack = site->stack, .count = all->contended};
+    waiter.counts.contended = all->contended;
+    waiter.counts.wait_ns = all->wait_ns;
+    waiter.counts.longest_wait_ns = all->longest_wait_ns;
+    waiter.counts.timeouts = all->timeouts;
+    add_use(rows, row, &row->waiters, waiter);
+
+    struct lock_use sleeper = {.stack = site->stack, .count = all->condition_waits};
+    sleeper.counts.condition_waits = all->condition_waits;
+    sleeper.counts.condition_wait_ns = all->condition_wait_ns;
+    add_use(rows, row, &row->condition_waiters, sleeper);
+
+    struct lock_use holder = {
+        .stack = site->stack,
+        .allocation_stack = site->allocation_stack,
+        .mark = describe_mark(rows, site->location),
+        .count = GREATER(all->acquisitions, all->blocking_holds),
+        .counts = *all,
+    };
+    holder.counts.contended = holder.counts.wait_ns = holder.counts.longest_wait_ns = 0;
+    holder.counts.timeouts = holder.counts.condition_waits = holder.counts.condition_wait_ns = 0;
+    add_use(rows, row, &row->holders, holder);
+}
+
+static uint64_t percentile(const struct distribution *distribution, double percent)
+{
+    return distribution->count ? distribution_percentile(distribution, percent) : TABLE_UNKNOWN;
+}
+
+static struct lock_row begin_row(const struct lock_rows *rows, const struct draft *draft)
+{
+    static const char *const kinds[] = {"mutex", "rwlock", "custom"};
+    static const char *const origins[] = {"name", "variable", "allocation", "first_use"};
+    const struct lock_origin *origin = &draft->leader->origin;
+    struct lock_row row = {
+        .name = rows->groups[draft->leader->id].exact_name,
+        .kind = kinds[origin->lock_kind],
+        .origin = origins[origin->kind],
+        .stack = origin->kind == LOCK_IN_BLOCK    ? origin->id
+                 : origin->kind == LOCK_FIRST_USE ? origin->first_use
+                                                  : 0,
+        .instances = draft->instances,
+        .counts.handoff_ns = draft->handoff_ns,
+        .wait_p50_ns = percentile(&draft->waits, 50),
+        .wait_p99_ns = percentile(&draft->waits, 99),
+        .hold_p50_ns = percentile(&draft->holds, 50),
+        .hold_p99_ns = percentile(&draft->holds, 99),
+    };
+    ARRAY_FOR_EACH (site, &draft->sites)
+        lock_counts_add(&row.counts, &site->counts);
+    row.shown = as_shown(rows->analysis, row.counts);
+    return row;
+}
+
+static void finish_row(struct lock_rows *rows, struct draft *draft)
+{
+    struct lock_row row = begin_row(rows, draft);
+    ARRAY_FOR_EACH (site, &draft->sites)
+        add_uses(rows, &row, site);
+    ARRAY_SORT(&row.holders, compare_holders);
+    ARRAY_SORT(&row.waiters, compare_waiters);
+    ARRAY_SORT(&row.condition_waiters, compare_waiters);
+    if (row.holders.count || row.waiters.count || row.condition_waiters.count) {
+        *ARRAY_ADD(&rows->list) = row;
+        rows->groups[draft->leader->id].row = rows->list.count;
+    }
+    lock_counts_add(&rows->totals, &row.counts);
+    distribution_free(&draft->waits);
+    distribution_free(&draft->holds);
+    ARRAY_FREE(&draft->sites);
+    map_free(&draft->site_positions);
+}
+
+struct lock_rows *lock_rows_create(struct analysis *analysis)
+{
+    struct lock_rows *rows = memory_zeroed(1, sizeof *rows);
+    rows->analysis = analysis;
+    rows->locks = model_part(analysis->model, PART_LOCKS);
+    rows->groups = lock_names_create(analysis, rows->locks);
+    ARRAY(struct draft) drafts = {0};
+    struct map positions = {0};
+    ARRAY_FOR_EACH (group, &rows->locks->groups) {
+        size_t leader = rows->groups[(*group)->id].leader;
+        if (!map_get(&positions, leader)) {
+            ARRAY_ADD(&drafts)->leader = rows->locks->groups.items[leader];
+            map_put(&positions, leader, drafts.count);
+        }
+        add_group(&drafts.items[map_get(&positions, leader) - 1], *group);
+    }
+    ARRAY_SORT(&drafts, compare_drafts);
+    ARRAY_FOR_EACH (draft, &drafts)
+        finish_row(rows, draft);
+    rows->shown = as_shown(analysis, rows->totals);
+    ARRAY_FREE(&drafts);
+    map_free(&positions);
+    return rows;
+}
+
+void lock_rows_destroy(struct lock_rows *rows)
+{
+    ARRAY_FOR_EACH (row, &rows->list) {
+        ARRAY_FREE(&row->waiters);
+        ARRAY_FREE(&row->holders);
+        ARRAY_FREE(&row->condition_waiters);
+    }
+    ARRAY_FOR_EACH (string, &rows->strings)
+        free(*string);
+    ARRAY_FREE(&rows->strings);
+    ARRAY_FREE(&rows->list);
+    lock_names_destroy(rows->groups);
+    free(rows);
+}
+
+const char *lock_rows_name(const struct lock_rows *rows, const struct lock_group *group)
+{
+    return rows->groups[rows->groups[group->id].leader].exact_name;
+}
+
+const char *lock_rows_exact_name(const struct lock_rows *rows, const struct lock_group *group)
+{
+    return rows->groups[group->id].exact_name;
+}
+
+const struct lock_row *lock_rows_find(const struct lock_rows *rows, const struct lock_group *group)
+{
+    size_t position = rows->groups[rows->groups[group->id].leader].row;
+    return position ? &rows->list.items[position - 1] : NULL;
+}
+
+lock_uses lock_uses_by_caller(struct analysis *analysis, const lock_uses *uses)
+{
+    lock_uses merged = {0};
+    struct map positions = {0};
+    ARRAY_FOR_EACH (use, uses) {
+        const char *caller = use->mark ?: stack_site(analysis, use->stack);
+        uint64_t key = hash_bytes(0, caller, strlen(caller)), position = map_get(&positions, key);
+        if (!position) {
+            *ARRAY_ADD(&merged) = *use;
+            map_put(&positions, key, merged.count);
+            continue;
+        }
+        struct lock_use *sum = &merged.items[position - 1];
+        sum->stacks += use->stacks;
+        sum->count += use->count;
+        sum->share += use->share;
+        sum->allocation_stack = sum->allocation_stack ?: use->allocation_stack;
+        lock_counts_add(&sum->counts, &use->counts);
+        sum->shown = as_shown(analysis, sum->counts);
+    }
+    map_free(&positions);
+    ARRAY_SORT(&merged, compare_uses);
+    return merged;
+}

@@ -1,0 +1,64 @@
+// Locks as reports show them: named, and merged where they have one origin.
+//
+//     model_attach(analysis->model, &locks_part);
+//     analysis_run(analysis);
+//     struct lock_rows *rows = lock_rows_create(analysis);
+//
+// Locks share a row if they have one name; or if they lie in one variable, come from one allocation
+// site or have no known origin, and some call stack uses both. So a striped table is one row, while
+// two unrelated mutexes in one struct are two. The model need not have finished.
+#pragma once
+
+#include "tools/model/locks/locks.h"
+#include "tools/report/analysis.h"
+#include "tools/report/output/table.h"
+
+// What one stack did with a row's locks.
+struct lock_use {
+    const char *lock; // The row's name.
+    uint32_t stack;
+    uint32_t allocation_stack; // Typical of its allocations while others waited, or 0.
+    const char *mark;          // "name (file.c:12)" where the program marked the hold, else NULL.
+    uint64_t stacks;           // More than 1 after lock_uses_by_caller.
+    uint64_t count;            // Of holds or waits. In light mode, of holds that kept somebody out.
+    double share;              // Of the row's waiting.
+    struct lock_counts counts;
+    struct lock_counts shown; // The same, with TABLE_UNKNOWN for what light mode cannot know.
+};
+
+typedef ARRAY(struct lock_use) lock_uses;
+
+struct lock_row {
+    char *name;
+    const char *kind;   // "mutex", "rwlock" or "custom".
+    const char *origin; // "name", "variable", "allocation" or "first_use".
+    uint32_t stack;     // Of the allocation or the first use, where that gives the name.
+    uint64_t instances;
+    struct lock_counts counts, shown;
+    uint64_t wait_p50_ns, wait_p99_ns, hold_p50_ns, hold_p99_ns; // TABLE_UNKNOWN for none.
+    lock_uses waiters;                                           // The longest waiting first.
+    lock_uses holders;                                           // The most blamed first.
+    lock_uses condition_waiters;
+};
+
+struct lock_rows {
+    struct analysis *analysis;
+    const struct locks *locks;
+    ARRAY(struct lock_row) list; // The most waited for first. None is without activity.
+    struct lock_counts totals, shown;
+    struct lock_group_entry *groups;
+    ARRAY(char *) strings;
+};
+
+struct lock_rows *lock_rows_create(struct analysis *analysis);
+void lock_rows_destroy(struct lock_rows *rows);
+
+// Both names last with the rows. The second tells the elements of an array apart: "forks+40".
+const char *lock_rows_name(const struct lock_rows *rows, const struct lock_group *group);
+const char *lock_rows_exact_name(const struct lock_rows *rows, const struct lock_group *group);
+// NULL where the group's row had no activity.
+const struct lock_row *lock_rows_find(const struct lock_rows *rows, const struct lock_group *group);
+
+// Merges the uses that have one caller that matters, under the heaviest one's stack. The caller
+// frees the result with ARRAY_FREE.
+lock_uses lock_uses_by_caller(struct analysis *analysis, const lock_uses *uses);
