@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #include "tools/model/distribution.h"
+#include "tools/model/locks/const_arrays.h"
 #include "tools/model/model.h"
 
 enum lock_origin_kind {
@@ -134,9 +135,9 @@ struct locks {
     ARRAY(struct lock_cycle) order_cycles; // Whole once the model has finished.
     ARRAY(struct lock_cycle) deadlocks;    // Found when a process or the model ends.
     bool order_is_partial;                 // The search for order cycles met one of its limits.
-    uint64_t unmatched_releases; // Of locks taken before the recording, or before a fork.
-    uint64_t foreign_releases;   // By a thread other than the holder.
-    uint64_t overtaken_holds;    // Ended by another thread's acquisition: the owner died, say.
+    uint64_t unmatched_releases;           // Of locks taken before the recording, or before a fork.
+    uint64_t foreign_releases;             // By a thread other than the holder.
+    uint64_t overtaken_holds; // Ended by another thread's acquisition: the owner died, say.
 };
 
 // model_attach returns a struct locks. Attaches the heap part, to name locks by their blocks.
