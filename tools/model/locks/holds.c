@@ -123,8 +123,20 @@ void lock_hold_end(struct lock_state *state, struct lock_hold *hold)
     end_hold_at(state, hold, lock_now(state));
 }
 
+// The nanoseconds that do not divide among readers go to the last to leave. Where all leave at once
+// there is no last.
+static void charge_all_holders(struct lock_state *state, struct lock *lock)
+{
+    if (!lock->holds || !lock->contention)
+        return;
+    lock_charge_holders(state, lock);
+    lock->group->handoff_ns += lock->contention->uncharged;
+    lock->contention->uncharged = 0;
+}
+
 void lock_evict_holders(struct lock_state *state, struct lock *lock)
 {
+    charge_all_holders(state, lock);
     while (lock->holds)
         end_hold_for_another(state, lock->holds, lock_now(state));
 }
@@ -151,8 +163,9 @@ static void overtake_holders(struct lock_state *state, struct lock *lock, unsign
     // A program announces the release of a lock of its own afterwards, at its leisure.
     contention->late_release_deadline =
         lock_is_custom(flags) ? UINT64_MAX : state->model->now + NEAR_TIE_NS;
+    charge_all_holders(state, lock);
     while (lock->holds) {
-        const struct model_thread *holder = lock->holds->holder->thread;
+ const struct model_thread *holder = lock->holds->holder->thread;
         uint64_t end = lock_now(state);
         if (holder->ended)
             end = LESSER(end, lock_clamp(state, GREATER(holder->end_time, lock->holds->start)));

@@ -97,20 +97,15 @@ static void save_process(struct saver *saver, const struct lock_process *process
     save_locks(saver, &process->table, id, 0);
 }
 
-// Whether a later thread has taken over its tid.
-static bool has_successor(const struct lock_thread *self)
-{
-    for (const struct lock_thread *later = self->previous; later; later = later->previous)
-        if (later->thread->tid == self->thread->tid)
-            return true;
-    return false;
-}
+
 
 static void save_thread(struct saver *saver, const struct lock_thread *self)
 {
     const struct model_thread *thread = self->thread;
     const struct lock_wait *wait = &self->wait;
-    bool is_gone = self->is_orphan || (thread->ended && has_successor(self));
+    // A later thread may have taken over its tid.
+    bool is_gone = self->is_orphan ||
+                   model_thread(saver->state->model, thread->process->id, thread->tid) != thread;
     PUT(saver, LOCK_RECORD_THREAD, thread->process->id, thread->tid, is_gone, thread->end_time,
         thread->allocations, thread->allocated_bytes);
     PUT(saver, position_of(self->condition.site), self->condition.address, self->condition.start);
@@ -135,8 +130,7 @@ static void save_threads(struct saver *saver, const struct lock_process *process
     while (self && self->next)
         self = self->next;
     for (; self; self = self->previous)
-        if (!self->thread->ended || self->newest)
-            save_thread(saver, self);
+        save_thread(saver, self);
 }
 
 static void save_edge(struct saver *saver, const struct order_edge *edge)
@@ -190,13 +184,12 @@ void lock_save(void *part)
 {
     struct saver saver = {.state = part};
     save_totals(&saver, &saver.state->public);
-    ARRAY_FOR_EACH (process, &saver.state->model->processes) {
-        const struct lock_process *own = (*process)->parts[PART_LOCKS];
-        if (!own)
-            continue;
-        save_process(&saver, own);
-        save_threads(&saver, own);
-    }
+    ARRAY_FOR_EACH (process, &saver.state->model->processes)
+        if ((*process)->parts[PART_LOCKS])
+            save_process(&saver, (*process)->parts[PART_LOCKS]);
+    ARRAY_FOR_EACH (process, &saver.state->model->processes)
+        if ((*process)->parts[PART_LOCKS])
+            save_threads(&saver, (*process)->parts[PART_LOCKS]);
     if (saver.state->order)
         save_order(&saver, saver.state->order);
     buffer_free(&saver.record);
