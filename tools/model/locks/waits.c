@@ -189,9 +189,10 @@ static bool retract_wait(struct lock_wait *wait, const struct lock_span *span)
 
 static struct lock_site *latest_holder(struct lock_state *state, const struct lock *lock)
 {
-    if (lock->holds)
-        return lock->holds->site;
-    struct lock_site *last = lock->contention->last_holder;
+    struct lock_site *last = lock->holds ? lock->holds->site : lock->contention->last_holder;
+    // Readers are in no particular order, and a replay must choose the same one.
+    for (const struct lock_hold *hold = lock->holds; hold; hold = hold->next_of_lock)
+        last = hold->site->id < last->id ? hold->site : last;
     return last ? last : lock_site_of(state, lock->group, 0);
 }
 
