@@ -20,8 +20,8 @@
 #define ARRAY_ADD(array) \
     (ARRAY_EXTEND(array, (array)->count + 1), &(array)->items[(array)->count - 1])
 
-#define ARRAY_FOR_EACH(item, array)                         \
-    for (__typeof__((array)->items)(item) = (array)->items; \
+#define ARRAY_FOR_EACH(item, array)                            \
+    for (__typeof__(*(array)->items) *(item) = (array)->items; \
          (item) && (item) < (array)->items + (array)->count; (item)++)
 
 #define ARRAY_SORT(array, compare)                                                             \

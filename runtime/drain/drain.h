@@ -51,7 +51,8 @@ struct drain_totals {
 struct drain;
 
 // Lays out `region`, which must be zeroed and page-aligned. Watched threads take the death of the
-// calling thread for the collector's: see drain_adopt.
+// calling thread for the collector's, so that thread also destroys the drain, and locks no robust
+// mutex meanwhile.
 struct drain *drain_create(void *region, size_t size, const struct drain_settings *settings,
                            const struct drain_sink *sink);
 // Watched processes only pass calls through from here on. Emits nothing.

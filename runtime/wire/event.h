@@ -69,3 +69,25 @@ struct event_description {
 };
 
 extern const struct event_description event_descriptions[EVENT_TYPE_LIMIT];
+
+// The same facts as constants, so that code inlined for one type loses its loops and tests.
+#define EVENT_LIST_KIND(kind, name) FIELD_##kind,
+#define EVENT_LIST_KINDS(code, type, member, fields) [code] = {fields 0},
+#define EVENT_LIST_COUNT(code, type, member, fields) [code] = sizeof((uint8_t[]){fields 0}) - 1,
+static const uint8_t event_field_kinds[EVENT_TYPE_LIMIT][EVENT_MAX_FIELDS + 1] = {
+    EVENT_TABLE(EVENT_LIST_KINDS, EVENT_LIST_KIND)};
+static const uint8_t event_field_counts[EVENT_TYPE_LIMIT] = {
+    EVENT_TABLE(EVENT_LIST_COUNT, EVENT_LIST_KIND)};
+
+// The types that make up nearly all of a busy trace, and so get such code.
+#define FREQUENT_EVENTS(EACH)                                                                 \
+    EACH(EVENT_ALLOC)                                                                         \
+    EACH(EVENT_FREE) EACH(EVENT_LOCK_ACQUIRE) EACH(EVENT_LOCK_RELEASE) EACH(EVENT_ZONE_BEGIN) \
+        EACH(EVENT_ZONE_END)
+
+static inline const struct text *event_text(const struct event *event, unsigned field)
+{
+    const struct text *text;
+    __builtin_memcpy(&text, &event->fields[field], sizeof event->fields[field]);
+    return text;
+}

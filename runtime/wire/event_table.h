@@ -87,7 +87,7 @@
     EVENT(41, LOCK_MARK, lock_mark, FIELD(LOCATION, location) FIELD(ADDRESS, lock)) \
     \
     EVENT(48, ZONE_BEGIN, zone_begin, FIELD(LOCATION, location)) \
-    /* Carries the location that was begun, so that unbalanced zones can be told. */ \
+    /* Carries the location that was begun, so that unbalanced zones can be told, or 0. */ \
     EVENT(49, ZONE_END, zone_end, FIELD(LOCATION, location)) \
     /* These five describe the innermost open zone. */ \
     EVENT(50, ZONE_STACK, zone_stack, FIELD(STACK, stack)) \
@@ -109,6 +109,7 @@
     /* Leaves the current fiber, if any. */ \
     EVENT(63, FIBER_ENTER, fiber_enter, FIELD(NUMBER, fiber)) \
     EVENT(64, FIBER_LEAVE, fiber_leave, ) \
+    EVENT(65, FIBER_END, fiber_end, FIELD(NUMBER, fiber)) \
     \
     /* Values that the caller supplies. A `clock_ns` is a CLOCK_MONOTONIC time, or 0 for the \
        event's own. The GPU's clock read `gpu_time` at the event, and ticks each `period_ns`. */ \

@@ -90,7 +90,7 @@ enum recorded_set {
 struct recording_info {
     uint64_t mode;
     uint64_t recorded;
-    uint64_t sample_bytes; // In light mode a block is sampled with chance 1 - exp(-size / this).
+    uint64_t sample_bytes; // A block's chance in light mode is 1 - exp(-max(size, 1) / this).
     uint64_t max_depth;
     uint64_t start_realtime_ns;
     uint64_t start_monotonic_ns; // CLOCK_MONOTONIC at time 0 of the trace.

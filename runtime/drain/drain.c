@@ -1,0 +1,443 @@
+// A sweep reads the clock, and then takes from every stream the events up to that moment. Whatever
+// caused such an event was committed before it, so each block holds a closed span of time.
+#include "runtime/drain/drain.h"
+
+#include <errno.h>
+
+#include "runtime/base/memory.h"
+#include "runtime/drain/stream.h"
+#include "runtime/wire/clock.h"
+
+enum {
+    DEFAULT_BLOCK_BYTES = 1 << 20,
+    REGION_BYTES_PER_BLOCK_BYTE = 4,
+    FORK_PATIENCE_NS = 2000000000,
+    STATISTICS_INTERVAL_NS = 100000000,
+    MAX_STEPS = 4 * REGION_MAX_CHUNKS, // Of one sweep, whatever the region says.
+};
+
+struct ending {
+    uint32_t process, status;
+    enum process_ending how;
+};
+
+struct drain {
+    struct transcoder transcoder;
+    struct drain_settings settings;
+    struct region_settings published;
+    struct recording_info info;
+    uint32_t control;
+    bool is_sweeping;
+    ARRAY(struct stream *) streams;
+    ARRAY(struct ending) endings;
+    struct lane *notes;
+    uint64_t dropped[LOSS_CORRUPT_REGION];
+    uint32_t forks_begun, forks_expected;
+    uint64_t last_fork_ns;
+    _Atomic uint32_t doorbell;
+};
+
+static struct region_header *header_of(const struct drain *drain)
+{
+    return drain->transcoder.region.header;
+}
+
+static bool is_recording(const struct drain *drain)
+{
+    return drain->control & CONTROL_RECORDING;
+}
+
+// Repeated at each sweep, in case a process has scribbled on it.
+static void publish(struct drain *drain)
+{
+    struct region_header *header = header_of(drain);
+    uint32_t round = (uint32_t)(drain->transcoder.timebase.to.ns / STATISTICS_INTERVAL_NS);
+    // Every hook reads this line, so a needless store would cost each of them a miss.
+    if (header->control != drain->control || header->statistics_round != round ||
+        memcmp(&header->settings, &drain->published, sizeof drain->published) != 0) {
+        header->settings = drain->published;
+        header->statistics_round = round;
+        header->control = drain->control;
+    }
+    header->streams = (uint32_t)drain->streams.count;
+}
+
+static uint32_t recording_control(const struct drain_settings *settings)
+{
+    static _Atomic uint32_t epoch;
+    bool light = settings->mode == MODE_LIGHT;
+    uint32_t control = CONTROL_OPEN | CONTROL_RECORDING | ++epoch << CONTROL_EPOCH_SHIFT;
+    if (settings->recorded & RECORD_HEAP)
+        control |= light ? CONTROL_LIGHT_HEAP : CONTROL_HEAP;
+    if (settings->recorded & RECORD_LOCKS)
+        control |= light ? CONTROL_LIGHT_LOCKS : CONTROL_LOCKS;
+    if (settings->recorded & RECORD_MMAP)
+        control |= CONTROL_MMAP;
+    return control;
+}
+
+static void start_time(struct drain *drain)
+{
+    struct transcoder *transcoder = &drain->transcoder;
+    timebase_start(&transcoder->timebase, !drain->settings.monotonic_clock);
+    transcoder->floor = transcoder->encoder.start_time = transcoder->encoder.end_time = 0;
+    transcoder->totals = (struct drain_totals){0};
+    drain->info.start_realtime_ns = clock_ns(CLOCK_REALTIME);
+    drain->info.start_monotonic_ns = transcoder->timebase.origin_ns;
+}
+
+struct drain *drain_create(void *region, size_t size, const struct drain_settings *settings,
+                           const struct drain_sink *sink)
+{
+    struct drain *drain = memory_zeroed(1, sizeof *drain);
+    struct transcoder *transcoder = &drain->transcoder;
+    transcoder->region = region_at(region, size);
+    transcoder->sink = *sink;
+    drain->settings = *settings;
+    if (!settings->block_bytes || settings->block_bytes > DEFAULT_BLOCK_BYTES)
+        drain->settings.block_bytes = DEFAULT_BLOCK_BYTES;
+    drain->notes = encoder_add_lane(&transcoder->encoder);
+    drain->info = (struct recording_info){
+        .mode = settings->mode,
+        .recorded = settings->recorded | RECORD_API,
+        .sample_bytes = settings->mode == MODE_LIGHT ? settings->sample_bytes : 0,
+        .max_depth = settings->max_depth,
+    };
+    start_time(drain);
+    drain->published = (struct region_settings){
+        .sample_bytes = settings->sample_bytes,
+        .max_depth = settings->max_depth,
+        .use_counter = transcoder->timebase.use_counter,
+        .use_libunwind = settings->unwinder == UNWINDER_LIBUNWIND,
+        .follow_forks = settings->follow_forks,
+        .is_exact = settings->mode == MODE_EXACT,
+    };
+    for (uint32_t word = 0; word < transcoder->region.chunk_count / 64; word++)
+        header_of(drain)->vacant[word] = UINT64_MAX;
+    drain->control = settings->standby ? CONTROL_OPEN : recording_control(settings);
+    drain_adopt(drain);
+    publish(drain);
+    return drain;
+}
+
+// A robust pthread mutex would put its list pointers where programs can scribble on them. With a
+// list of our own, only the futex word lies in the region.
+static _Thread_local struct {
+    struct robust_list_head head;
+    struct robust_list entry;
+    struct robust_list_head *previous;
+} watch;
+
+void drain_adopt(struct drain *drain)
+{
+    size_t size;
+    SYSTEM_CALL(SYS_get_robust_list, 0, &watch.previous, &size);
+    watch.head.list.next = &watch.entry;
+    watch.entry.next = &watch.head.list;
+    watch.head.futex_offset = (char *)&header_of(drain)->drain_tid - (char *)&watch.entry;
+    header_of(drain)->drain_tid = (uint32_t)SYSTEM_CALL(SYS_gettid);
+    SYSTEM_CALL(SYS_set_robust_list, &watch.head, sizeof watch.head);
+}
+
+void drain_disown(struct drain *drain)
+{
+    header_of(drain)->drain_tid = 0;
+    if (watch.previous)
+        SYSTEM_CALL(SYS_set_robust_list, watch.previous, sizeof watch.head);
+    watch.previous = NULL;
+}
+
+static void wake_writers(struct drain *drain)
+{
+    struct region_header *header = header_of(drain);
+    header->progress++;
+    if (atomic_exchange(&header->writer_is_waiting, 0))
+        futex_wake_all(&header->progress);
+}
+
+void drain_destroy(struct drain *drain)
+{
+    if (!drain)
+        return;
+    header_of(drain)->control = 0;
+    wake_writers(drain);
+    drain_disown(drain);
+    ARRAY_FOR_EACH (stream, &drain->streams)
+        stream_close(&drain->transcoder, *stream, false);
+    ARRAY_FREE(&drain->streams);
+    ARRAY_FREE(&drain->endings);
+    encoder_free(&drain->transcoder.encoder);
+    dictionary_free(&drain->transcoder.dictionary);
+    free(drain);
+}
+
+const struct recording_info *drain_info(const struct drain *drain)
+{
+    return &drain->info;
+}
+
+const struct drain_totals *drain_totals(const struct drain *drain)
+{
+    return &drain->transcoder.totals;
+}
+
+static void put_note(struct drain *drain, struct event note)
+{
+    note.time = drain->transcoder.floor * ENCODER_TIME_UNIT;
+    encoder_put(&drain->transcoder.encoder, drain->notes, &note);
+    drain->transcoder.totals.events++;
+}
+
+void drain_note(struct drain *drain, const struct event *event)
+{
+    if (is_recording(drain))
+        put_note(drain, *event);
+}
+
+uint32_t drain_name(struct drain *drain, struct text name)
+{
+    return dictionary_name(&drain->transcoder.dictionary, name);
+}
+
+static void emit_block(struct drain *drain)
+{
+    struct transcoder *transcoder = &drain->transcoder;
+    struct block block =
+        encoder_finish(&transcoder->encoder, transcoder->floor * ENCODER_TIME_UNIT);
+    transcoder->floor = transcoder->encoder.start_time;
+    if (!is_recording(drain))
+        return;
+    dictionary_emit_new(&transcoder->dictionary, transcoder->sink.block, transcoder->sink.context);
+    transcoder->sink.block(transcoder->sink.context, &block);
+}
+
+static void note_loss(struct drain *drain, enum loss_cause cause, uint64_t count)
+{
+    if (!count)
+        return;
+    drain->transcoder.totals.dropped += count;
+    drain_note(drain, &(struct event){.type = EVENT_LOST, .detail = cause, .lost = {count}});
+}
+
+static void note_drops(struct drain *drain)
+{
+    for (unsigned cause = 0; cause < COUNT_OF(drain->dropped); cause++) {
+        // A count that no program could reach between two sweeps was scribbled.
+        uint64_t count = header_of(drain)->dropped[cause] - drain->dropped[cause];
+        drain->dropped[cause] += count;
+        if (count >> 44)
+            drain->transcoder.faults++;
+        else
+            note_loss(drain, cause, count);
+    }
+}
+
+static void discover_streams(struct drain *drain)
+{
+    struct transcoder *transcoder = &drain->transcoder;
+    for (uint32_t word = 0; word < transcoder->region.chunk_count / 64; word++) {
+        _Atomic uint64_t *announced = &header_of(drain)->announced[word];
+        uint64_t bits = *announced ? atomic_exchange(announced, 0) : 0;
+        for (; bits; bits &= bits - 1) {
+            if (transcoder->encoder.lanes.count >= MAX_LANES)
+                emit_block(drain);
+            struct stream *stream =
+                stream_open(transcoder, word * 64 + (uint32_t)__builtin_ctzll(bits));
+            if (stream)
+                *ARRAY_ADD(&drain->streams) = stream;
+            else
+                transcoder->faults++;
+        }
+    }
+}
+
+static void count_forks(struct drain *drain)
+{
+    uint64_t now = drain->transcoder.timebase.to.ns;
+    uint32_t begun = header_of(drain)->forks_begun;
+    if (now - drain->last_fork_ns > FORK_PATIENCE_NS)
+        drain->forks_expected = 0;
+    if (begun != drain->forks_begun)
+        drain->last_fork_ns = now;
+    drain->forks_expected += begun - drain->forks_begun;
+    drain->forks_begun = begun;
+}
+
+bool drain_expects_fork(const struct drain *drain)
+{
+    return header_of(drain)->forks_begun != drain->forks_begun ||
+           (drain->forks_expected &&
+            clock_ns(CLOCK_MONOTONIC) - drain->last_fork_ns < FORK_PATIENCE_NS);
+}
+
+static void admit_forks(struct drain *drain)
+{
+    struct transcoder *transcoder = &drain->transcoder;
+    ARRAY_FOR_EACH (entry, &drain->streams) {
+        struct stream *stream = *entry;
+        if (!stream->awaits_admission ||
+            timebase_offset(&transcoder->timebase, stream->fork.ticks) > transcoder->cut)
+            continue;
+        stream->awaits_admission = false;
+        drain->forks_expected -= drain->forks_expected > 0;
+        if (transcoder->sink.forked)
+            transcoder->sink.forked(transcoder->sink.context, stream->process, stream->fork.parent,
+                                    stream->fork.pid);
+        _Atomic uint32_t *admitted = &transcoder->region.chunks[stream->chunk].admitted;
+        *admitted = 1;
+        futex_wake_all(admitted);
+    }
+}
+
+// How many chunks each busy stream may give in one step, for blocks of about the wanted size.
+static uint32_t chunks_per_stream(const struct drain *drain)
+{
+    size_t busy = 0;
+    ARRAY_FOR_EACH (stream, &drain->streams)
+        busy += stream_has_full_chunk(&drain->transcoder, *stream);
+    size_t chunks = drain->settings.block_bytes * REGION_BYTES_PER_BLOCK_BYTE / CHUNK_BYTES;
+    return (uint32_t)GREATER(chunks / 2 / GREATER(busy, 1), 1);
+}
+
+// A step ends early for a backlog, and at a fork, so that the child starts at its true place.
+static int64_t choose_cut(const struct drain *drain, uint32_t chunks, int64_t end)
+{
+    const struct transcoder *transcoder = &drain->transcoder;
+    ARRAY_FOR_EACH (stream, &drain->streams) {
+        int64_t limit = (*stream)->awaits_admission
+                            ? timebase_offset(&transcoder->timebase, (*stream)->fork.ticks)
+                            : stream_filled_at(transcoder, *stream, chunks);
+        end = LESSER(end, limit);
+    }
+    return GREATER(end, transcoder->cut);
+}
+
+static void take_step(struct drain *drain, int64_t end)
+{
+    struct transcoder *transcoder = &drain->transcoder;
+    uint32_t chunks = chunks_per_stream(drain);
+    transcoder->cut = choose_cut(drain, chunks, end);
+    ARRAY_FOR_EACH (stream, &drain->streams) {
+        if (!(*stream)->awaits_admission)
+            stream_take(transcoder, *stream, chunks + 2);
+        if (transcoder->encoder.size > MAX_BLOCK_BYTES / 2)
+            emit_block(drain);
+    }
+    uint64_t reached = timebase_time(&transcoder->timebase, (uint64_t)transcoder->cut);
+    transcoder->floor = GREATER(transcoder->floor, reached) + 1;
+    note_loss(drain, LOSS_CORRUPT_REGION, transcoder->faults);
+    transcoder->faults = 0;
+    wake_writers(drain);
+    admit_forks(drain);
+    if (transcoder->encoder.size >= drain->settings.block_bytes)
+        emit_block(drain);
+}
+
+static void end_process(struct drain *drain, const struct ending *ending)
+{
+    drain_note(drain, &(struct event){.process = ending->process,
+                                      .type = EVENT_PROCESS_END,
+                                      .detail = ending->how,
+                                      .process_end = {ending->status}});
+    if (ending->how == ENDING_STILL_RUNNING)
+        return;
+    size_t kept = 0;
+    ARRAY_FOR_EACH (stream, &drain->streams) {
+        if ((*stream)->process == ending->process)
+            stream_close(&drain->transcoder, *stream, true);
+        else
+            drain->streams.items[kept++] = *stream;
+    }
+    drain->streams.count = kept;
+}
+
+static void sweep_once(struct drain *drain)
+{
+    struct transcoder *transcoder = &drain->transcoder;
+    size_t endings = drain->endings.count;
+    drain->doorbell = header_of(drain)->doorbell;
+    timebase_advance(&transcoder->timebase);
+    discover_streams(drain);
+    count_forks(drain);
+    note_drops(drain);
+    int64_t end = GREATER(timebase_offset(&transcoder->timebase, transcoder->timebase.to.ticks), 1);
+    transcoder->cut = 0;
+    for (unsigned step = 0; transcoder->cut < end; step++) {
+        if (step == MAX_STEPS)
+            transcoder->cut = end;
+        take_step(drain, end);
+    }
+    for (size_t i = 0; i < endings; i++)
+        end_process(drain, &drain->endings.items[i]);
+    drain->endings.count -= endings;
+    for (size_t i = 0; i < drain->endings.count; i++)
+        drain->endings.items[i] = drain->endings.items[endings + i];
+}
+
+uint64_t drain_sweep(struct drain *drain)
+{
+    if (drain->is_sweeping)
+        return 0;
+    uint64_t before = drain->transcoder.totals.events;
+    drain->is_sweeping = true;
+    do
+        sweep_once(drain);
+    while (drain->endings.count); // The sink may end a process in the middle of a sweep.
+    drain->is_sweeping = false;
+    publish(drain);
+    return drain->transcoder.totals.events - before;
+}
+
+void drain_flush(struct drain *drain)
+{
+    drain_sweep(drain);
+    emit_block(drain);
+}
+
+bool drain_wait(struct drain *drain, unsigned timeout_ms)
+{
+    _Atomic uint32_t *doorbell = &header_of(drain)->doorbell;
+    long result = futex_wait(doorbell, drain->doorbell, timeout_ms);
+    drain->doorbell = *doorbell;
+    return result != -ETIMEDOUT;
+}
+
+void drain_ring(struct drain *drain)
+{
+    region_ring(&drain->transcoder.region);
+}
+
+uint32_t drain_reserve_process(struct drain *drain)
+{
+    return region_number_process(&drain->transcoder.region);
+}
+
+void drain_end_process(struct drain *drain, uint32_t process, enum process_ending ending,
+                       unsigned status)
+{
+    *ARRAY_ADD(&drain->endings) = (struct ending){process, status, ending};
+    drain_sweep(drain);
+}
+
+void drain_repeat_definitions(struct drain *drain, void (*emit)(void *, const struct block *),
+                              void *context)
+{
+    dictionary_emit_again(&drain->transcoder.dictionary, emit, context);
+}
+
+void drain_pause(struct drain *drain)
+{
+    // Flushed while the hooks still record, the trace ends at one moment for all threads.
+    drain_flush(drain);
+    drain->control = CONTROL_OPEN;
+    publish(drain);
+}
+
+void drain_resume(struct drain *drain)
+{
+    drain->control = CONTROL_OPEN;
+    drain_flush(drain);
+    start_time(drain);
+    drain->control = recording_control(&drain->settings);
+    publish(drain);
+}

@@ -1,0 +1,61 @@
+// Reads one writer's chain of chunks into its lane of the encoder. Each word of the region is read
+// once, and checked before it is used.
+#pragma once
+
+#include "runtime/drain/dictionary.h"
+#include "runtime/drain/drain.h"
+#include "runtime/drain/timebase.h"
+#include "runtime/wire/encoder.h"
+#include "runtime/wire/region.h"
+
+// What all streams of a drain share.
+struct transcoder {
+    struct region region;
+    uint64_t followed[REGION_MAX_CHUNKS / 64]; // Chunks that are some stream's current one.
+    struct timebase timebase;
+    struct dictionary dictionary;
+    struct encoder encoder;
+    struct drain_totals totals;
+    struct drain_sink sink;
+    int64_t cut;     // Later events stay where they are: an offset of the timebase.
+    uint64_t floor;  // Earlier times, of events that were committed late, are moved up to this.
+    uint64_t faults; // Records that made no sense.
+};
+
+struct stream_id {
+    uint32_t id;
+    uint32_t kind;
+};
+
+struct stream {
+    uint32_t process;
+    uint32_t chunk;
+    uint32_t position;
+    bool awaits_admission; // It begins with a fork, which the sink has yet to hear of.
+    struct {
+        uint64_t ticks;
+        uint32_t parent, pid;
+    } fork;
+    uint64_t wait_start; // In units, plus one; 0 unless the thread waits for a lock.
+    struct lane *lane;
+    struct buffer pending;
+    ARRAY(struct stream_id) ids;
+    ARRAY(uint32_t) modules;
+    ARRAY(uint32_t) last_stack; // The ids of its prefixes, outermost first.
+};
+
+// NULL if the chunk already belongs to a stream.
+struct stream *stream_open(struct transcoder *transcoder, uint32_t chunk);
+// With `reclaim`, gives its chunk back: only where the writer is dead.
+void stream_close(struct transcoder *transcoder, struct stream *stream, bool reclaim);
+
+bool stream_has_full_chunk(const struct transcoder *transcoder, const struct stream *stream);
+// The offset at which the writer had filled `chunks` chunks, or INT64_MAX if it has not yet.
+int64_t stream_filled_at(const struct transcoder *transcoder, const struct stream *stream,
+                         uint32_t chunks);
+// Takes the records up to the cut, from no more than `chunks` chunks.
+void stream_take(struct transcoder *transcoder, struct stream *stream, uint32_t chunks);
+
+// For stream.c: takes a record that is no event. Returns its words, or 0 if it is malformed.
+size_t stream_take_definition(struct transcoder *transcoder, struct stream *stream, uint64_t head,
+                              const volatile uint64_t *words, size_t available);

@@ -1,0 +1,117 @@
+// Turns events into a BLOCK_EVENTS. For the drain and for tests; never for a hook.
+//
+// Events go into lanes, each in the order of its own times. Between lanes, the decoder puts the
+// earlier time first, and at equal times the lane that was added first.
+#pragma once
+
+#include <stdbool.h>
+
+#include "runtime/base/array.h"
+#include "runtime/wire/columns.h"
+#include "runtime/wire/format.h"
+
+// Finer than the cost of reading the clock, and two bits an event cheaper than nanoseconds.
+enum { ENCODER_TIME_UNIT = 4 };
+
+struct lane {
+    uint8_t *next[COLUMN_COUNT];
+    uint64_t time; // In units.
+    uint64_t events;
+    uint32_t process, thread;
+    bool is_open; // Has begun in the current block.
+    bool is_retired;
+    struct buffer columns[COLUMN_COUNT];
+    struct lane_history history;
+};
+
+// A zeroed encoder is ready for a block that starts at time 0.
+struct encoder {
+    ARRAY(struct lane *) lanes;
+    uint64_t start_time; // In units.
+    uint64_t end_time;
+    size_t size; // Of the current block so far, about.
+    struct buffer block;
+};
+
+struct lane *encoder_add_lane(struct encoder *encoder);
+// The lane's events stay in the current block, after which it is freed.
+void encoder_retire_lane(struct lane *lane);
+// A time before the lane's last one, or before the block's start, is moved up to that.
+void encoder_put(struct encoder *encoder, struct lane *lane, const struct event *event);
+// Ends the block at `end_time` or its last event, and begins the next. Lasts until the next call.
+struct block encoder_finish(struct encoder *encoder, uint64_t end_time);
+void encoder_free(struct encoder *encoder);
+
+// The fast way to put many events: lane_put_ calls, between lane_begin and lane_end. `words` bounds
+// the events plus their fields, a text counting as one.
+void lane_begin(struct encoder *encoder, struct lane *lane, size_t words);
+void lane_end(struct encoder *encoder, struct lane *lane);
+// Counts as three words.
+void lane_put_thread(struct lane *lane, uint32_t process, uint32_t thread);
+// Comes last before a lane_end, since it uses up the room that lane_begin made.
+void lane_put_text(struct encoder *encoder, struct lane *lane, struct text text);
+
+ALWAYS_INLINE void lane_put_number(struct lane *lane, enum column column, uint64_t number)
+{
+    lane->next[column] = number_write(lane->next[column], number);
+}
+
+ALWAYS_INLINE void lane_put_byte(struct lane *lane, enum column column, unsigned byte)
+{
+    uint8_t *next = lane->next[column];
+    lane->next[column] = next + 1;
+    *next = (uint8_t)byte;
+}
+
+// `time` is in units.
+ALWAYS_INLINE void lane_put_head(struct lane *lane, unsigned type, uint8_t detail, uint64_t time)
+{
+    uint64_t step = time > lane->time ? time - lane->time : 0;
+    lane->time += step;
+    lane->events++;
+    if (LIKELY(lane->history.details[type] == detail)) {
+        lane_put_byte(lane, COLUMN_KIND, type);
+    } else {
+        lane->history.details[type] = detail;
+        lane_put_byte(lane, COLUMN_KIND, type | KIND_NEW_DETAIL);
+        lane_put_byte(lane, COLUMN_KIND, detail);
+    }
+    if (LIKELY(step < TIME_TWO_BYTES)) {
+        lane_put_byte(lane, COLUMN_TIME, (unsigned)step);
+    } else if (step < TIME_TWO_BYTE_LIMIT) {
+        lane_put_byte(lane, COLUMN_TIME, TIME_TWO_BYTES + (unsigned)(step - TIME_TWO_BYTES) / 256);
+        lane_put_byte(lane, COLUMN_TIME_REST, (unsigned)(step - TIME_TWO_BYTES) % 256);
+    } else {
+        lane_put_byte(lane, COLUMN_TIME, TIME_NUMBER);
+        lane_put_number(lane, COLUMN_TIME_REST, step);
+    }
+}
+
+ALWAYS_INLINE void lane_put_address(struct lane *lane, unsigned class, uint64_t address)
+{
+    unsigned slot = address_slot(address);
+    if (lane->history.recent[slot] == address) {
+        lane_put_byte(lane, COLUMN_SLOT, slot);
+        return;
+    }
+    uint64_t distance = address - lane->history.missed[class];
+    lane->history.recent[slot] = lane->history.missed[class] = address;
+    lane_put_byte(lane, COLUMN_SLOT, SLOT_MISS);
+    lane_put_number(lane, COLUMN_ADDRESS, distance_encode(distance));
+}
+
+// Any field but a text. `previous` is the value of the field before it, or 0.
+ALWAYS_INLINE void lane_put_field(struct lane *lane, unsigned type, enum field_kind kind,
+                                  uint64_t value, uint64_t previous)
+{
+    if (kind == FIELD_ADDRESS)
+        lane_put_address(lane, address_class(type, previous), value);
+    else if (kind == FIELD_NUMBER)
+        lane_put_number(lane, COLUMN_NUMBER, value);
+    else if (kind == FIELD_SIGNED)
+        lane_put_number(lane, COLUMN_NUMBER, zigzag_encode((int64_t)value));
+    else if (kind == FIELD_REAL) // Round values end in zero bytes, which the swap makes free.
+        lane_put_number(lane, COLUMN_NUMBER, __builtin_bswap64(value));
+    else
+        lane_put_number(lane, COLUMN_ID, value);
+}
