@@ -12,8 +12,8 @@
 #include "runtime/base/memory.h"
 #include "tools/text/message.h"
 #include "tools/trace/packer.h"
+#include "tools/trace/reader.h"
 
-enum { BYTE_UNFINISHED = 0, BYTE_RECORDING = 1 };
 enum { PRIVATE_MODE = 0600 };
 enum { FIFO_ATTEMPTS = 200, FIFO_PAUSE_US = 10000 };
 
@@ -38,7 +38,7 @@ static bool set_lock(int descriptor, short type, off_t first, off_t length)
 
 static bool claim(int descriptor)
 {
-    return set_lock(descriptor, F_WRLCK, BYTE_UNFINISHED, 2);
+    return set_lock(descriptor, F_WRLCK, READER_LOCK_UNFINISHED, 2);
 }
 
 void writer_put_packed(struct writer *writer, struct text packed)
@@ -224,9 +224,6 @@ bool writer_close(struct writer *writer, struct failure *failure)
 {
     if (!writer->committed)
         remove_uncommitted(writer);
-    // A forked child may still share the description, so closing alone would keep the locks.
-    if (writer->regular && writer->descriptor >= 0)
-        set_lock(writer->descriptor, F_UNLCK, BYTE_UNFINISHED, 2);
     if (writer->descriptor >= 0 && close(writer->descriptor) != 0 && !writer->error)
         writer->error = errno;
     bool whole = !writer->error ||
@@ -252,7 +249,17 @@ void writer_sink(void *context, const struct block *block)
 void writer_mark_finishing(struct writer *writer)
 {
     if (writer->regular)
-        set_lock(writer->descriptor, F_UNLCK, BYTE_RECORDING, 1);
+        set_lock(writer->descriptor, F_UNLCK, READER_LOCK_WATCHING, 1);
+}
+
+bool writer_is_file(const struct writer *writer)
+{
+    return writer->regular;
+}
+
+int writer_descriptor(const struct writer *writer)
+{
+    return writer->descriptor;
 }
 
 int writer_error(const struct writer *writer)

@@ -36,6 +36,8 @@ void writer_put_packed(struct writer *writer, struct text packed);
 // Tells readers that the end is near, and worth waiting for.
 void writer_mark_finishing(struct writer *writer);
 
+bool writer_is_file(const struct writer *writer);
+int writer_descriptor(const struct writer *writer);
 // The errno of the write that failed, or 0.
 int writer_error(const struct writer *writer);
 uint64_t writer_size(const struct writer *writer);

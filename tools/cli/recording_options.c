@@ -1,0 +1,147 @@
+#include "tools/cli/recording_options.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+
+#include "tools/collect/clock.h"
+#include "tools/collect/flight/ring.h"
+#include "tools/text/units.h"
+
+enum { NOT_GIVEN = UINT_MAX };
+enum { ALLOCATOR_CHOICE_JEMALLOC = 1, CLOCK_CHOICE_MONOTONIC = 1 };
+
+#define NO_NUMBER UINT64_MAX
+#define MAX_SAMPLE_BYTES (UINT64_C(1) << 40)
+
+static const uint64_t default_sample_bytes = 512 << 10;
+
+static struct collect_options given = {
+    .drain.sample_bytes = NO_NUMBER,
+    .region_bytes = DRAIN_DEFAULT_REGION_BYTES,
+    .flight_bytes = NO_NUMBER,
+    .triggers = {.wait_ns = NO_NUMBER,
+                 .zone_ns = NO_NUMBER,
+                 .heap_bytes = NO_NUMBER,
+                 .interval_ns = 10 * SECOND,
+                 .max_snapshots = 20},
+};
+static unsigned mode, overflow = NOT_GIVEN, allocator, unwinder, clock_choice;
+static unsigned only = RECORD_HEAP | RECORD_LOCKS | RECORD_MMAP;
+static uint64_t max_depth = 256;
+static bool no_children;
+
+const struct command_option recording_options[] = {
+    {"output", 'o', .path = &given.output,
+     .help = "The trace; %p is the pid, %n the program and %t the time (default %n.%p.holdup)"},
+    {"mode", .choice = &mode, .choices = "exact|light",
+     .help = "Every event (default), or a sampled heap and contended locks only"},
+    {"sample-bytes", .size = &given.drain.sample_bytes,
+     .help = "Mean distance between sampled bytes in light mode (default 512K)"},
+    {"only", .set = &only, .choices = "heap|locks|mmap",
+     .help = "Record only these; zones are always recorded"},
+    {"flight", .size = &given.flight_bytes,
+     .help = "Keep this much of compressed events in memory; write it on demand and at the end"},
+    {"overflow", .choice = &overflow, .choices = "overwrite|stop",
+     .help = "What a full flight ring gives up: the oldest events (default), or all new ones"},
+    {"trigger-wait", .time = &given.triggers.wait_ns,
+     .help = "Take a flight snapshot when a thread has waited this long for a lock"},
+    {"trigger-zone", .time = &given.triggers.zone_ns,
+     .help = "Take a flight snapshot when a zone has lasted this long"},
+    {"trigger-heap", .size = &given.triggers.heap_bytes,
+     .help = "Take a flight snapshot when the live heap reaches this size"},
+    {"trigger-interval", .time = &given.triggers.interval_ns,
+     .help = "Least time between two snapshots of one trigger (default 10s)"},
+    {"max-snapshots", .count = &given.triggers.max_snapshots,
+     .help = "Most snapshots that triggers write in one recording (default 20)"},
+    {"standby", .flag = &given.drain.standby, .help = "Record nothing until 'holdup start'"},
+    {"allocator", .choice = &allocator, .choices = "default|jemalloc",
+     .help = "Run the program on this allocator"},
+    {"unwinder", .choice = &unwinder, .choices = "fast|libunwind",
+     .help = "How call stacks are taken"},
+    {"max-depth", .count = &max_depth, .help = "Most frames kept of a stack (default 256)"},
+    {"no-children", .flag = &no_children, .help = "Record only the first process"},
+    {"buffer", .size = &given.region_bytes,
+     .help = "Memory shared with the program, from 1M to 256M (default 64M)"},
+    {"clock", .choice = &clock_choice, .choices = "auto|monotonic",
+     .help = "Where times come from; auto is the CPU's counter where the kernel trusts it"},
+    {"quiet", 'q', .flag = &given.quiet, .help = "Print only failures and losses"},
+    {0},
+};
+
+static void check_size(const char *name, uint64_t size, uint64_t least, uint64_t most)
+{
+    if (size < least || size > most)
+        message_fail("--%s %s is out of range: give %s to %s", name, human_bytes(size).text,
+                     human_bytes(least).text, human_bytes(most).text);
+}
+
+static uint64_t threshold(const char *name, uint64_t value)
+{
+    if (value == NO_NUMBER)
+        return 0;
+    if (given.flight_bytes == NO_NUMBER)
+        message_fail("--%s takes snapshots of a flight recording; add --flight SIZE", name);
+    if (!value)
+        message_fail("--%s must be more than 0", name);
+    return value;
+}
+
+static void settle_flight(struct collect_options *options)
+{
+    struct trigger_options *triggers = &options->triggers;
+    triggers->wait_ns = threshold("trigger-wait", triggers->wait_ns);
+    triggers->zone_ns = threshold("trigger-zone", triggers->zone_ns);
+    triggers->heap_bytes = threshold("trigger-heap", triggers->heap_bytes);
+    if ((triggers->wait_ns && !(only & RECORD_LOCKS)) ||
+        (triggers->heap_bytes && !(only & RECORD_HEAP)))
+        message_fail("a trigger watches what --only leaves out");
+    if (options->flight_bytes == NO_NUMBER && overflow != NOT_GIVEN)
+        message_fail("--overflow is about a flight recording; add --flight SIZE");
+    if (options->flight_bytes == NO_NUMBER)
+        options->flight_bytes = 0;
+    else if (options->flight_bytes < RING_MIN_BYTES)
+        message_fail("--flight %s is too small: give at least %s",
+                     human_bytes(options->flight_bytes).text, human_bytes(RING_MIN_BYTES).text);
+    options->overflow = overflow == NOT_GIVEN ? OVERFLOW_OVERWRITE : overflow;
+}
+
+static void settle_drain(struct drain_settings *drain)
+{
+    if (drain->sample_bytes == NO_NUMBER)
+        drain->sample_bytes = default_sample_bytes;
+    else if (mode != MODE_LIGHT)
+        message_fail("--sample-bytes is about light mode; add --mode light");
+    check_size("sample-bytes", drain->sample_bytes, 1, MAX_SAMPLE_BYTES);
+    if (max_depth < 1 || max_depth > MAX_STACK_DEPTH)
+        message_fail("--max-depth is out of range: give 1 to %d", MAX_STACK_DEPTH);
+    drain->mode = mode;
+    drain->recorded = only | RECORD_API;
+    drain->max_depth = (unsigned)max_depth;
+    drain->unwinder = unwinder;
+    drain->follow_forks = !no_children;
+    drain->monotonic_clock = clock_choice == CLOCK_CHOICE_MONOTONIC;
+}
+
+struct collect_options recording_options_get(void)
+{
+    struct collect_options options = given;
+    if (options.output && !options.output[0])
+        message_fail("--output is empty; give the name of a file");
+    check_size("buffer", options.region_bytes, DRAIN_MIN_REGION_BYTES, DRAIN_MAX_REGION_BYTES);
+    settle_drain(&options.drain);
+    settle_flight(&options);
+    options.jemalloc = allocator == ALLOCATOR_CHOICE_JEMALLOC;
+    return options;
+}
+
+pid_t recording_options_pid(const char *operand)
+{
+    char *end;
+    errno = 0;
+    long pid = strtol(operand, &end, 10);
+    if (errno || *end || pid <= 0 || pid > INT_MAX)
+        message_fail("'%s' is no pid; give the number of a watched process, from ps or pgrep",
+                     operand);
+    return (pid_t)pid;
+}

@@ -1,0 +1,14 @@
+// The options of a recording, which `record` and the bare preload's collector share.
+#pragma once
+
+#include <sys/types.h>
+
+#include "tools/cli/framework/command.h"
+#include "tools/collect/options.h"
+
+extern const struct command_option recording_options[];
+
+// What has been parsed. Exits with a message where it makes no sense.
+struct collect_options recording_options_get(void);
+// Reads the operand of a control command. Exits with a message where it is no pid.
+pid_t recording_options_pid(const char *operand);

@@ -1,0 +1,306 @@
+#include "tools/collect/collector.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "runtime/base/memory.h"
+#include "tools/collect/clock.h"
+#include "tools/collect/control/server.h"
+#include "tools/collect/entrance.h"
+#include "tools/collect/flight/snapshots.h"
+#include "tools/collect/names.h"
+#include "tools/text/message.h"
+
+#define TICK_INTERVAL (10 * MILLISECOND)
+#define BUSY_FLUSH_INTERVAL (200 * MILLISECOND)
+#define IDLE_FLUSH_INTERVAL SECOND
+
+// A sweep that takes this many events was worth its wake-up.
+enum { BUSY_EVENTS = 4000, BUSY_SLEEP_MS = 4, IDLE_SLEEP_MS = 64 };
+
+static void take_block(void *context, const struct block *block)
+{
+    struct collector *collector = context;
+    if (block->kind == BLOCK_DEFINITIONS)
+        embedder_add_definitions(collector->embedder, block);
+    if (collector->recording)
+        recording_add(collector->recording, block);
+    viewers_put(&collector->viewers, block);
+}
+
+static void take_fork(void *context, uint32_t process, uint32_t parent, uint32_t pid)
+{
+    const struct collector *collector = context;
+    images_forked(collector->images, process, parent, pid);
+}
+
+static void observe(void *context, const struct event *event)
+{
+    const struct collector *collector = context;
+    if (event->type != EVENT_SNAPSHOT_REQUEST)
+        images_observe(collector->images, event);
+    else if (collector->recording && collector->recording->triggers)
+        triggers_fire(collector->recording->triggers, TRIGGER_API, event->time);
+}
+
+// Each watched process takes a descriptor.
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static bool create_parts(struct collector *collector, struct failure *failure)
+{
+    struct collect_options *options = &collector->options;
+    struct drain_sink sink = {collector, take_block, take_fork, observe};
+    if (options->flight_bytes)
+        options->drain.block_bytes = ring_block_bytes(options->flight_bytes);
+    collector->drain = drain_create(collector->session.region, collector->session.region_size,
+                                    &options->drain, &sink);
+    collector->embedder = embedder_create();
+    collector->poller = poller_create(collector->drain);
+    if (!collector->poller)
+        return failure_set(failure, "cannot wait for descriptors: %s", strerror(errno));
+    collector->notices.quiet = options->quiet;
+    collector->jobs = (struct jobs){
+        .poller = collector->poller, .embedder = collector->embedder, .quiet = options->quiet};
+    collector->viewers =
+        (struct viewers){.poller = collector->poller, .embedder = collector->embedder};
+    collector->images = images_create(
+        &(struct images_setting){options, &collector->session, collector->drain, collector->poller,
+                                 &collector->notices, collector->embedder});
+    collector->entrance = entrance_listen(collector, failure);
+    collector->control = collector->entrance ? server_listen(collector, failure) : NULL;
+    return collector->control;
+}
+
+struct collector *collector_open(const struct collect_options *options,
+                                 const struct session *session, const char *output,
+                                 struct failure *failure)
+{
+    struct collector *collector = memory_zeroed(1, sizeof *collector);
+    collector->options = *options;
+    collector->session = *session;
+    collector->output = string_format("%s", output);
+    collector->sleep_ms = BUSY_SLEEP_MS;
+    raise_descriptor_limit();
+    collector->prepared = writer_open(output, MAY_OVERWRITE, failure);
+    if (collector->prepared && create_parts(collector, failure))
+        return collector;
+    collector_close(collector, NULL);
+    return NULL;
+}
+
+static void create_recording(struct collector *collector, struct writer *writer, char *path)
+{
+    if (writer)
+        writer_commit(writer);
+    collector->recording =
+        recording_create(&collector->options, collector->drain, collector->embedder, writer, path);
+    collector->recording->crashes = images_tally(collector->images).crashes;
+    collector->notices.noted = 0;
+    collector->last_flush = clock_now();
+}
+
+void collector_begin(struct collector *collector)
+{
+    struct failure unused;
+    // A pipe would take its closing for the end, so only a file is given back until it is needed.
+    if (!collector->options.drain.standby) {
+        create_recording(collector, collector->prepared, string_format("%s", collector->output));
+        collector->output_is_used = true;
+    } else if (writer_is_file(collector->prepared)) {
+        writer_close(collector->prepared, &unused);
+    } else {
+        return;
+    }
+    collector->prepared = NULL;
+}
+
+void collector_resume(struct collector *collector, struct writer *writer, char *path)
+{
+    struct failure unused;
+    if (collector->recording)
+        recording_destroy(collector_pause(collector), &unused);
+    drain_resume(collector->drain);
+    create_recording(collector, writer, path);
+    images_note_late(collector->images);
+}
+
+static struct writer *open_own_output(struct collector *collector, char **path,
+                                      struct failure *failure)
+{
+    if (collector->output_is_used)
+        return names_open_numbered(collector->output, 2, NULL, path, failure);
+    struct writer *writer = collector->prepared
+                                ? collector->prepared
+                                : writer_open(collector->output, MAY_OVERWRITE, failure);
+    collector->prepared = NULL;
+    collector->output_is_used = writer;
+    *path = writer ? string_format("%s", collector->output) : NULL;
+    return writer;
+}
+
+bool collector_start(struct collector *collector, const char *output, struct failure *failure)
+{
+    char *path = NULL;
+    struct writer *writer = output ? writer_open(output, NEVER_OVERWRITE, failure)
+                                   : open_own_output(collector, &path, failure);
+    if (writer)
+        collector_resume(collector, writer, output ? string_format("%s", output) : path);
+    return writer;
+}
+
+struct recording *collector_pause(struct collector *collector)
+{
+    struct recording *recording = collector->recording;
+    notices_note(&collector->notices, collector->drain);
+    drain_pause(collector->drain);
+    viewers_end(&collector->viewers);
+    collector->recording = NULL;
+    return recording;
+}
+
+uint64_t collector_trace_time(const struct collector *collector)
+{
+    return clock_now() - drain_info(collector->drain)->start_monotonic_ns;
+}
+
+void collector_flush(struct collector *collector)
+{
+    notices_note(&collector->notices, collector->drain);
+    drain_flush(collector->drain);
+    recording_add_symbols(collector->recording);
+    collector->has_unflushed = false;
+    collector->last_flush = clock_now();
+}
+
+static void flush_if_due(struct collector *collector, uint64_t now)
+{
+    bool is_awaited = collector->has_unflushed || viewers_exist(&collector->viewers);
+    if (now < collector->last_flush + (is_awaited ? BUSY_FLUSH_INTERVAL : IDLE_FLUSH_INTERVAL))
+        return;
+    uint64_t time = collector_trace_time(collector);
+    collector_flush(collector);
+    if (collector->recording->triggers)
+        triggers_tick(collector->recording->triggers, time);
+}
+
+// Without anywhere to put events, the program should not pay for them.
+static void stop_if_pointless(struct collector *collector)
+{
+    struct failure failure;
+    const struct writer *writer = collector->recording->writer;
+    if (writer ? !writer_error(writer) : viewers_exist(&collector->viewers))
+        return;
+    if (!recording_destroy(collector_pause(collector), &failure))
+        message_print("%s. The trace is incomplete, and the program carries on unrecorded.",
+                      failure.text);
+}
+
+static void adjust_sleep(struct collector *collector, uint64_t events, bool has_backlog)
+{
+    if (events >= BUSY_EVENTS || has_backlog)
+        collector->sleep_ms = BUSY_SLEEP_MS;
+    else
+        collector->sleep_ms = LESSER(collector->sleep_ms * 2, (unsigned)IDLE_SLEEP_MS);
+}
+
+void collector_step(struct collector *collector)
+{
+    drain_wait(collector->drain, collector->sleep_ms);
+    uint64_t events = drain_sweep(collector->drain);
+    collector->has_unflushed |= events > 0;
+    poller_dispatch(collector->poller);
+
+    uint64_t now = clock_now();
+    if (now >= collector->last_tick + TICK_INTERVAL) {
+        collector->last_tick = now;
+        images_tick(collector->images, now, collector->recording);
+        listener_tick(collector->entrance, now);
+        listener_tick(collector->control, now);
+    }
+    if (collector->recording) {
+        flush_if_due(collector, now);
+        snapshots_take_due(collector);
+        stop_if_pointless(collector);
+    }
+    adjust_sleep(collector, events, viewers_send(&collector->viewers));
+}
+
+bool collector_is_idle(struct collector *collector)
+{
+    return !images_are_left(collector->images) && !drain_expects_fork(collector->drain) && !listener_is_busy(collector->entrance);
+}
+
+pid_t collector_fork(struct collector *collector)
+{
+    drain_disown(collector->drain);
+    pid_t pid = fork();
+    if (pid > 0)
+        return pid;
+    drain_adopt(collector->drain);
+    if (pid == 0) {
+        poller_after_fork(collector->poller);
+        embedder_after_fork(collector->embedder);
+    }
+    return pid;
+}
+
+static void finish_recording(struct collector *collector, struct collector_result *result)
+{
+    struct recording *recording = collector->recording;
+    if (recording->writer)
+        writer_mark_finishing(recording->writer);
+    // What the last events have triggered is not lost for coming last.
+    if (recording->triggers) {
+        collector_flush(collector);
+        snapshots_take_due(collector);
+    }
+    result->duration = collector_trace_time(collector);
+    collector_pause(collector);
+    result->totals = *drain_totals(collector->drain);
+    recording_finish(recording);
+    jobs_finish(&collector->jobs);
+    if (recording->writer) {
+        result->size = writer_size(recording->writer);
+        result->path = recording->path;
+        recording->path = NULL;
+    }
+    result->whole = recording_destroy(recording, &result->failure);
+}
+
+void collector_close(struct collector *collector, struct collector_result *result)
+{
+    struct collector_result own = {.whole = true};
+    listener_destroy(collector->entrance);
+    listener_destroy(collector->control);
+    if (collector->recording)
+        finish_recording(collector, &own);
+    jobs_finish(&collector->jobs);
+    if (collector->prepared)
+        writer_close(collector->prepared, &(struct failure){0});
+    if (collector->images)
+        images_destroy(collector->images);
+    if (collector->poller)
+        poller_destroy(collector->poller);
+    if (collector->drain) {
+        drain_destroy(collector->drain);
+        embedder_destroy(collector->embedder);
+    }
+    notices_free(&collector->notices);
+    session_destroy(&collector->session);
+    free(collector->output);
+    free(collector);
+    if (result)
+        *result = own;
+    else
+        free(own.path);
+}

@@ -1,0 +1,75 @@
+// The collector: one thread that sweeps the region, and between sweeps serves everything else.
+//
+// Nothing in a step may take long, since watched threads wait for sweeps. Slow work goes to jobs.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "tools/collect/control/viewers.h"
+#include "tools/collect/jobs.h"
+#include "tools/collect/listener.h"
+#include "tools/collect/notices.h"
+#include "tools/collect/options.h"
+#include "tools/collect/process/images.h"
+#include "tools/collect/recording.h"
+#include "tools/collect/session.h"
+
+struct collector {
+    struct collect_options options;
+    struct session session;
+    struct drain *drain;
+    struct poller *poller;
+    struct embedder *embedder;
+    struct images *images;
+    struct listener *entrance, *control;
+    struct notices notices;
+    struct jobs jobs;
+    struct viewers viewers;
+
+    char *output;
+    struct writer *prepared;     // The output, from collector_open until collector_begin.
+    struct recording *recording; // NULL in standby.
+    bool output_is_used;
+
+    unsigned sleep_ms;
+    bool has_unflushed;
+    uint64_t last_flush, last_tick;
+};
+
+// What the last recording came to.
+struct collector_result {
+    char *path; // NULL if it ended in standby. The caller frees it.
+    struct drain_totals totals;
+    uint64_t duration, size;
+    bool whole;
+    struct failure failure; // Unless it is whole.
+};
+
+// Takes over the session, also when it fails. `output` is the expanded name.
+// Leaves an existing output alone.
+struct collector *collector_open(const struct collect_options *options,
+                                 const struct session *session, const char *output,
+                                 struct failure *failure);
+// The program has started: from here on the output is the collector's.
+void collector_begin(struct collector *collector);
+// Finishes the trace, if there is one, and frees everything. `result` may be NULL.
+void collector_close(struct collector *collector, struct collector_result *result);
+
+// Sleeps, sweeps, and does what is due.
+void collector_step(struct collector *collector);
+// Whether every watched process has ended.
+bool collector_is_idle(struct collector *collector);
+// Carries on in a forked copy. Returns like fork; the parent must then just exit.
+pid_t collector_fork(struct collector *collector);
+
+// Hands every event so far to the recording and the viewers.
+void collector_flush(struct collector *collector);
+uint64_t collector_trace_time(const struct collector *collector);
+
+// Leaves standby, for `output` or else for the collector's own.
+bool collector_start(struct collector *collector, const char *output, struct failure *failure);
+// The same for a writer that is open, or for none. Takes it over, with its path.
+void collector_resume(struct collector *collector, struct writer *writer, char *path);
+// Goes into standby, and gives up the recording.
+struct recording *collector_pause(struct collector *collector);

@@ -1,0 +1,6 @@
+// Serves the control commands, for the collector's owner and root.
+#pragma once
+
+#include "tools/collect/collector.h"
+
+struct listener *server_listen(struct collector *collector, struct failure *failure);

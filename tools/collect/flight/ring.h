@@ -1,0 +1,32 @@
+// The flight recorder: the newest blocks of events, compressed, within a bound.
+//
+// A block that leaves the ring is replayed into a model first, and that model is the checkpoint.
+// So the checkpoint and the ring together always tell as much as a full trace's totals would.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "runtime/wire/format.h"
+#include "tools/collect/options.h"
+#include "tools/trace/catalog.h"
+#include "tools/trace/writer.h"
+
+enum { RING_MIN_BYTES = 4 << 10 };
+
+struct ring;
+
+// The largest block that suits a ring of this size, for drain_settings.
+size_t ring_block_bytes(uint64_t capacity);
+
+// The caller adds the definitions to the catalog, which must outlive the ring.
+struct ring *ring_create(uint64_t capacity, enum overflow_policy policy, struct catalog *catalog,
+                         const struct recording_info *info);
+void ring_destroy(struct ring *ring);
+
+// Takes a BLOCK_EVENTS from its producer.
+void ring_add(struct ring *ring, const struct block *block);
+// Whether OVERFLOW_STOP has begun to drop events.
+bool ring_has_stopped(const struct ring *ring);
+// Writes the counts, the checkpoint and the events. `lost` events never reached the ring.
+void ring_write(struct ring *ring, uint64_t lost, struct writer *writer);

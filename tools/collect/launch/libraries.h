@@ -1,0 +1,9 @@
+// Finds the shared objects that a watched program preloads.
+#pragma once
+
+#include <stdbool.h>
+
+#include "tools/trace/failure.h"
+
+// Puts holdup first in this process's LD_PRELOAD, then jemalloc if asked, then what was there.
+bool libraries_preload(bool jemalloc, struct failure *failure);

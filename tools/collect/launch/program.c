@@ -1,0 +1,89 @@
+#include "tools/collect/launch/program.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runtime/wire/handshake.h"
+#include "tools/text/message.h"
+
+void program_prepare(struct program *program, char *const *command)
+{
+    sigset_t all;
+    *program = (struct program){.command = command, .channel = -1};
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &program->mask);
+    // While SIGCHLD is ignored, the kernel keeps no exit status.
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &program->child_action);
+}
+
+// systemd addresses sockets and the watchdog to the process that it started.
+static void pass_pid_on(const char *variable)
+{
+    char pid[16];
+    const char *value = getenv(variable);
+    snprintf(pid, sizeof pid, "%d", (int)getpid());
+    if (value && strtol(value, NULL, 10) == getppid())
+        setenv(variable, pid, 1);
+}
+
+static _Noreturn void run_child(const struct program *program, int channel, const char *session)
+{
+    char go;
+    setenv(SESSION_VARIABLE, session, 1);
+    pass_pid_on("LISTEN_PID");
+    pass_pid_on("WATCHDOG_PID");
+    if (read(channel, &go, 1) != 1)
+        _exit(STATUS_RECORDER_FAILED);
+    sigaction(SIGCHLD, &program->child_action, NULL);
+    sigprocmask(SIG_SETMASK, &program->mask, NULL);
+    execvp(program->command[0], program->command);
+    int error = errno;
+    send(channel, &error, sizeof error, MSG_NOSIGNAL);
+    _exit(STATUS_NOT_FOUND);
+}
+
+bool program_fork(struct program *program, const char *session, struct failure *failure)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+        return failure_set(failure, "cannot create a socket pair: %s", strerror(errno));
+    program->pid = fork();
+    if (program->pid == 0) {
+        close(ends[0]);
+        run_child(program, ends[1], session);
+    }
+    if (program->pid < 0) {
+        failure_set(failure, "cannot fork: %s", strerror(errno));
+        close(ends[0]);
+    }
+    close(ends[1]);
+    program->channel = ends[0];
+    return program->pid > 0;
+}
+
+void program_cancel(struct program *program)
+{
+    close(program->channel);
+    waitpid(program->pid, NULL, 0);
+}
+
+int program_release(struct program *program, struct failure *failure)
+{
+    int error = 0;
+    send(program->channel, "", 1, MSG_NOSIGNAL);
+    if (recv(program->channel, &error, sizeof error, MSG_WAITALL) != sizeof error) {
+        close(program->channel);
+        return 0;
+    }
+    program_cancel(program);
+    const char *name = program->command[0];
+    bool is_unknown = error == ENOENT && !strchr(name, '/');
+    failure_set(failure, "cannot run %s: %s", name,
+                is_unknown ? "command not found" : strerror(error));
+    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}

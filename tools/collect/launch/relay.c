@@ -1,0 +1,139 @@
+#include "tools/collect/launch/relay.h"
+
+#include <fcntl.h>
+#include <sys/signalfd.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "tools/collect/launch/witness.h"
+
+enum { SIGNALED_STATUS_BASE = 128 };
+
+static void take_default_action(int number)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    sigprocmask(SIG_BLOCK, &only, NULL);
+}
+
+static bool owns_terminal(void)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (terminal < 0)
+        return false;
+    bool owns = tcgetpgrp(terminal) == getpgrp();
+    close(terminal);
+    return owns;
+}
+
+// Only for job control: whoever stops the program by its pid will not wake holdup again.
+static void follow_stop(struct relay *relay, int number)
+{
+    if (!relay->asked_to_stop && (number == SIGSTOP || !owns_terminal()))
+        return;
+    if (relay->collector->recording)
+        collector_flush(relay->collector);
+    take_default_action(number == SIGSTOP ? SIGTSTP : number);
+}
+
+// Any child, because as PID 1 holdup inherits the orphans.
+static void reap_children(struct relay *relay)
+{
+    int status;
+    for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG | WUNTRACED)) > 0;) {
+        bool is_program = pid == relay->program->pid && !relay->has_ended;
+        if (WIFSTOPPED(status)) {
+            if (is_program)
+                follow_stop(relay, WSTOPSIG(status));
+            continue;
+        }
+        images_reaped(relay->collector->images, pid, status,
+                      is_program ? relay->program->command : NULL);
+        if (is_program) {
+            relay->has_ended = true;
+            relay->wait_status = status;
+        }
+    }
+}
+
+static void pass_on(const struct relay *relay, const struct signalfd_siginfo *info)
+{
+    pid_t program = relay->program->pid, sender = (pid_t)info->ssi_pid;
+    int number = (int)info->ssi_signo;
+    // holdup's own failed writes and used-up limits are not the program's.
+    if (sender == getpid() || (info->ssi_code == SI_KERNEL && number == SIGXCPU))
+        return;
+    bool was_for_group = witness_has_seen(relay->witness, number, sender);
+    if (sender == program || (was_for_group && getpgid(program) == getpgrp()))
+        return;
+    if (info->ssi_code == SI_QUEUE)
+        sigqueue(program, number, (union sigval){.sival_ptr = (void *)(uintptr_t)info->ssi_ptr});
+    else
+        kill(program, number);
+}
+
+static void handle_signal(struct relay *relay, const struct signalfd_siginfo *info)
+{
+    int number = (int)info->ssi_signo;
+    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
+        relay->asked_to_stop = number != SIGCONT;
+    relay->interrupted |= number == SIGINT && info->ssi_code == SI_KERNEL;
+    if (relay->has_ended)
+        relay->asked_to_quit |= number == SIGINT || number == SIGTERM || number == SIGHUP;
+    else if (number != SIGCHLD)
+        pass_on(relay, info);
+}
+
+static bool is_stop_pending(void)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, SIGTSTP) || sigismember(&pending, SIGTTIN) ||
+           sigismember(&pending, SIGTTOU);
+}
+
+// One at a time: the poller comes back for more, but lets the drain have its turn.
+static void handle_signals(void *context)
+{
+    struct relay *relay = context;
+    struct signalfd_siginfo info;
+    if (read(relay->signals.descriptor, &info, sizeof info) == sizeof info)
+        handle_signal(relay, &info);
+    // SIGCHLD is read before the signal that has stopped the child.
+    if (!is_stop_pending())
+        reap_children(relay);
+}
+
+void relay_start(struct relay *relay, struct collector *collector, const struct program *program,
+                 int witness)
+{
+    sigset_t all;
+    sigfillset(&all);
+    *relay = (struct relay){
+        .collector = collector,
+        .program = program,
+        .signals = {signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK), handle_signals, relay},
+        .witness = witness,
+    };
+    poller_add(collector->poller, &relay->signals);
+}
+
+void relay_stop(struct relay *relay)
+{
+    poller_close(relay->collector->poller, &relay->signals);
+    if (relay->witness >= 0)
+        close(relay->witness);
+}
+
+int relay_exit_status(const struct relay *relay)
+{
+    if (WIFEXITED(relay->wait_status))
+        return WEXITSTATUS(relay->wait_status);
+    if (WTERMSIG(relay->wait_status) == SIGINT && relay->interrupted)
+        take_default_action(SIGINT);
+    return SIGNALED_STATUS_BASE + WTERMSIG(relay->wait_status);
+}

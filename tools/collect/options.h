@@ -1,0 +1,27 @@
+// What the user asks of a collector.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "runtime/drain/drain.h"
+
+enum overflow_policy { OVERFLOW_OVERWRITE, OVERFLOW_STOP };
+
+// A threshold of 0 is off.
+struct trigger_options {
+    uint64_t wait_ns, zone_ns, heap_bytes;
+    uint64_t interval_ns; // Between two snapshots for the same kind of reason.
+    uint64_t max_snapshots;
+};
+
+struct collect_options {
+    const char *output; // A pattern for names_expand; NULL for the default.
+    struct drain_settings drain;
+    uint64_t region_bytes;
+    uint64_t flight_bytes; // 0 to write every event to the output.
+    enum overflow_policy overflow;
+    struct trigger_options triggers;
+    bool jemalloc;
+    bool quiet;
+};

@@ -1,0 +1,404 @@
+#include "tools/collect/process/images.h"
+
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/base/memory.h"
+#include "tools/collect/process/diagnosis.h"
+#include "tools/collect/process/forks.h"
+#include "tools/collect/process/sampler.h"
+#include "tools/collect/process/spawns.h"
+
+enum { MAX_ANCESTORS = 256, MAX_COMMAND_BYTES = 128 << 10 };
+
+struct image {
+    struct images *images;
+    uint32_t process, parent;
+    pid_t pid, parent_pid, entry;
+    bool nested;
+    bool found; // False for a forked child that was gone too soon, whose pid is its own word.
+    struct poller_source pidfd; // -1 where the kernel has none to give: then it is polled.
+    char *executable;
+    struct buffer command;
+    struct process_end stated_end; // By its EXIT event.
+    struct sampler sampler;
+};
+
+struct images {
+    struct images_setting setting;
+    struct map by_process, by_pid;
+    struct diagnosis diagnosis;
+    struct spawns spawns;
+    pid_t first_pid;
+    bool first_has_greeted;
+    struct images_tally tally;
+};
+
+struct images *images_create(const struct images_setting *setting)
+{
+    struct images *images = memory_zeroed(1, sizeof *images);
+    images->setting = *setting;
+    images->diagnosis.notices = setting->notices;
+    images->spawns.diagnosis = &images->diagnosis;
+    images->spawns.session = setting->session->name;
+    return images;
+}
+
+static struct image *image_of(const struct map_entry *entry)
+{
+    return (struct image *)(uintptr_t)entry->value;
+}
+
+static void free_image(struct image *image)
+{
+    poller_close(image->images->setting.poller, &image->pidfd);
+    sampler_free(&image->sampler);
+    buffer_free(&image->command);
+    free(image->executable);
+    free(image);
+}
+
+void images_destroy(struct images *images)
+{
+    MAP_FOR_EACH (entry, &images->by_process)
+        free_image(image_of(entry));
+    map_free(&images->by_process);
+    map_free(&images->by_pid);
+    spawns_free(&images->spawns);
+    diagnosis_free(&images->diagnosis);
+    free(images);
+}
+
+static void describe(struct image *image, enum process_origin origin,
+                     void (*visit)(void *context, const struct event *event), void *context)
+{
+    struct text command = {(const char *)image->command.bytes,
+                           LESSER(image->command.size, MAX_COMMAND_BYTES)};
+    uint32_t executable = drain_name(image->images->setting.drain, text_of(image->executable));
+    visit(context, &(struct event){.type = EVENT_PROCESS_START,
+                                   .detail = origin,
+                                   .process = image->process,
+                                   .process_start = {
+                                       .pid = (uint64_t)image->pid,
+                                       .parent_pid = (uint64_t)image->parent_pid,
+                                       .parent = origin == ORIGIN_LATE ? 0 : image->parent,
+                                       .executable = executable,
+                                       .command = &command,
+                                   }});
+}
+
+static void note(void *drain, const struct event *event)
+{
+    drain_note(drain, event);
+}
+
+static void announce(struct image *image, enum process_origin origin)
+{
+    describe(image, origin, note, image->images->setting.drain);
+    // Its threads need their numbers translated wherever it does.
+    sampler_start(&image->sampler, image->process, image->entry,
+                  image->nested || image->entry != image->pid);
+}
+
+static bool is_crash(struct process_end end)
+{
+    return end.ending == ENDING_SIGNALED && end.status != SIGTERM && end.status != SIGINT &&
+           end.status != SIGHUP && end.status != SIGPIPE;
+}
+
+static void end_image(struct image *image, struct process_end end)
+{
+    struct images *images = image->images;
+    if (map_get_pointer(&images->by_pid, (uint64_t)image->pid) == image)
+        map_remove(&images->by_pid, (uint64_t)image->pid);
+    map_remove(&images->by_process, image->process);
+    images->tally.crashes += is_crash(end);
+    drain_end_process(images->setting.drain, image->process, end.ending, end.status);
+    free_image(image);
+}
+
+static void bury(struct image *image, struct process_end end)
+{
+    // Its last events may tell more.
+    drain_sweep(image->images->setting.drain);
+    if (spawns_settle_exec(&image->images->spawns, image->process))
+        end = (struct process_end){ENDING_EXEC, 0};
+    end_image(image, end.ending == ENDING_UNKNOWN ? image->stated_end : end);
+}
+
+static void handle_death(void *context)
+{
+    struct image *image = context;
+    struct process_end end = {ENDING_UNKNOWN, 0};
+    if (image->found)
+        end = procfs_end(image->pid, image->entry, image->pidfd.descriptor);
+    bury(image, end);
+}
+
+static bool is_alive(const struct image *image)
+{
+    struct pollfd death = {.fd = image->pidfd.descriptor, .events = POLLIN};
+    return death.fd >= 0 ? poll(&death, 1, 0) == 0 : image->found && procfs_is_alive(image->pid);
+}
+
+// `pid` is 0 for a process that cannot be found.
+static struct image *add_image(struct images *images, uint32_t process, pid_t pid)
+{
+    struct image *image = memory_zeroed(1, sizeof *image);
+    *image = (struct image){.images = images,
+                            .process = process,
+                            .pid = pid,
+                            .found = pid != 0,
+                            .pidfd = {-1, handle_death, image}};
+    map_put_pointer(&images->by_process, process, image);
+    if (!pid)
+        return image;
+    map_put_pointer(&images->by_pid, (uint64_t)pid, image);
+    image->pidfd.descriptor = procfs_open_pidfd(pid);
+    if (image->pidfd.descriptor >= 0)
+        poller_add(images->setting.poller, &image->pidfd);
+
+    struct procfs_status status, parent;
+    image->entry = procfs_entry(pid);
+    bool visible = procfs_status(image->entry, &status);
+    image->nested = status.nested;
+    image->parent_pid = status.parent_entry;
+    if (image->entry != pid)
+        image->parent_pid = procfs_status(status.parent_entry, &parent) ? parent.pid : 0;
+    embedder_add_process(images->setting.embedder, (uint32_t)(visible ? status.own_pid : pid));
+    return image;
+}
+
+void images_set_first(struct images *images, pid_t pid, const char *path)
+{
+    images->first_pid = pid;
+    if (path)
+        spawns_expect(&images->spawns, (struct spawn){.pid = pid}, text_of(path));
+}
+
+bool images_is_family(struct images *images, pid_t pid)
+{
+    struct procfs_status status;
+    if (pid <= 0 || !procfs_status(procfs_entry(pid), &status))
+        return false;
+    for (int i = 0; i < MAX_ANCESTORS && status.pid; i++) {
+        const struct image *image = map_get_pointer(&images->by_pid, (uint64_t)status.pid);
+        if (image || spawns_expects(&images->spawns, status.pid) ||
+            (status.pid == images->first_pid && !images->first_has_greeted))
+            return true;
+        if (!procfs_status(status.parent_entry, &status))
+            return false;
+    }
+    return false;
+}
+
+// The image that this pid has just replaced, unless the pid itself has been reused.
+static struct image *find_replaced(struct images *images, pid_t pid)
+{
+    struct image *earlier = map_get_pointer(&images->by_pid, (uint64_t)pid);
+    if (!earlier || is_alive(earlier) || !procfs_is_alive(pid))
+        return earlier;
+    handle_death(earlier);
+    return NULL;
+}
+
+uint32_t images_greet(struct images *images, pid_t pid)
+{
+    const struct images_setting *setting = &images->setting;
+    if (pid <= 0 || (!setting->options->drain.follow_forks && pid != images->first_pid))
+        return 0;
+    // Its fork and its exec may still be in the region.
+    drain_sweep(setting->drain);
+    spawns_greeted(&images->spawns, pid);
+    images->first_has_greeted |= pid == images->first_pid;
+
+    struct image *earlier = find_replaced(images, pid);
+    uint32_t parent = earlier ? earlier->process : 0;
+    pid_t parent_pid = earlier ? earlier->parent_pid : 0;
+    if (earlier)
+        end_image(earlier, (struct process_end){ENDING_EXEC, 0});
+
+    struct image *image = add_image(images, drain_reserve_process(setting->drain), pid);
+    const struct image *spawner = map_get_pointer(&images->by_pid, (uint64_t)image->parent_pid);
+    image->parent = parent || !spawner ? parent : spawner->process;
+    image->parent_pid = parent ? parent_pid : image->parent_pid;
+    image->executable = procfs_executable(image->entry);
+    procfs_read(image->entry, "cmdline", &image->command);
+    announce(image, ORIGIN_EXEC);
+    return image->process;
+}
+
+void images_missed(struct images *images, pid_t pid)
+{
+    drain_sweep(images->setting.drain);
+    spawns_greeted(&images->spawns, pid);
+    struct image *earlier = map_get_pointer(&images->by_pid, (uint64_t)pid);
+    if (earlier && is_alive(earlier))
+        end_image(earlier, (struct process_end){ENDING_EXEC, 0});
+    if (procfs_is_alive(pid))
+        notices_add(images->setting.notices,
+                    "A program started while the collector was stalled, and is not recorded.");
+}
+
+void images_inspect(struct images *images, uint32_t process)
+{
+    const struct image *image = map_get_pointer(&images->by_process, process);
+    if (image && images->setting.options->drain.recorded & RECORD_HEAP)
+        diagnose_watched(&images->diagnosis, image->entry, image->executable);
+}
+
+void images_forked(struct images *images, uint32_t process, uint32_t parent, uint32_t own_pid)
+{
+    if (map_get(&images->by_process, process))
+        return;
+    const struct image *forker = map_get_pointer(&images->by_process, parent);
+    pid_t pid = forks_find(&(struct fork_search){.own_pid = (pid_t)own_pid,
+                                                 .parent_entry = forker ? forker->entry : 0,
+                                                 .parent_is_nested = forker && forker->nested,
+                                                 .session = images->setting.session->name,
+                                                 .taken = &images->by_pid});
+    struct image *image = add_image(images, process, pid);
+    image->pid = pid ? pid : (pid_t)own_pid;
+    image->parent = parent;
+    if (forker) {
+        image->parent_pid = forker->pid;
+        image->executable = memory_copy_text(forker->executable, strlen(forker->executable));
+        buffer_append(&image->command, forker->command.bytes, forker->command.size);
+    } else {
+        image->executable = procfs_executable(image->entry);
+        procfs_read(image->entry, "cmdline", &image->command);
+    }
+    announce(image, ORIGIN_FORK);
+}
+
+// The trace should name the program and its end, even though it holds nothing else.
+static struct image *add_unwatched_first(struct images *images, pid_t pid, char *const *command)
+{
+    if (!diagnose_unwatched(&images->diagnosis, 0, command[0], false))
+        notices_add(images->setting.notices,
+                    "%s ended before it had loaded holdup, so nothing of it is recorded.",
+                    basename(command[0]));
+    spawns_greeted(&images->spawns, pid);
+    struct image *image = add_image(images, drain_reserve_process(images->setting.drain), 0);
+    image->pid = pid;
+    image->parent_pid = getpid();
+    image->executable = memory_copy_text(command[0], strlen(command[0]));
+    for (; *command; command++)
+        buffer_append(&image->command, *command, strlen(*command) + 1);
+    announce(image, ORIGIN_EXEC);
+    return image;
+}
+
+void images_reaped(struct images *images, pid_t pid, int wait_status, char *const *command)
+{
+    struct image *image = map_get_pointer(&images->by_pid, (uint64_t)pid);
+    if (pid == images->first_pid && !images->first_has_greeted && command)
+        image = add_unwatched_first(images, pid, command);
+    if (pid == images->first_pid)
+        images->first_pid = 0;
+    if (image)
+        bury(image, process_end_of(wait_status));
+}
+
+static void observe_spawn(struct images *images, const struct image *image,
+                          const struct event *event)
+{
+    if (event->detail & SPAWN_FAILED) {
+        spawns_take_back(&images->spawns, event->process, event->thread);
+        return;
+    }
+    struct spawn spawn = {.process = event->process,
+                          .thread = event->thread,
+                          .replaces_caller = !event->spawn.pid,
+                          .environment_cleared = event->detail & SPAWN_UNWATCHED};
+    if (spawn.replaces_caller)
+        spawn.pid = image->pid;
+    else if (!images->setting.options->drain.follow_forks)
+        return;
+    else if (!image->nested)
+        spawn.pid = (pid_t)event->spawn.pid;
+    spawns_expect(&images->spawns, spawn, *event->spawn.path);
+}
+
+static void observe_allocator(struct images *images, const struct image *image,
+                              enum allocator_kind kind)
+{
+    const struct collect_options *options = images->setting.options;
+    if (kind == ALLOCATOR_UNHOOKED && options->drain.recorded & RECORD_HEAP)
+        diagnose_unhooked(&images->diagnosis, image->executable);
+    else if (kind != ALLOCATOR_JEMALLOC && options->jemalloc)
+        notices_add(images->setting.notices,
+                    "%s does not run on jemalloc, as was asked. Without holdup record, name "
+                    "libjemalloc.so.2 after libholdup.so in LD_PRELOAD.",
+                    basename(image->executable));
+}
+
+void images_observe(struct images *images, const struct event *event)
+{
+    struct image *image = map_get_pointer(&images->by_process, event->process);
+    if (!image)
+        return;
+    if (event->type == EVENT_EXIT)
+        image->stated_end = (struct process_end){ENDING_EXITED, event->exit.status & 0xff};
+    else if (event->type == EVENT_SPAWN)
+        observe_spawn(images, image, event);
+    else if (event->type == EVENT_THREAD_START)
+        sampler_thread_started(&image->sampler, event->thread);
+    else if (event->type == EVENT_ALLOCATOR)
+        observe_allocator(images, image, event->detail);
+}
+
+// Ending an image sweeps, which may change the map, so the dead are listed first.
+static void bury_those_without_pidfd(struct images *images)
+{
+    ARRAY(struct image *) dead = {0};
+    MAP_FOR_EACH (entry, &images->by_process)
+        if (image_of(entry)->pidfd.descriptor < 0 && !is_alive(image_of(entry)))
+            *ARRAY_ADD(&dead) = image_of(entry);
+    ARRAY_FOR_EACH (image, &dead)
+        handle_death(*image);
+    ARRAY_FREE(&dead);
+}
+
+void images_tick(struct images *images, uint64_t now, bool recording)
+{
+    for (uint32_t replaced; (replaced = spawns_tick(&images->spawns, now));) {
+        struct image *image = map_get_pointer(&images->by_process, replaced);
+        if (image)
+            end_image(image, (struct process_end){ENDING_EXEC, 0});
+    }
+    bury_those_without_pidfd(images);
+    if (!recording)
+        return;
+    MAP_FOR_EACH (entry, &images->by_process)
+        sampler_tick(&image_of(entry)->sampler, images->setting.drain, images->setting.session, now);
+}
+
+bool images_are_left(const struct images *images)
+{
+    return images->by_process.count || images->spawns.pending.count;
+}
+
+struct images_tally images_tally(const struct images *images)
+{
+    struct images_tally tally = images->tally;
+    tally.alive = images->by_process.count;
+    if (tally.alive)
+        tally.some_pid = image_of(map_next(&images->by_process, NULL))->pid;
+    return tally;
+}
+
+void images_describe(struct images *images, void (*visit)(void *context, const struct event *event),
+                     void *context)
+{
+    MAP_FOR_EACH (entry, &images->by_process)
+        describe(image_of(entry), ORIGIN_LATE, visit, context);
+}
+
+void images_note_late(struct images *images)
+{
+    MAP_FOR_EACH (entry, &images->by_process)
+        announce(image_of(entry), ORIGIN_LATE);
+}

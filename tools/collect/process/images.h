@@ -1,0 +1,63 @@
+// The watched program images: who they are, whether they live, and how each ended.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "tools/collect/notices.h"
+#include "tools/collect/options.h"
+#include "tools/collect/poller.h"
+#include "tools/collect/process/procfs.h"
+#include "tools/collect/session.h"
+#include "tools/symbols/embedder.h"
+
+// All must outlive the images.
+struct images_setting {
+    const struct collect_options *options;
+    const struct session *session;
+    struct drain *drain;
+    struct poller *poller;
+    struct notices *notices;
+    struct embedder *embedder;
+};
+
+struct images_tally {
+    uint64_t crashes; // Deaths by a signal that is no request to quit.
+    size_t alive;
+    pid_t some_pid; // Of one that is alive.
+};
+
+struct images;
+
+struct images *images_create(const struct images_setting *setting);
+void images_destroy(struct images *images);
+
+// Names the first program, before it says hello. `path` is NULL if it is running already.
+void images_set_first(struct images *images, pid_t pid, const char *path);
+// Whether this process is watched, expected, or a descendant of one that is.
+bool images_is_family(struct images *images, pid_t pid);
+// Numbers the image that has said hello, which ends an earlier one of that pid. 0 if unwanted.
+uint32_t images_greet(struct images *images, pid_t pid);
+// This process said hello, but was gone or had given up before the answer.
+void images_missed(struct images *images, pid_t pid);
+// For after the welcome, so that the program does not wait for it.
+void images_inspect(struct images *images, uint32_t process);
+// The collector has reaped this child. `command` is for one that may never have said hello.
+void images_reaped(struct images *images, pid_t pid, int wait_status, char *const *command);
+
+// For the drain's sink.
+void images_forked(struct images *images, uint32_t process, uint32_t parent, uint32_t own_pid);
+void images_observe(struct images *images, const struct event *event);
+
+// Sweep between two ticks. Samples are taken only while `recording`.
+void images_tick(struct images *images, uint64_t now, bool recording);
+// Whether an image lives, or a program that has been started may yet call.
+bool images_are_left(const struct images *images);
+struct images_tally images_tally(const struct images *images);
+
+// Gives `visit` a PROCESS_START with ORIGIN_LATE for each live image.
+void images_describe(struct images *images, void (*visit)(void *context, const struct event *event),
+                     void *context);
+// Notes each live image at the start of a later recording.
+void images_note_late(struct images *images);

@@ -1,0 +1,259 @@
+#include "tools/collect/process/procfs.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "runtime/base/memory.h"
+
+enum { PATH_BYTES = 64, READ_BYTES = 4096, MAX_NAMESPACE_DEPTH = 33, STAT_EXIT_CODE_FIELD = 52 };
+
+// PIDFD_GET_INFO, which tells the exit status since Linux 6.15.
+struct pidfd_answer {
+    uint64_t mask, cgroup;
+    uint32_t ids[11];
+    int32_t wait_status;
+};
+#define PIDFD_QUESTION _IOWR(0xff, 11, struct pidfd_answer)
+enum { PIDFD_ABOUT_EXIT = 8 };
+
+static bool read_file(const char *path, struct buffer *out)
+{
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t size = -1;
+    out->size = 0;
+    while (descriptor >= 0 &&
+           (size = read(descriptor, buffer_reserve(out, READ_BYTES), READ_BYTES)) > 0)
+        out->size += (size_t)size;
+    if (descriptor >= 0)
+        close(descriptor);
+    if (size < 0)
+        out->size = 0;
+    *buffer_reserve(out, 1) = '\0';
+    return size == 0;
+}
+
+// `label` begins with a newline. The result is empty where the line is missing.
+static const char *value_of(const struct buffer *file, const char *label)
+{
+    const char *line = strstr((const char *)file->bytes, label);
+    return line ? line + strlen(label) : "";
+}
+
+static uint64_t number_of(const struct buffer *file, const char *label)
+{
+    return strtoull(value_of(file, label), NULL, 10);
+}
+
+// A process's number in each namespace, from that of /proc inwards.
+static size_t namespace_pids(const struct buffer *file, pid_t pids[MAX_NAMESPACE_DEPTH])
+{
+    size_t count = 0;
+    char *next = (char *)value_of(file, "\nNSpid:");
+    while (*next == '\t' && count < MAX_NAMESPACE_DEPTH)
+        pids[count++] = (pid_t)strtol(next, &next, 10);
+    if (!count)
+        pids[count++] = (pid_t)number_of(file, "\nPid:");
+    return count;
+}
+
+// How many namespaces the caller is below that of /proc.
+static size_t own_depth(void)
+{
+    static size_t count;
+    if (!count) {
+        struct buffer file = {0};
+        pid_t pids[MAX_NAMESPACE_DEPTH];
+        read_file("/proc/self/status", &file);
+        count = namespace_pids(&file, pids);
+        buffer_free(&file);
+    }
+    return count - 1;
+}
+
+int procfs_open_pidfd(pid_t pid)
+{
+    return (int)syscall(SYS_pidfd_open, pid, 0);
+}
+
+pid_t procfs_entry(pid_t pid)
+{
+    if (own_depth() == 0)
+        return pid;
+    int pidfd = procfs_open_pidfd(pid);
+    if (pidfd < 0)
+        return 0;
+    char path[PATH_BYTES];
+    struct buffer file = {0};
+    snprintf(path, sizeof path, "/proc/self/fdinfo/%d", pidfd);
+    read_file(path, &file);
+    pid_t entry = (pid_t)number_of(&file, "\nPid:");
+    buffer_free(&file);
+    close(pidfd);
+    return GREATER(entry, 0);
+}
+
+static const char *path_of(pid_t entry, const char *name, char path[PATH_BYTES])
+{
+    snprintf(path, PATH_BYTES, "/proc/%d/%s", (int)entry, name);
+    return path;
+}
+
+int procfs_open(pid_t entry, const char *name)
+{
+    char path[PATH_BYTES];
+    return open(path_of(entry, name, path), O_RDONLY | O_CLOEXEC);
+}
+
+bool procfs_read(pid_t entry, const char *name, struct buffer *out)
+{
+    char path[PATH_BYTES];
+    return read_file(path_of(entry, name, path), out);
+}
+
+char *procfs_executable(pid_t entry)
+{
+    char path[PATH_BYTES], target[PATH_MAX];
+    ssize_t length = readlink(path_of(entry, "exe", path), target, sizeof target);
+    return memory_copy_text(target, length > 0 ? (size_t)length : 0);
+}
+
+static void parse_status(const struct buffer *file, struct procfs_status *status)
+{
+    pid_t pids[MAX_NAMESPACE_DEPTH];
+    size_t count = namespace_pids(file, pids), depth = own_depth();
+    char state = *value_of(file, "\nState:\t");
+    *status = (struct procfs_status){
+        .dead = (state == 'Z' || state == 'X') && number_of(file, "\nThreads:") <= 1,
+        .user = (uid_t)number_of(file, "\nUid:"),
+        .parent_entry = (pid_t)number_of(file, "\nPPid:"),
+        .pid = depth < count ? pids[depth] : 0,
+        .own_pid = pids[count - 1],
+        .nested = count > depth + 1,
+        .anonymous = number_of(file, "\nRssAnon:") << 10,
+        .file = number_of(file, "\nRssFile:") << 10,
+        .shared = number_of(file, "\nRssShmem:") << 10,
+    };
+    const char *name = value_of(file, "Name:\t");
+    snprintf(status->name, sizeof status->name, "%.*s", (int)strcspn(name, "\n"), name);
+}
+
+bool procfs_status(pid_t entry, struct procfs_status *status)
+{
+    struct buffer file = {0};
+    bool found = procfs_read(entry, "status", &file) && file.size;
+    parse_status(&file, status);
+    buffer_free(&file);
+    return found;
+}
+
+static bool parse_region(const char *line, const char *session, struct procfs_region *region)
+{
+    const char *name = strstr(line, " /memfd:" SESSION_PREFIX);
+    if (!name)
+        return false;
+    snprintf(region->session, sizeof region->session, "%s", name + strlen(" /memfd:"));
+    region->start = strtoull(line, NULL, 16);
+    return !session || strcmp(session, region->session) == 0;
+}
+
+enum procfs_mapping procfs_find_region(pid_t entry, const char *session,
+                                       struct procfs_region *region)
+{
+    char path[PATH_BYTES], *line = NULL;
+    size_t capacity = 0;
+    FILE *maps = fopen(path_of(entry, "maps", path), "re");
+    if (!maps)
+        return REGION_UNREADABLE;
+    // A process that is dying, or whose first thread has left, shows no mappings at all.
+    enum procfs_mapping result = REGION_UNREADABLE;
+    while (result != REGION_MAPPED && getline(&line, &capacity, maps) > 0)
+        result = parse_region(line, session, region) ? REGION_MAPPED : REGION_NOT_MAPPED;
+    free(line);
+    fclose(maps);
+    return result;
+}
+
+void procfs_list(pid_t entry, void (*visit)(void *context, pid_t entry), void *context)
+{
+    char path[PATH_BYTES];
+    DIR *directory = opendir(entry ? path_of(entry, "task", path) : "/proc");
+    if (!directory)
+        return;
+    for (const struct dirent *file; (file = readdir(directory));) {
+        pid_t number = (pid_t)strtol(file->d_name, NULL, 10);
+        if (number > 0)
+            visit(context, number);
+    }
+    closedir(directory);
+}
+
+bool procfs_is_alive(pid_t pid)
+{
+    struct procfs_status status;
+    if (pid <= 0 || (kill(pid, 0) != 0 && errno == ESRCH))
+        return false;
+    return !procfs_status(procfs_entry(pid), &status) || !status.dead;
+}
+
+struct process_end process_end_of(int wait_status)
+{
+    if (WIFSIGNALED(wait_status))
+        return (struct process_end){ENDING_SIGNALED, (unsigned)WTERMSIG(wait_status)};
+    return (struct process_end){ENDING_EXITED, (unsigned)WEXITSTATUS(wait_status)};
+}
+
+static bool end_of_child(pid_t pid, struct process_end *end)
+{
+    siginfo_t info = {0};
+    if (waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || !info.si_pid)
+        return false;
+    end->ending = info.si_code == CLD_EXITED ? ENDING_EXITED : ENDING_SIGNALED;
+    end->status = (unsigned)info.si_status;
+    return true;
+}
+
+static bool end_of_zombie(pid_t pid, pid_t entry, struct process_end *end)
+{
+    struct buffer file = {0};
+    procfs_read(entry, "stat", &file);
+    const char *field = strrchr((const char *)file.bytes, ')');
+    bool is_zombie = field && strncmp(field, ") Z", 3) == 0;
+    for (int number = 2; field && number < STAT_EXIT_CODE_FIELD; number++)
+        field = strchr(field + 1, ' ');
+    int wait_status = field ? (int)strtol(field, NULL, 10) : 0;
+    buffer_free(&file);
+    // The field reads 0 for a process that the caller may not inspect.
+    if (!is_zombie || !field || (!wait_status && kill(pid, 0) != 0))
+        return false;
+    *end = process_end_of(wait_status);
+    return true;
+}
+
+static bool end_of_reaped(int pidfd, struct process_end *end)
+{
+    struct pidfd_answer answer = {.mask = PIDFD_ABOUT_EXIT};
+    if (pidfd < 0 || ioctl(pidfd, PIDFD_QUESTION, &answer) != 0 ||
+        !(answer.mask & PIDFD_ABOUT_EXIT))
+        return false;
+    *end = process_end_of(answer.wait_status);
+    return true;
+}
+
+struct process_end procfs_end(pid_t pid, pid_t entry, int pidfd)
+{
+    struct process_end end = {ENDING_UNKNOWN, 0};
+    // Its parent may reap it at any moment, which is why the pidfd is asked twice.
+    if (!end_of_reaped(pidfd, &end) && !end_of_child(pid, &end) && !end_of_zombie(pid, entry, &end))
+        end_of_reaped(pidfd, &end);
+    return end;
+}

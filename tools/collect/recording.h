@@ -1,0 +1,46 @@
+// One trace in the making: where the drain's blocks go from a start until a stop.
+#pragma once
+
+#include <stdbool.h>
+
+#include "tools/collect/flight/ring.h"
+#include "tools/collect/flight/triggers.h"
+#include "tools/collect/options.h"
+#include "tools/symbols/embedder.h"
+#include "tools/trace/writer.h"
+
+struct recording {
+    struct drain *drain;
+    struct embedder *embedder;
+    struct writer *writer; // NULL in a recording that runs only for live views.
+    char *path;
+    size_t symbols_position;
+    // Only in a flight recording:
+    struct catalog *catalog;
+    struct ring *ring;
+    struct triggers *triggers;
+    unsigned snapshots;
+    uint64_t crashes; // Of the images' tally, those that have been answered.
+    bool cap_is_told;
+};
+
+// Takes over the writer, which must be committed, and its path. Both may be NULL.
+struct recording *recording_create(const struct collect_options *options, struct drain *drain,
+                                   struct embedder *embedder, struct writer *writer, char *path);
+// Closes the trace as it is. False if a write has failed.
+bool recording_destroy(struct recording *recording, struct failure *failure);
+
+void recording_add(struct recording *recording, const struct block *block);
+// Writes the names that are ready, so that a trace that is cut off has them.
+void recording_add_symbols(struct recording *recording);
+// Writes the rest of the trace. It may take long.
+void recording_finish(struct recording *recording);
+
+// These are for a forked copy of the collector, since they take long. `file` is what writer_reopen
+// gave for the recording's writer; a flight recording needs none.
+
+// The information and the definitions.
+void recording_write_start(const struct recording *recording, struct writer *out);
+// A trace up to now, but for its end.
+void recording_write_history(const struct recording *recording, int file, struct writer *out);
+void recording_write_snapshot(const struct recording *recording, int file, struct writer *out);
