@@ -1,0 +1,199 @@
+"""Whatever happens to the program, the collector or the disk, the trace tells the truth."""
+
+import os
+import resource
+import shutil
+import signal
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import Trace, build, holdup, record, run, scratch, wait_for
+from puppet import (AS_NOBODY, bare_puppet, namespaces, needs_root, open_directory, outcomes,
+                    public_tree, puppet, sites, warnings, writer_of)
+
+# More than a buffer of 1 MiB holds.
+FLOOD = "churn 300000"
+
+
+def wait_until_written(service, count):
+    wait_for(lambda: sites(service.trace, "keep_blocks") == count, "a flush")
+
+
+@pytest.mark.parametrize("start", [puppet, bare_puppet])
+@pytest.mark.parametrize("name", ["SIGKILL", "SIGSEGV"])
+def test_sudden_death_loses_nothing(start, name):
+    with start() as service:
+        resource.prlimit(service.pid, resource.RLIMIT_CORE, (0, 0))
+        service.tell("churn 5000", "keep 321")
+        os.kill(service.pid, getattr(signal, name))
+        # Until it is reaped, any kernel tells a detached collector how it ended.
+        wait_for(lambda: not writer_of(service.trace.path))
+    assert service.trace.json("summary")["complete"]
+    assert outcomes(service.trace) == [f"killed by {name}"]
+    assert sites(service.trace, "keep_blocks", "leaked_allocations") == 321
+
+
+@pytest.mark.parametrize("start", [puppet, bare_puppet])
+def test_program_outlives_a_killed_collector(start):
+    with start(env={"HOLDUP_BUFFER": "1M"}) as service:
+        service.tell("keep 10")
+        wait_until_written(service, 10)
+        os.kill(writer_of(service.trace.path), signal.SIGKILL)
+        assert service.tell(FLOOD, "child 9", "keep 1") == 11
+        assert "no collector" in holdup("stop", service.pid, status=2).stderr
+    summary = service.trace.json("summary")
+    assert not summary["complete"] and summary["warnings"]
+    assert sites(service.trace, "keep_blocks") == 10
+
+
+def test_program_carries_on_past_a_stopped_collector_and_the_loss_is_counted():
+    with puppet("--buffer", "1M") as service:
+        os.kill(service.process.pid, signal.SIGSTOP)
+        service.tell(FLOOD)
+        os.kill(service.process.pid, signal.SIGCONT)
+        service.snapshot()
+        service.tell("keep 9")
+        assert "dropped" in service.finish()
+    summary = service.trace.json("summary")
+    assert summary["dropped_events"] > 0 and not summary["complete"]
+    assert sites(service.trace, "keep_blocks") == 9
+
+
+def fill_output(service):
+    service.tell("keep 10")
+    service.snapshot()
+    for _ in range(4):
+        service.tell(FLOOD)
+    print("exit 3", file=service.process.stdin)
+    return service.finish(status=3)
+
+
+def test_file_size_limit_leaves_a_readable_trace():
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+
+    with puppet(preexec_fn=limit) as service:
+        assert "File too large" in fill_output(service)
+    assert not service.trace.json("summary")["complete"]
+    assert sites(service.trace, "keep_blocks") == 10
+
+
+def test_full_disk_leaves_a_readable_trace():
+    disk, saved = scratch(), Trace(scratch() / "saved")
+    script = f'mount -t tmpfs -o size=512k none {disk} && "$@"; s=$?; cp {disk}/t {saved}; exit $s'
+    with puppet(before=[*namespaces("--mount"), "sh", "-c", script, "-"], output=disk / "t") as service:
+        assert "No space left" in fill_output(service)
+    assert not saved.json("summary")["complete"]
+    assert sites(saved, "keep_blocks") == 10
+
+
+def test_sigterm_for_the_whole_group_still_records_the_shutdown():
+    with bare_puppet() as service:
+        os.kill(writer_of(service.trace.path), signal.SIGTERM)
+        service.tell("keep 6")
+        service.finish()
+    assert service.trace.json("summary")["complete"]
+    assert sites(service.trace, "keep_blocks") == 6
+
+
+def public_puppet(*options, before=()):
+    tree = public_tree()
+    return puppet(*options, before=before, tool=tree / "bin/holdup", program=[tree / "puppet"],
+                  output=open_directory() / "trace.holdup")
+
+
+@needs_root
+def test_unprivileged_user_records_and_controls():
+    with public_puppet("--standby", before=AS_NOBODY) as service:
+        run(*AS_NOBODY, public_tree() / "bin/holdup", "start", service.pid)
+        service.tell("keep 7")
+        assert sites(service.snapshot(), "keep_blocks") == 7
+        service.finish()
+    assert sites(service.trace, "keep_blocks") == 7
+    assert service.trace.path.stat().st_uid == 65534
+
+
+@needs_root
+def test_program_that_drops_root_is_recorded_but_gives_that_user_no_control():
+    tool = public_tree() / "bin/holdup"
+    with public_puppet("--flight", "1M") as service:
+        for order in ("signals", "nobody"):
+            service.tell(order)
+            for command in ("stop", "start", "snapshot"):
+                refused = run(*AS_NOBODY, tool, command, service.pid, status=2, cwd=open_directory())
+                assert "no permission" in refused.stderr
+        service.tell("keep 5")
+        service.finish()
+    assert sites(service.trace, "keep_blocks") == 5
+
+
+def variables_of(pid):
+    lines = os.fsdecode(Path(f"/proc/{pid}/environ").read_bytes()).split("\0")
+    return [line for line in lines if line.startswith(("HOLDUP_SESSION=", "LD_PRELOAD="))]
+
+
+@needs_root
+def test_another_user_cannot_join_even_with_the_token():
+    with public_puppet() as service:
+        result = run(*AS_NOBODY, "env", *variables_of(service.pid), "echo", "ran")
+        assert result.stdout == "ran\n" and "another user" in result.stderr
+        service.finish()
+    assert len(outcomes(service.trace)) == 1
+
+
+def test_wrong_token_is_refused():
+    with puppet() as service:
+        variables = [line[:-1] + "x" if "SESSION=" in line else line
+                     for line in variables_of(service.pid)]
+        assert "token" in run("env", *variables, "true").stderr
+        service.finish()
+    assert len(outcomes(service.trace)) == 1
+
+
+@pytest.mark.parametrize("script", [None, "{}; :", "exec {}"])
+def test_static_program_is_explained(script):
+    static = build("puppet.c", "-static", "-DHOLDUP_DISABLE")
+    trace = record(*(["sh", "-c", script.format(static)] if script else [static]))
+    assert "puppet is statically linked" in warnings(trace)
+    assert "puppet is statically linked" in trace.stderr
+
+
+@needs_root
+def test_setuid_program_is_explained():
+    copy = shutil.copy("/bin/true", scratch())
+    os.chown(copy, 65534, 65534)
+    os.chmod(copy, 0o4755)
+    if os.statvfs(copy).f_flag & os.ST_NOSUID:
+        pytest.skip("the file system ignores setuid")
+    assert "true is setuid" in warnings(record(copy))
+
+
+def test_cleared_environment_is_explained(recorder):
+    assert "true was started with a cleared environment" in warnings(
+        recorder("sh", "-c", "env -i /bin/true; :"))
+
+
+@pytest.mark.parametrize("name", ["malloc", "je_malloc"])
+def test_allocator_inside_the_executable_is_explained(name):
+    trace = record(build("inner_allocator.c", f"-DENTRY_POINT={name}"))
+    assert "inner_allocator has an allocator" in warnings(trace)
+
+
+@pytest.mark.parametrize("allocator, warned", [("pymalloc", True), ("malloc", False)])
+def test_pythons_own_allocator_is_explained(allocator, warned):
+    trace = record(sys.executable, "-S", "-c", "pass", env={"PYTHONMALLOC": allocator})
+    assert ("PYTHONMALLOC=malloc" in warnings(trace)) == warned
+
+
+def test_go_program_is_explained():
+    marked, empty = scratch() / "gopher", scratch() / "section"
+    empty.write_bytes(b"\xff Go buildinf:")
+    run("objcopy", "--add-section", f".go.buildinfo={empty}", build("puppet.c"), marked)
+    assert "gopher is a Go program" in warnings(record(marked))
+
+
+def test_ordinary_commands_get_no_warning():
+    trace = record("sh", "-c", "ldd /bin/sh | wc -l; no-such-command; env true")
+    assert warnings(trace) == ""
