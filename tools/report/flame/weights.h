@@ -33,7 +33,7 @@ struct weighted_stack {
     uint32_t zone_node; // For zone_ns: the path of nested zones, weighed by its self time.
     const char *root;   // The kind of sample, where there are several; else NULL.
     uint64_t weight;    // Never 0.
-    uint64_t count;     // Of the blocks, waits, holds, zones or samples behind the weight.
+    uint64_t count;     // Of the blocks, waits, holds, zones or samples behind it; 0 for a peak.
 };
 
 struct weights {

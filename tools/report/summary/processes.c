@@ -108,6 +108,11 @@ static void print_arguments(struct report *report, const void *row, void *contex
     json_end_array(report->json);
 }
 
+bool summary_lists_process(const struct model *model, const struct model_process *process)
+{
+    return process->selected && (!process->ended || process->end_time >= model->filter.from);
+}
+
 static bool follows_fork(const struct model_process *process)
 {
     const struct model_process *before = process->parent;
@@ -135,7 +140,7 @@ void summary_print_processes(struct report *report, const struct heap_summary *h
     struct map row_of_process = {0};
     for (size_t index = 0; index < model->processes.count; index++) {
         const struct model_process *process = model->processes.items[index];
-        if (!process->selected || (process->ended && process->end_time < model->filter.from))
+        if (!summary_lists_process(model, process))
             continue;
         uint64_t number = follows_fork(process) ? map_get(&row_of_process, process->parent->id) : 0;
         if (!number) {
