@@ -178,13 +178,13 @@ void collector_flush(struct collector *collector)
     notices_note(&collector->notices, collector->drain);
     drain_flush(collector->drain);
     recording_add_symbols(collector->recording);
-    collector->has_unflushed = false;
+    collector->flushed_events = drain_totals(collector->drain)->events;
     collector->last_flush = clock_now();
 }
 
 static void flush_if_due(struct collector *collector, uint64_t now)
 {
-    bool is_awaited = collector->has_unflushed || viewers_exist(&collector->viewers);
+    bool is_awaited = drain_totals(collector->drain)->events != collector->flushed_events || viewers_exist(&collector->viewers);
     if (now < collector->last_flush + (is_awaited ? BUSY_FLUSH_INTERVAL : IDLE_FLUSH_INTERVAL))
         return;
     uint64_t time = collector_trace_time(collector);
@@ -215,9 +215,9 @@ static void adjust_sleep(struct collector *collector, uint64_t events, bool has_
 
 void collector_step(struct collector *collector)
 {
-    drain_wait(collector->drain, collector->sleep_ms);
+    if (!poller_has_rung(collector->poller))
+ drain_wait(collector->drain, collector->sleep_ms);
     uint64_t events = drain_sweep(collector->drain);
-    collector->has_unflushed |= events > 0;
     poller_dispatch(collector->poller);
 
     uint64_t now = clock_now();

@@ -33,7 +33,7 @@ struct collector {
     bool output_is_used;
 
     unsigned sleep_ms;
-    bool has_unflushed;
+    uint64_t flushed_events;
     uint64_t last_flush, last_tick;
 };
 

@@ -99,6 +99,11 @@ void poller_close(struct poller *poller, struct poller_source *source)
     source->descriptor = -1;
 }
 
+bool poller_has_rung(const struct poller *poller)
+{
+ return poller->rang;
+}
+
 void poller_dispatch(struct poller *poller)
 {
     bool rang = atomic_exchange(&poller->rang, false);

@@ -25,5 +25,7 @@ void poller_after_fork(struct poller *poller);
 void poller_add(struct poller *poller, struct poller_source *source);
 // Stops watching the descriptor, closes it, and sets it to -1, unless it is -1 already.
 void poller_close(struct poller *poller, struct poller_source *source);
+// Whether poller_dispatch has work. A sweep uses up the ring, so ask before each sleep.
+bool poller_has_rung(const struct poller *poller);
 // A handler may add and close any source.
 void poller_dispatch(struct poller *poller);

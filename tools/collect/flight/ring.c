@@ -5,6 +5,7 @@
 #include <sys/queue.h>
 
 #include "runtime/base/memory.h"
+#include "tools/collect/flight/split.h"
 #include "tools/model/api_parts.h"
 #include "tools/model/heap/heap.h"
 #include "tools/model/locks/locks.h"
@@ -112,10 +113,9 @@ static void forget_idle_time(struct ring *ring)
         remove_entry(ring, newest);
 }
 
-void ring_add(struct ring *ring, const struct block *block)
-{
-    ring->counts.observed += block->events;
-    if (ring->has_stopped) {
+static void add_piece(void *context, const struct block *block) {
+struct ring *ring = context;
+ if (ring->has_stopped) {
         ring->counts.dropped += block->events;
         return;
     }
@@ -135,6 +135,16 @@ void ring_add(struct ring *ring, const struct block *block)
     } else {
         store(ring, packed, block->events);
     }
+}
+
+void ring_add(struct ring *ring, const struct block *block)
+{
+    ring->counts.observed += block->events;
+    // The drain cannot cut finer than a chunk for each busy thread.
+    if (block->size > ring->capacity / 2 && !ring->has_stopped)
+        split_block(block, ring->capacity / 4, add_piece, ring);
+    else
+        add_piece(ring, block);
 }
 
 bool ring_has_stopped(const struct ring *ring)

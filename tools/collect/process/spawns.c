@@ -80,15 +80,15 @@ static bool diagnose(struct spawns *spawns, const struct spawn *spawn, pid_t ent
 
 bool spawns_settle_exec(struct spawns *spawns, uint32_t process)
 {
-    for (size_t i = 0; i < spawns->pending.count; i++) {
+    bool explained = false;
+for (size_t i = spawns->pending.count; i-- > 0;) {
         const struct spawn *spawn = &spawns->pending.items[i];
         if (spawn->replaces_caller && spawn->process == process) {
-            bool explained = diagnose(spawns, spawn, 0);
+            explained |= diagnose(spawns, spawn, 0);
             forget(spawns, i);
-            return explained;
         }
     }
-    return false;
+    return explained;
 }
 
 static bool is_hopeless(struct spawns *spawns, const struct spawn *spawn, uint64_t now)
@@ -120,7 +120,7 @@ static bool is_settled(struct spawns *spawns, struct spawn *spawn, uint64_t now)
     if (procfs_is_alive(spawn->pid))
         return is_hopeless(spawns, spawn, now);
     // One more sweep may take the spawn back. The death of a watched image settles its own exec.
-    spawn->seen_dead = !spawn->replaces_caller;
+    spawn->seen_dead = !spawn->replaces_caller || now - spawn->start >= PATIENCE;
     return false;
 }
 
