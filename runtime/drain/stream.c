@@ -24,6 +24,9 @@ static void give_back(struct transcoder *transcoder, uint32_t chunk)
 {
     uint64_t bit = UINT64_C(1) << chunk % 64;
     transcoder->followed[chunk / 64] &= ~bit;
+    // A scribbled link may lead back here, and must find nothing to replay.
+    atomic_store_explicit(&transcoder->region.chunks[chunk].committed, 0, memory_order_relaxed);
+    atomic_store_explicit(&transcoder->region.chunks[chunk].next, 0, memory_order_relaxed);
     atomic_fetch_or(&transcoder->region.header->vacant[chunk / 64], bit);
 }
 

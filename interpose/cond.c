@@ -1,0 +1,98 @@
+// The hooks of condition waits, each of which ends one hold of its mutex and begins another.
+//
+// The thread's state is given back for the length of the wait, which can be long, can be cancelled,
+// and can outlast a recording or begin before one.
+#include "interpose/mutex.h"
+#include "interpose/real.h"
+
+ALWAYS_INLINE void note(uint32_t control, enum event_type type, pthread_mutex_t *mutex,
+                        struct caller caller)
+{
+    struct thread_state *thread = thread_enter(control);
+    if (!thread)
+        return;
+    uint32_t stack = recorder_stack(thread, caller);
+    recorder_emit(thread, &(struct event){.type = type, .fields = {stack, (uintptr_t)mutex}});
+    thread_leave(thread);
+}
+
+// False if the real call is going to fail at once, with the mutex as it was.
+static bool begin_wait(pthread_mutex_t *mutex, bool is_valid, struct caller caller)
+{
+    uint32_t control = session_control();
+    if (!is_valid || (control & CONTROL_ANY_LOCKS && !mutex_will_unlock(mutex)))
+        return false;
+    if (control & CONTROL_LOCKS)
+        note(control, EVENT_CONDITION_WAIT, mutex, caller);
+    else if (control & CONTROL_LIGHT_LOCKS && mutex_has_sleepers(mutex))
+        locks_note_blame(mutex, 0, caller);
+    return true;
+}
+
+static void end_wait(pthread_mutex_t *mutex, int error, struct caller caller)
+{
+    uint32_t control = session_control();
+    if (control & CONTROL_LOCKS && (!error || error == ETIMEDOUT || error == EOWNERDEAD))
+        note(control, EVENT_CONDITION_WAKE, mutex, caller);
+}
+
+#define RETURN_WAIT(call, mutex, is_valid, to_errno)                           \
+    bool has_begun = begin_wait((pthread_mutex_t *)(mutex), is_valid, CALLER); \
+    int result = call;                                                         \
+    if (has_begun)                                                             \
+        end_wait((pthread_mutex_t *)(mutex), to_errno(result), CALLER);        \
+    return result
+
+// A call must reach the version that its program was linked with, because the two versions take
+// different structures. preload/libholdup.map declares them.
+#if defined(__x86_64__)
+__asm__(".symver pthread_cond_wait, pthread_cond_wait@@@GLIBC_2.3.2");
+__asm__(".symver pthread_cond_timedwait, pthread_cond_timedwait@@@GLIBC_2.3.2");
+__asm__(".symver old_cond_wait, pthread_cond_wait@GLIBC_2.2.5, remove");
+__asm__(".symver old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5, remove");
+
+EXPORT __typeof__(pthread_cond_wait) old_cond_wait;
+EXPORT __typeof__(pthread_cond_timedwait) old_cond_timedwait;
+
+EXPORT int old_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    RETURN_WAIT(real.old_cond_wait(condition, mutex), mutex, true, );
+}
+
+EXPORT int old_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                              const struct timespec *deadline)
+{
+    RETURN_WAIT(real.old_cond_timedwait(condition, mutex, deadline), mutex,
+                deadline_is_valid(CLOCK_REALTIME, deadline), );
+}
+#endif
+
+EXPORT int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+{
+    RETURN_WAIT(real.pthread_cond_wait(condition, mutex), mutex, true, );
+}
+
+EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                  const struct timespec *deadline)
+{
+    RETURN_WAIT(real.pthread_cond_timedwait(condition, mutex, deadline), mutex,
+                deadline_is_valid(CLOCK_REALTIME, deadline), );
+}
+
+EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                                  clockid_t clock, const struct timespec *deadline)
+{
+    RETURN_WAIT(real.pthread_cond_clockwait(condition, mutex, clock, deadline), mutex,
+                deadline_is_valid(clock, deadline), );
+}
+
+EXPORT int cnd_wait(cnd_t *condition, mtx_t *mutex)
+{
+    RETURN_WAIT(real.cnd_wait(condition, mutex), mutex, true, errno_of_c11);
+}
+
+EXPORT int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *deadline)
+{
+    RETURN_WAIT(real.cnd_timedwait(condition, mutex, deadline), mutex,
+                deadline_is_valid(CLOCK_REALTIME, deadline), errno_of_c11);
+}

@@ -1,0 +1,121 @@
+// The hooks of exec and spawn. They let the collector say which programs ran unrecorded, and why.
+// All of them may run in a vfork child, on its parent's memory.
+#include <alloca.h>
+#include <errno.h>
+#include <stdarg.h>
+
+#include "interpose/real.h"
+#include "runtime/recorder.h"
+#include "runtime/session/environment.h"
+#include "runtime/wire/handshake.h"
+
+static void note_spawn(pid_t pid, const char *path, char *const *environment, unsigned flags)
+{
+    uint32_t control = session_control();
+    if (!(control & CONTROL_RECORDING))
+        return;
+    if (!environment_preloads_us(environment) || !environment_get(environment, SESSION_VARIABLE))
+        flags |= SPAWN_UNWATCHED;
+    struct text text = text_of(path);
+    RECORD_EVENT(control, .type = EVENT_SPAWN, .detail = (uint8_t)flags,
+                 .spawn = {(uint64_t)pid, &text});
+}
+
+static void note_exec(const char *path, char *const *environment, unsigned flags)
+{
+    const struct session *session = session_control() & CONTROL_RECORDING ? gate.session : NULL;
+    if (!session)
+        return;
+    pid_t pid = (pid_t)SYSTEM_CALL(SYS_getpid);
+    note_spawn((uint32_t)pid == session->pid ? 0 : pid, path, environment, flags);
+}
+
+static int exec_by(int (*const *function)(const char *, char *const *, char *const *),
+                   const char *path, char *const *arguments, char *const *environment)
+{
+    note_exec(path, environment, 0);
+    int result = (*function)(path, arguments, environment);
+    note_exec(path, environment, SPAWN_FAILED);
+    return result;
+}
+
+EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
+{
+    return exec_by(&real.execve, path, arguments, environment);
+}
+
+EXPORT int execv(const char *path, char *const arguments[])
+{
+    return exec_by(&real.execve, path, arguments, environ);
+}
+
+EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
+{
+    return exec_by(&real.execvpe, file, arguments, environment);
+}
+
+EXPORT int execvp(const char *file, char *const arguments[])
+{
+    return exec_by(&real.execvpe, file, arguments, environ);
+}
+
+EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[])
+{
+    note_exec(arguments[0], environment, 0);
+    int result = real.fexecve(descriptor, arguments, environment);
+    note_exec(arguments[0], environment, SPAWN_FAILED);
+    return result;
+}
+
+static int exec_list(int (*const *function)(const char *, char *const *, char *const *),
+                     const char *path, const char *first, va_list rest, bool has_environment)
+{
+    size_t count = 0;
+    va_list again;
+    va_copy(again, rest);
+    for (const char *argument = first; argument; argument = va_arg(again, const char *))
+        count++;
+    char *const *environment = has_environment ? va_arg(again, char *const *) : environ;
+    va_end(again);
+    char **arguments = alloca((count + 1) * sizeof *arguments);
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i <= count; i++)
+        arguments[i] = va_arg(rest, char *);
+    return exec_by(function, path, arguments, environment);
+}
+
+#define DEFINE_EXEC_LIST(name, function, has_environment)                           \
+    EXPORT int name(const char *path, const char *first, ...)                       \
+    {                                                                               \
+        va_list rest;                                                               \
+        va_start(rest, first);                                                      \
+        int result = exec_list(&real.function, path, first, rest, has_environment); \
+        va_end(rest);                                                               \
+        return result;                                                              \
+    }
+
+DEFINE_EXEC_LIST(execl, execve, false)
+DEFINE_EXEC_LIST(execle, execve, true)
+DEFINE_EXEC_LIST(execlp, execvpe, false)
+
+// On x86-64 the version before glibc 2.15 also runs files through the shell, and stays unhooked.
+#if defined(__x86_64__)
+__asm__(".symver posix_spawn, posix_spawn@@@GLIBC_2.15");
+__asm__(".symver posix_spawnp, posix_spawnp@@@GLIBC_2.15");
+#endif
+
+#define DEFINE_SPAWN(name)                                                                   \
+    EXPORT int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions, \
+                    const posix_spawnattr_t *attributes, char *const arguments[],            \
+                    char *const environment[])                                               \
+    {                                                                                        \
+        pid_t own_pid, *child = pid ? pid : &own_pid;                                        \
+        session_control();                                                                   \
+        int error = real.name(child, path, actions, attributes, arguments, environment);     \
+        if (!error)                                                                          \
+            note_spawn(*child, path, environment, 0);                                        \
+        return error;                                                                        \
+    }
+
+DEFINE_SPAWN(posix_spawn)
+DEFINE_SPAWN(posix_spawnp)

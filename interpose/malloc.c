@@ -1,0 +1,97 @@
+// The hooks of the C library's allocation functions.
+#include "interpose/allocation.h"
+#include "interpose/real.h"
+
+NOINLINE void *malloc_recorded(size_t size, enum alloc_function function, uintptr_t pc,
+                               uintptr_t sp, uintptr_t fp)
+{
+    uint32_t control = session_control();
+    if (UNLIKELY(!is_watched(control)))
+        return real.malloc(size);
+    void *block;
+    IN_ALLOCATOR(block = real.malloc(size));
+    heap_note_alloc(control, block, size, function, (struct caller){pc, sp, fp});
+    return block;
+}
+
+NOINLINE void free_recorded(void *block, uintptr_t pc, uintptr_t sp, uintptr_t fp)
+{
+    uint32_t control = session_control();
+    // The loader frees an object's link map just after it unmaps the object, and under its lock.
+    // That is the one moment at which no other object can have taken its addresses.
+    if (UNLIKELY(code_range_holds(loader_code, pc)))
+        recorder_forget_module(modules_of_link_map(block));
+    if (UNLIKELY(!is_watched(control))) {
+        real.free(block);
+        return;
+    }
+    heap_note_free(control, block, 0, (struct caller){pc, sp, fp});
+    IN_ALLOCATOR(real.free(block));
+}
+
+EXPORT void *malloc(size_t size)
+{
+    if (malloc_is_plain(size))
+        return real.malloc(size);
+    return malloc_recorded(size, ALLOC_MALLOC, CALLER_REGISTERS);
+}
+
+EXPORT void free(void *block)
+{
+    if (!block)
+        return;
+    if (free_is_plain(block) &&
+        !code_range_holds(loader_code, (uintptr_t)__builtin_return_address(0)))
+        real.free(block);
+    else
+        free_recorded(block, CALLER_REGISTERS);
+}
+
+EXPORT void *calloc(size_t count, size_t size)
+{
+    RETURN_ALLOCATION(real.calloc(count, size), count * size, ALLOC_CALLOC);
+}
+
+EXPORT void *realloc(void *block, size_t size)
+{
+    RETURN_REALLOCATION(real.realloc(block, size), block, size, size == 0);
+}
+
+EXPORT void *reallocarray(void *block, size_t count, size_t size)
+{
+    size_t bytes;
+    bool frees = !__builtin_mul_overflow(count, size, &bytes) && bytes == 0;
+    RETURN_REALLOCATION(real.reallocarray(block, count, size), block, bytes, frees);
+}
+
+EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+{
+    uint32_t control = session_control();
+    if (!is_watched(control))
+        return real.posix_memalign(block, alignment, size);
+    int error;
+    IN_ALLOCATOR(error = real.posix_memalign(block, alignment, size));
+    if (!error)
+        heap_note_alloc(control, *block, size, ALLOC_ALIGNED, CALLER);
+    return error;
+}
+
+EXPORT void *aligned_alloc(size_t alignment, size_t size)
+{
+    RETURN_ALLOCATION(real.aligned_alloc(alignment, size), size, ALLOC_ALIGNED);
+}
+
+EXPORT void *memalign(size_t alignment, size_t size)
+{
+    RETURN_ALLOCATION(real.memalign(alignment, size), size, ALLOC_ALIGNED);
+}
+
+EXPORT void *valloc(size_t size)
+{
+    RETURN_ALLOCATION(real.valloc(size), size, ALLOC_ALIGNED);
+}
+
+EXPORT void *pvalloc(size_t size)
+{
+    RETURN_ALLOCATION(real.pvalloc(size), size, ALLOC_ALIGNED);
+}

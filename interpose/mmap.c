@@ -1,0 +1,86 @@
+// The hooks of the program's own mappings.
+#include <stdarg.h>
+
+#include "interpose/real.h"
+#include "runtime/heap/allocator.h"
+#include "runtime/recorder.h"
+
+// The allocator's mappings are its heap, and counted there.
+static struct thread_state *enter(uint32_t control, uintptr_t pc)
+{
+    bool is_allocators = this_thread.in_allocator || (allocator.kind != ALLOCATOR_UNHOOKED &&
+                                                      code_range_holds(allocator.code, pc));
+    return control & CONTROL_MMAP && !is_allocators ? thread_enter(control) : NULL;
+}
+
+static uint64_t whole_pages(size_t length)
+{
+    size_t page = (size_t)getpagesize();
+    return (length + page - 1) & -page;
+}
+
+static uint8_t describe(int protection, int flags)
+{
+    return (flags & MAP_ANONYMOUS ? MAPPING_ANONYMOUS : 0) |
+           (flags & MAP_SHARED ? MAPPING_SHARED : 0) |
+           (protection == PROT_NONE ? MAPPING_INACCESSIBLE : 0);
+}
+
+EXPORT void *mmap(void *hint, size_t length, int protection, int flags, int descriptor,
+                  off_t offset)
+{
+    uint32_t control = session_control();
+    void *address = real.mmap(hint, length, protection, flags, descriptor, offset);
+    struct caller caller = CALLER;
+    struct thread_state *thread = address == MAP_FAILED ? NULL : enter(control, caller.pc);
+    if (thread) {
+        uint32_t stack = recorder_stack(thread, caller);
+        recorder_emit(thread,
+                      &(struct event){.type = EVENT_MAP,
+                                      .detail = describe(protection, flags),
+                                      .map = {stack, whole_pages(length), (uintptr_t)address}});
+        thread_leave(thread);
+    }
+    return address;
+}
+
+EXPORT __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
+
+EXPORT int munmap(void *address, size_t length)
+{
+    uint32_t control = session_control();
+    bool is_valid = length && (uintptr_t)address == whole_pages((uintptr_t)address) &&
+                    !(((uintptr_t)address | length) >> FRAME_ADDRESS_BITS);
+    struct thread_state *thread =
+        is_valid ? enter(control, (uintptr_t)__builtin_return_address(0)) : NULL;
+    if (thread) {
+        recorder_emit(thread, &(struct event){.type = EVENT_UNMAP,
+                                              .unmap = {whole_pages(length), (uintptr_t)address}});
+        thread_leave(thread);
+    }
+    // It may have been a coroutine's stack.
+    if (this_thread.own)
+        readable_forget(&this_thread.own->walker.readable, (uintptr_t)address, length);
+    return real.munmap(address, length);
+}
+
+EXPORT void *mremap(void *old_address, size_t old_length, size_t length, int flags, ...)
+{
+    va_list rest;
+    va_start(rest, flags);
+    void *target = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
+    va_end(rest);
+    uint32_t control = session_control();
+    void *address = real.mremap(old_address, old_length, length, flags, target);
+    struct caller caller = CALLER;
+    struct thread_state *thread = address == MAP_FAILED ? NULL : enter(control, caller.pc);
+    if (thread) {
+        uint32_t stack = recorder_stack(thread, caller);
+        uint64_t unmapped = flags & MREMAP_DONTUNMAP ? 0 : whole_pages(old_length);
+        recorder_emit(thread, &(struct event){.type = EVENT_REMAP,
+                                              .remap = {stack, unmapped, (uintptr_t)old_address,
+                                                        whole_pages(length), (uintptr_t)address}});
+        thread_leave(thread);
+    }
+    return address;
+}

@@ -1,0 +1,16 @@
+// Hooks functions that this library does not export, by changing what their names are bound to:
+// in each loaded object's relocations, and in the definer's symbol table for later look-ups.
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+#include <stddef.h>
+
+struct rebinding {
+    const char *name;
+    void *hook;
+    void **real; // Set before the hook can be reached.
+};
+
+// Only while there is one thread. False if some page could not be made writable.
+bool rebind(struct link_map *definer, const struct rebinding *rebindings, size_t count);

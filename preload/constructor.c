@@ -1,0 +1,56 @@
+// The steps of starting that a hook may not take. A hook has often begun the recording by now.
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "interpose/jemalloc.h"
+#include "runtime/recorder.h"
+#include "runtime/session/connect.h"
+#include "runtime/unwind/libunwind.h"
+
+static void note_exit(int status, void *unused)
+{
+    (void)unused;
+    RECORD_EVENT(session_control(), .type = EVENT_EXIT, .exit = {(uint8_t)status});
+}
+
+static void before_fork(void)
+{
+    // The child tells from this whether the C library knows its pid.
+    this_thread.tid = thread_tid(pthread_self());
+    session_expect_fork();
+}
+
+static void in_child(void)
+{
+    session_notice_fork();
+    session_control();
+}
+
+static void load_unwinder(void)
+{
+    struct silence before = thread_silence();
+    bool is_loaded = libunwind_load();
+    thread_unsilence(before);
+    struct text text =
+        text_of("libunwind.so.8 could not be loaded, so the fast unwinder took the stacks");
+    if (!is_loaded)
+        RECORD_EVENT(session_control(), .type = EVENT_NOTICE, .notice = {&text});
+}
+
+__attribute__((constructor)) static void start_library(void)
+{
+    int saved_errno = errno;
+    session_control();
+    connect_share_session();
+    struct silence before = thread_silence();
+    pthread_atfork(before_fork, NULL, in_child);
+    on_exit(note_exit, NULL);
+    thread_unsilence(before);
+    if (session_has_collector()) {
+        jemalloc_hooks_install();
+        if (gate.session->settings.use_libunwind)
+            load_unwinder();
+    }
+    errno = saved_errno;
+}

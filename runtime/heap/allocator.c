@@ -1,0 +1,60 @@
+#include "runtime/heap/allocator.h"
+
+#include <errno.h>
+
+#include "runtime/linkage.h"
+#include "runtime/recorder.h"
+
+struct allocator allocator;
+
+void allocator_identify(void)
+{
+    static const struct {
+        const char *symbol;
+        enum allocator_kind kind;
+    } signs[] = {
+        {"mallctl", ALLOCATOR_JEMALLOC},
+        {"tc_malloc", ALLOCATOR_TCMALLOC},
+        {"mi_malloc", ALLOCATOR_MIMALLOC},
+        {"gnu_get_libc_version", ALLOCATOR_GLIBC},
+    };
+    struct link_map *object = linkage_definer(linkage_first(), "malloc");
+    allocator.code = code_range_around(linkage_address(object, "malloc", false));
+    if (linkage_is_overridden("malloc")) {
+        allocator.kind = ALLOCATOR_UNHOOKED;
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(signs) && !allocator.kind; i++)
+        if (linkage_symbol(object, signs[i].symbol, false))
+            allocator.kind = signs[i].kind;
+    allocator.mallctl = linkage_address(object, "mallctl", false);
+}
+
+static bool read_statistics(struct event *event)
+{
+    static const char *const names[] = {"stats.allocated", "stats.active", "stats.resident",
+                                        "stats.mapped", "stats.retained"};
+    uint64_t epoch = 1;
+    int failed = allocator.mallctl("epoch", NULL, NULL, &epoch, sizeof epoch);
+    for (size_t i = 0; i < COUNT_OF(names) && !failed; i++) {
+        size_t size = sizeof event->fields[i];
+        failed = allocator.mallctl(names[i], &event->fields[i], &size, NULL, 0);
+    }
+    return !failed;
+}
+
+COLD void allocator_record_statistics(struct thread_state *thread)
+{
+    struct session *session = thread->writer.session;
+    uint32_t round = session->region.header->statistics_round;
+    if (atomic_exchange(&session->statistics_round, round) == round)
+        return;
+    struct event event = {.type = EVENT_ALLOCATOR_STATS};
+    int saved_errno = errno;
+    struct silence before = thread_silence();
+    bool known = read_statistics(&event);
+    thread_unsilence(before);
+    errno = saved_errno;
+    if (known)
+        recorder_emit(thread, &event);
+}

@@ -1,0 +1,29 @@
+// The library's own memory, straight from the kernel. Safe in a hook.
+#pragma once
+
+#include <stddef.h>
+#include <sys/mman.h>
+
+#include "runtime/base/system_call.h"
+
+// Zeroed, and resident only once touched. NULL on failure.
+static inline void *pages_map(size_t size)
+{
+    long address = SYSTEM_CALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    return address < 0 ? NULL : (void *)address;
+}
+
+static inline void pages_unmap(void *address, size_t size)
+{
+    SYSTEM_CALL(SYS_munmap, address, size);
+}
+
+// For a table that is touched here and there. Only when a recording starts, never in a hook.
+static inline void *pages_map_sparse(size_t size)
+{
+    void *address = pages_map(size);
+    if (address)
+        SYSTEM_CALL(SYS_madvise, address, size, MADV_NOHUGEPAGE);
+    return address;
+}

@@ -1,0 +1,171 @@
+#include "runtime/session/connect.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/socket.h>
+#include <sys/uio.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#include "runtime/pages.h"
+#include "runtime/session/environment.h"
+#include "runtime/session/launch.h"
+#include "runtime/session/session.h"
+#include "runtime/wire/handshake.h"
+
+enum { MAX_COMPLAINT_PARTS = 8 };
+
+// Static, because the first hook may run on a small stack.
+static struct hello hello = {.version = HANDSHAKE_VERSION};
+static struct welcome welcome;
+static char session_entry[sizeof SESSION_VARIABLE "=" + SESSION_BYTES] = SESSION_VARIABLE "=";
+static char *const session_value = session_entry + sizeof SESSION_VARIABLE;
+
+void connect_complain(const char *part, ...)
+{
+    struct iovec parts[MAX_COMPLAINT_PARTS] = {{"holdup: ", strlen("holdup: ")}};
+    size_t count = 1;
+    va_list rest;
+    va_start(rest, part);
+    for (; part && count < MAX_COMPLAINT_PARTS - 1; part = va_arg(rest, const char *))
+        parts[count++] = (struct iovec){(void *)part, strlen(part)};
+    va_end(rest);
+    parts[count++] = (struct iovec){"\n", 1};
+    SYSTEM_CALL(SYS_writev, STDERR_FILENO, parts, count);
+}
+
+static const char *describe_error(long result)
+{
+    const char *description = strerrordesc_np((int)-result);
+    return description ? description : "unknown error";
+}
+
+static void limit_waits(int socket)
+{
+    struct timeval limit = {HANDSHAKE_TIMEOUT_MS / 1000, HANDSHAKE_TIMEOUT_MS % 1000 * 1000L};
+    SYSTEM_CALL(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    SYSTEM_CALL(SYS_setsockopt, socket, SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+}
+
+static int connect_to_session(const char *session)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    memcpy(hello.session, session, strnlen(session, SESSION_BYTES - 1));
+    size_t length = strcspn(hello.session, ":");
+    memcpy(address.sun_path + 1, hello.session, length);
+    long socket = SYSTEM_CALL(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), result;
+    if (socket < 0)
+        return (int)socket;
+    limit_waits((int)socket);
+    do
+        result = SYSTEM_CALL(SYS_connect, socket, &address,
+                             offsetof(struct sockaddr_un, sun_path) + 1 + length);
+    while (result == -EINTR);
+    if (result < 0)
+        SYSTEM_CALL(SYS_close, socket);
+    return (int)(result < 0 ? result : socket);
+}
+
+// Returns 0 once the welcome has come, with the region's descriptor if it has one.
+static long exchange(int socket, int *region)
+{
+    union {
+        struct cmsghdr header;
+        char bytes[CMSG_SPACE(sizeof(int))];
+    } control = {0};
+    struct iovec content = {&welcome, sizeof welcome};
+    struct msghdr message = {.msg_iov = &content,
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    // A collector that refuses may have closed its end already; its reason is still there.
+    SYSTEM_CALL(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL);
+    long size;
+    do
+        size = SYSTEM_CALL(SYS_recvmsg, socket, &message, MSG_CMSG_CLOEXEC);
+    while (size == -EINTR || size == -ECONNRESET);
+    if (size > 0 && message.msg_controllen && control.header.cmsg_type == SCM_RIGHTS)
+        memcpy(region, CMSG_DATA(&control.header), sizeof *region);
+    welcome.session[sizeof welcome.session - 1] = welcome.refusal[sizeof welcome.refusal - 1] =
+        '\0';
+    if (size <= 0)
+        return size == -EAGAIN ? -ETIMEDOUT : size < 0 ? size : -ECONNREFUSED;
+    return size == sizeof welcome && welcome.version == HANDSHAKE_VERSION ? 0 : -EPROTO;
+}
+
+static long map_and_attach(int descriptor)
+{
+    if (descriptor < 0)
+        return -EMFILE;
+    long region = SYSTEM_CALL(SYS_mmap, NULL, welcome.region_size, PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_NORESERVE, descriptor, 0);
+    if (region < 0)
+        return region;
+    // A core dump would fill in the whole pool.
+    SYSTEM_CALL(SYS_madvise, region, welcome.region_size, MADV_DONTDUMP);
+    if (session_attach((void *)region, welcome.region_size, welcome.process, true))
+        return 0;
+    pages_unmap((void *)region, welcome.region_size);
+    return -ENOMEM;
+}
+
+static long join(int socket)
+{
+    int region = -1;
+    long result = socket < 0 ? socket : exchange(socket, &region);
+    if (socket >= 0)
+        SYSTEM_CALL(SYS_close, socket);
+    if (result == 0 && welcome.process)
+        result = map_and_attach(region);
+    if (region >= 0)
+        SYSTEM_CALL(SYS_close, region);
+    if (welcome.refusal[0])
+        connect_complain(welcome.refusal, NULL);
+    return result;
+}
+
+static bool join_new_collector(char *const *environment)
+{
+    int socket = launch_collector(environment);
+    if (socket >= 0)
+        limit_waits(socket);
+    long result = join(socket);
+    if (result < 0)
+        connect_complain("not recording: cannot start ", launch_path(), ": ",
+                         describe_error(result), NULL);
+    bool joined = result == 0 && welcome.process;
+    // After a failure, each child would otherwise try again, and complain again.
+    const char *session = joined ? welcome.session : SESSION_NONE;
+    memcpy(session_value, session, strlen(session) + 1);
+    connect_share_session();
+    return joined;
+}
+
+bool connect_if_preloaded(void)
+{
+    char *const *environment = environment_current();
+    if (getauxval(AT_SECURE) || !environment_preloads_us(environment))
+        return false;
+    const char *session = environment_get(environment, SESSION_VARIABLE);
+    if (!session || !session[0])
+        return join_new_collector(environment);
+    if (strcmp(session, SESSION_NONE) == 0)
+        return false;
+    // Refusal means that the recording is over, and its trace says how. That is no news here.
+    long result = join(connect_to_session(session));
+    if (result < 0 && result != -ECONNREFUSED)
+        connect_complain("not recording this process: ", describe_error(result), NULL);
+    return result == 0 && welcome.process;
+}
+
+void connect_share_session(void)
+{
+    if (!session_value[0] || !environ ||
+        environment_get(environ, SESSION_VARIABLE) == session_value)
+        return;
+    char **extended = environment_copy(environ, SESSION_VARIABLE, session_entry);
+    if (extended)
+        environ = extended;
+}

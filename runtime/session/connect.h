@@ -1,0 +1,11 @@
+// The library's side of runtime/wire/handshake.h. It runs once, before the program's own code.
+#pragma once
+
+#include <stdbool.h>
+
+// True if it has attached to a collector's region.
+bool connect_if_preloaded(void);
+// Puts the name of a collector that this process started into the environment, for its children.
+void connect_share_session(void);
+// The one kind of line that the library prints. The parts end with NULL.
+void connect_complain(const char *part, ...) __attribute__((sentinel));

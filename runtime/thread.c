@@ -1,0 +1,211 @@
+#include "runtime/thread.h"
+
+#include <string.h>
+
+#include "runtime/pages.h"
+#include "runtime/recorder.h"
+#include "runtime/unwind/libunwind.h"
+
+enum { MAX_STATES = REGION_MAX_CHUNKS, CPU_CLOCK_TID_SHIFT = 3 };
+
+// Each slot holds its state while that is free.
+static struct pool {
+    _Atomic uint32_t count;
+    struct {
+        struct thread_state *_Atomic free;
+        struct thread_state *state;
+        _Atomic uintptr_t owner; // The thread pointer of the thread that keeps it.
+    } slots[MAX_STATES];
+} * pool;
+
+static pthread_key_t end_key;
+
+_Thread_local struct thread_locals this_thread;
+
+uint32_t thread_tid(pthread_t thread)
+{
+    // The kernel's name for a thread's CPU clock is made from its tid.
+    clockid_t clock;
+    return pthread_getcpuclockid(thread, &clock) == 0 ? ~(uint32_t)(clock >> CPU_CLOCK_TID_SHIFT)
+                                                      : 0;
+}
+
+static void *carve(char **next, size_t size)
+{
+    *next += size;
+    return *next - size;
+}
+
+// Only the start of each array becomes resident.
+static struct thread_state *create_state(uint32_t depth)
+{
+    size_t frames = depth * sizeof(struct stack_frame),
+           walked = depth * sizeof(struct walked_frame);
+    size_t checks = (size_t)depth * CHECKS_PER_FRAME * sizeof(struct stack_check);
+    size_t addresses = (depth + 1 + LIBUNWIND_OWN_FRAMES) * sizeof(uint64_t);
+    char *next = pages_map(sizeof(struct thread_state) + frames + walked + checks + 2 * addresses);
+    if (!next)
+        return NULL;
+    struct thread_state *thread = carve(&next, sizeof *thread);
+    thread->walker.frames = carve(&next, frames);
+    thread->walker.walked = carve(&next, walked);
+    thread->walker.checks = carve(&next, checks);
+    thread->defined_frames = carve(&next, addresses);
+    thread->scratch = carve(&next, addresses);
+    thread->capacity = depth;
+    return thread;
+}
+
+// A thread whose first hook came after its destructors never gives its state back. Its control
+// block gets used again, though, which proves that it is gone.
+static struct thread_state *take_from_predecessor(uint32_t slot)
+{
+    uintptr_t self = (uintptr_t)__builtin_thread_pointer();
+    if (this_thread.own || pool->slots[slot].owner != self ||
+        !atomic_compare_exchange_strong(&pool->slots[slot].owner, &self, 0))
+        return NULL;
+    return pool->slots[slot].state;
+}
+
+static struct thread_state *take_from_pool(const struct session *session)
+{
+    uint32_t count = LESSER(pool->count, MAX_STATES);
+    struct thread_state *thread = NULL;
+    for (uint32_t slot = 0; slot < count && !thread; slot++)
+        thread = pool->slots[slot].free ? atomic_exchange(&pool->slots[slot].free, NULL)
+                                        : take_from_predecessor(slot);
+    if (!thread && count < MAX_STATES && (thread = create_state(session->settings.max_depth))) {
+        thread->index = pool->count++;
+        if (thread->index >= MAX_STATES)
+            return NULL;
+        pool->slots[thread->index].state = thread;
+    }
+    if (!thread)
+        return NULL;
+    thread->home = &pool->slots[thread->index].free;
+    thread->walker.reusable = 0;
+    memset(&thread->walker.readable, 0, sizeof thread->walker.readable);
+    return thread;
+}
+
+static void keep(struct thread_state *thread)
+{
+    thread->home = &this_thread.state;
+    pool->slots[thread->index].owner = (uintptr_t)__builtin_thread_pointer();
+    // The first 32 keys need no memory, and ours is nearly always one of them.
+    struct silence before = thread_silence();
+    this_thread.own = thread;
+    pthread_setspecific(end_key, thread);
+    thread_unsilence(before);
+}
+
+void thread_forget_definitions(struct thread_state *thread)
+{
+    id_table_clear(&thread->ids);
+    memset(thread->defined_modules, 0, sizeof thread->defined_modules);
+    thread->walker.reusable = 0;
+    thread->defined_depth = 0;
+}
+
+static void bind_to(struct thread_state *thread, struct session *session)
+{
+    thread->writer = (struct writer){.session = session};
+    thread->ids.last_id = 0;
+    thread->use_counter = session->settings.use_counter;
+    thread->use_libunwind = session->settings.use_libunwind;
+    thread->walker.max_depth = LESSER(session->settings.max_depth, thread->capacity);
+    thread->stamp = 0;
+}
+
+static void bring_up_to_date(struct thread_state *thread, struct session *session, uint64_t stamp)
+{
+    if (thread->writer.session != session)
+        bind_to(thread, session);
+    // A new recording needs each module's place again, so it too starts from nothing.
+    if (thread->stamp != stamp)
+        thread_forget_definitions(thread);
+    thread->stamp = stamp;
+    if (!this_thread.tid)
+        this_thread.tid = thread_tid(pthread_self());
+    writer_set_thread(&thread->writer, this_thread.tid);
+}
+
+COLD struct thread_state *thread_enter_slowly(void)
+{
+    uint64_t serial = gate.serial;
+    uint32_t control = session_peek();
+    struct session *session = gate.session;
+    if (this_thread.is_silent || !session || !(control & CONTROL_RECORDING))
+        return NULL;
+    struct thread_state *thread = atomic_exchange(&this_thread.state, NULL);
+    if (!thread && !(thread = take_from_pool(session))) {
+        writer_count_drop(session, LOSS_NO_MEMORY);
+        return NULL;
+    }
+    bool is_new = !this_thread.own && !this_thread.has_ended;
+    if (is_new)
+        keep(thread);
+    bring_up_to_date(thread, session, serial | control);
+    if (is_new)
+        recorder_emit(thread, &(struct event){.type = EVENT_THREAD_START});
+    if (session->announced_control != control &&
+        atomic_exchange(&session->announced_control, control) != control)
+        recorder_announce_process(thread);
+    return thread;
+}
+
+static void end_thread(void *unused)
+{
+    (void)unused;
+    RECORD_EVENT(session_control(), .type = EVENT_THREAD_END);
+    struct thread_state *own = this_thread.own;
+    if (!own)
+        return;
+    // If it was cancelled inside a hook, the state is whole but was never put back.
+    this_thread.has_ended = true;
+    this_thread.state = this_thread.own = NULL;
+    pool->slots[own->index].owner = 0;
+    pool->slots[own->index].free = own;
+}
+
+bool threads_start(void)
+{
+    static bool has_key;
+    has_key = has_key || pthread_key_create(&end_key, end_thread) == 0;
+    if (!pool && has_key)
+        pool = pages_map(sizeof *pool);
+    return pool != NULL;
+}
+
+uint32_t threads_restart_in_child(void)
+{
+    static struct thread_state *_Atomic nowhere;
+    struct thread_state *own = this_thread.own;
+    if (own) {
+        // A signal handler may have forked in the middle of a hook, which will now go on.
+        own->writer.session = NULL;
+        own->writer.limit = 0;
+        own->home = &nowhere;
+    }
+    // The parent's other threads stopped anywhere, so their states are in no known condition.
+    if (pool)
+        pool = pages_map(sizeof *pool);
+    uint32_t parent_tid = this_thread.tid, tid = thread_tid(pthread_self());
+    this_thread = (struct thread_locals){.in_allocator = this_thread.in_allocator,
+                                         .is_silent = this_thread.is_silent};
+    // After a raw clone, the C library still has the parent's.
+    return parent_tid && tid != parent_tid ? tid : 0;
+}
+
+bool thread_announce_fork(struct session *session, uint32_t parent)
+{
+    struct thread_state *thread = pool ? take_from_pool(session) : NULL;
+    if (!thread) {
+        writer_count_drop(session, LOSS_NO_MEMORY);
+        return false;
+    }
+    bind_to(thread, session);
+    bool announced = writer_announce_fork(&thread->writer, parent);
+    thread_leave(thread);
+    return announced;
+}

@@ -1,0 +1,95 @@
+// What a thread needs in order to record, and how it gets it. Safe in a hook.
+//
+// A thread takes its state out of thread-local storage for the length of a hook. A signal handler
+// that interrupts the hook finds none there, and borrows one from the pool; so does a thread that
+// calls a hook after its destructors. States go from thread to thread with their streams and ids.
+#pragma once
+
+#include <pthread.h>
+
+#include "runtime/id_table.h"
+#include "runtime/unwind/walk.h"
+#include "runtime/writer.h"
+
+struct thread_state {
+    uint64_t stamp; // The gate's serial and the control word, when it last looked.
+    struct thread_state *_Atomic *home; // Where leaving puts it: its thread's slot, or the pool's.
+    struct writer writer;
+    bool use_counter, use_libunwind;
+    uint32_t index;    // In the pool.
+    uint32_t capacity; // In frames.
+    uint32_t defined_depth;
+    uintptr_t *defined_frames; // Of the stream's last stack definition, outermost first.
+    uint64_t *scratch;         // Room for a stack.
+    struct walker walker;
+    uint64_t defined_modules[STREAM_MODULE_LIMIT / 64];
+    struct id_table ids;
+};
+
+// Far below the room that glibc keeps for a library that is loaded late.
+struct thread_locals {
+    struct thread_state *_Atomic state;
+    struct thread_state *own;
+    bool in_allocator; // Allocator calls from here are the allocator's own business.
+    bool is_silent;    // Calls from here are holdup's own.
+    bool has_ended;
+    uint32_t tid;
+    uintptr_t last_lock;  // Set by each hooked attempt on a lock, and cleared by each unlock.
+    uintptr_t last_block; // The last one that a hook saw allocated.
+    // Light mode:
+    uint64_t until_sample, until_sample_after_last;
+    uintptr_t last_sample;
+    uint64_t random;
+};
+
+HIDDEN extern _Thread_local struct thread_locals this_thread;
+
+// Before the first recording; not in a hook.
+bool threads_start(void);
+// Abandons the parent's states. Returns the child's pid if the C library knows it, else 0.
+uint32_t threads_restart_in_child(void);
+bool thread_announce_fork(struct session *session, uint32_t parent);
+// The kernel's id of a thread, without a system call; 0 if it has ended.
+uint32_t thread_tid(pthread_t thread);
+
+struct thread_state *thread_enter_slowly(void);
+// Forgets all ids, so that stacks, names and locations are defined again.
+void thread_forget_definitions(struct thread_state *thread);
+
+// `control` is from session_control, and has CONTROL_RECORDING. NULL if nothing can be recorded.
+ALWAYS_INLINE struct thread_state *thread_enter(uint32_t control)
+{
+    struct thread_state *thread = atomic_load_explicit(&this_thread.state, memory_order_relaxed);
+    if (UNLIKELY(!thread ||
+                 thread->stamp !=
+                     (atomic_load_explicit(&gate.serial, memory_order_relaxed) | control)))
+        return thread_enter_slowly();
+    atomic_store_explicit(&this_thread.state, NULL, memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    return thread;
+}
+
+ALWAYS_INLINE void thread_leave(struct thread_state *thread)
+{
+    atomic_store_explicit(thread->home, thread, memory_order_release);
+}
+
+// Nothing that this thread does is recorded until thread_unsilence gets the returned value.
+struct silence {
+    struct thread_state *state;
+    bool was_silent;
+};
+
+static inline struct silence thread_silence(void)
+{
+    struct silence before = {.was_silent = this_thread.is_silent};
+    this_thread.is_silent = true;
+    before.state = atomic_exchange(&this_thread.state, NULL);
+    return before;
+}
+
+static inline void thread_unsilence(struct silence before)
+{
+    this_thread.state = before.state;
+    this_thread.is_silent = before.was_silent;
+}

@@ -1,0 +1,39 @@
+// How to get from a frame to its caller's, reduced from DWARF to one word.
+#pragma once
+
+#include <stdint.h>
+
+// The frame's base (DWARF's CFA) is the caller's stack pointer.
+enum rule_kind {
+    RULE_FROM_SP = 1, // base = sp + base_offset
+    RULE_FROM_FP,     // base = fp + base_offset
+    RULE_VIA_SP,      // base = *(sp + base_offset) + addend, in code that realigns its stack
+    RULE_VIA_FP,      // base = *(fp + base_offset) + addend
+    RULE_SIGNAL,      // sp points at a ucontext
+    RULE_OUTERMOST,
+    RULE_UNKNOWN,
+};
+
+enum saved_fp {
+    FP_UNCHANGED,
+    FP_AT_BASE, // At base + fp_offset.
+    FP_AT_FP,   // At fp + fp_offset.
+    FP_LOST,
+};
+
+enum { RULE_BASE_BITS = 23, RULE_SLOT_BITS = 17, RULE_ADDEND_BITS = 2 };
+
+// Offsets are in words.
+union rule {
+    struct {
+        uint64_t kind : 3;
+        uint64_t saved_fp : 2;
+        uint64_t addend : RULE_ADDEND_BITS;
+        int64_t return_offset : RULE_SLOT_BITS;
+        int64_t fp_offset : RULE_SLOT_BITS;
+        int64_t base_offset : RULE_BASE_BITS;
+    };
+    uint64_t bits;
+};
+
+_Static_assert(sizeof(union rule) == 8, "a rule is cached with one store");
