@@ -6,8 +6,6 @@ ARFLAGS = cr
 EXTRA_DIST = autogen.sh $(other_files)
 BUILT_SOURCES =
 CLEANFILES =
-dist_man1_MANS =
-dist_man3_MANS =
 nodist_libtools_a_SOURCES =
 
 # The shared object is linked as a program: it needs none of libtool's wrappers and .la files.
