@@ -83,7 +83,8 @@ def test_file_size_limit_leaves_a_readable_trace():
 def test_full_disk_leaves_a_readable_trace():
     disk, saved = scratch(), Trace(scratch() / "saved")
     script = f'mount -t tmpfs -o size=512k none {disk} && "$@"; s=$?; cp {disk}/t {saved}; exit $s'
-    with puppet(before=[*namespaces("--mount"), "sh", "-c", script, "-"], output=disk / "t") as service:
+    before = [*namespaces("--mount"), "sh", "-c", script, "-"]
+    with puppet(before=before, output=disk / "t") as service:
         assert "No space left" in fill_output(service)
     assert not saved.json("summary")["complete"]
     assert sites(saved, "keep_blocks") == 10
@@ -122,7 +123,8 @@ def test_program_that_drops_root_is_recorded_but_gives_that_user_no_control():
         for order in ("signals", "nobody"):
             service.tell(order)
             for command in ("stop", "start", "snapshot"):
-                refused = run(*AS_NOBODY, tool, command, service.pid, status=2, cwd=open_directory())
+                refused = run(*AS_NOBODY, tool, command, service.pid, status=2,
+                              cwd=open_directory())
                 assert "no permission" in refused.stderr
         service.tell("keep 5")
         service.finish()

@@ -215,7 +215,8 @@ def test_process_tree_has_its_parents_and_endings():
     trace = record("sh", "-c", "/bin/false; exec /bin/true")
     processes = trace.json("summary")["processes"]
     by_command = {process["command"]: process for process in processes}
-    assert by_command["/bin/true"]["pid"] == by_command["/bin/false"]["parent"] == processes[0]["pid"]
+    shell = processes[0]["pid"]
+    assert by_command["/bin/true"]["pid"] == by_command["/bin/false"]["parent"] == shell
     assert processes[0]["outcome"] == "called exec"
     assert by_command["/bin/false"]["outcome"] == "exited with 1"
     assert warnings(trace) == ""

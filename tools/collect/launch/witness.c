@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/base/compiler.h"
 #include "tools/collect/clock.h"
 #include "tools/collect/descriptors.h"
 
@@ -32,7 +32,7 @@ static void take_another_name(char *const *command)
         command++;
     size_t size = (size_t)(*command + strlen(*command) - program_invocation_name);
     memset(program_invocation_name, 0, size);
-    memcpy(program_invocation_name, WITNESS_NAME, LESSER(size, strlen(WITNESS_NAME)));
+    snprintf(program_invocation_name, size + 1, "%s", WITNESS_NAME);
     prctl(PR_SET_NAME, WITNESS_NAME);
 }
 
