@@ -13,7 +13,7 @@ sharedexecdir = $(libdir)
 sharedexec_PROGRAMS = libholdup.so
 shared_cflags = $(AM_CFLAGS) -fPIC -fvisibility=hidden -ftls-model=initial-exec -fno-plt \
 	-U_FORTIFY_SOURCE -fno-stack-protector -fasynchronous-unwind-tables
-shared_ldflags = -shared -Wl,-z,now,-z,nodelete,--as-needed,-soname,$(@F)
+shared_ldflags = -shared -Wl,-z,now,-z,nodelete,-z,defs,--as-needed,-soname,$(@F)
 libholdup_so_SOURCES = $(library_sources) $(portable_sources)
 libholdup_so_CFLAGS = $(shared_cflags)
 libholdup_so_LDFLAGS = $(shared_ldflags) $(export_map:%=-Wl,--version-script=$(srcdir)/%)
