@@ -140,6 +140,18 @@ static void on_switch(void *state, struct model_thread *thread, const struct eve
         end_run(fibers->model, thread);
 }
 
+static void on_end(void *state, struct model_thread *thread, const struct event *event)
+{
+    struct fibers *fibers = state;
+    uint64_t key = key_of(thread->process, event->fiber_end.fiber);
+    struct fiber *fiber = (struct fiber *)(uintptr_t)map_remove(&fibers->living, key);
+    if (!fiber)
+        return;
+    if (fiber->thread)
+        end_run(fibers->model, fiber->thread);
+    keep_ended(fibers, fiber);
+}
+
 static void on_zone(void *state, struct model_thread *thread, const struct event *event)
 {
     (void)event;
@@ -151,7 +163,7 @@ static void on_zone(void *state, struct model_thread *thread, const struct event
 
 static void open_window(void *state)
 {
-    struct model *model = ((struct fibers *)state)->model;
+    const struct model *model = ((struct fibers *)state)->model;
     ARRAY_FOR_EACH (thread, &model->threads) {
         struct fiber *fiber = (*thread)->parts[PART_FIBERS];
         if (!fiber || fiber->run_start >= model->filter.from)
@@ -164,7 +176,7 @@ static void open_window(void *state)
 
 static void end_process(void *state, struct model_process *process)
 {
-    struct model *model = ((struct fibers *)state)->model;
+    const struct model *model = ((struct fibers *)state)->model;
     ARRAY_FOR_EACH (thread, &model->threads)
         if (!process || (*thread)->process == process)
             end_run(model, *thread);
@@ -274,6 +286,7 @@ static void *create(struct model *model)
     model_subscribe(model, EVENT_FIBER_ENTER, on_switch, fibers);
     model_subscribe(model, EVENT_FIBER_LEAVE, on_switch, fibers);
     model_subscribe(model, EVENT_THREAD_END, on_switch, fibers);
+    model_subscribe(model, EVENT_FIBER_END, on_end, fibers);
     model_subscribe(model, EVENT_ZONE_BEGIN, on_zone, fibers);
     return fibers;
 }
@@ -307,7 +320,7 @@ fiber_list fibers_list(const struct fibers *fibers)
     fiber_list list = {0};
     MAP_FOR_EACH (entry, &fibers->living)
         *ARRAY_ADD(&list) = (struct fiber *)(uintptr_t)entry->value;
-    ARRAY_FOR_EACH (fiber, (fiber_list *)&fibers->ended)
+    ARRAY_FOR_EACH (fiber, &fibers->ended)
         *ARRAY_ADD(&list) = *fiber;
     ARRAY_SORT(&list, compare_serials);
     return list;

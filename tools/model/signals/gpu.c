@@ -128,7 +128,7 @@ static void on_span(void *state, struct model_thread *thread, const struct event
 uint64_t gpu_busy_ns(const struct gpu_context *context)
 {
     uint64_t busy_ns = context->totals.settled_busy_ns;
-    ARRAY_FOR_EACH (interval, &((struct gpu_context *)context)->busy)
+    ARRAY_FOR_EACH (interval, &context->busy)
         busy_ns += interval->end - interval->start;
     return busy_ns;
 }

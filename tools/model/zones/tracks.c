@@ -176,7 +176,7 @@ static void count_instance(struct zones *zones, const struct zone_instance *inst
         instance->ending == ZONE_UNFINISHED && instance->end < zones->model->filter.to;
 }
 
-static void tell_observers(struct zones *zones, const struct track *track,
+static void tell_observers(const struct zones *zones, const struct track *track,
                            const struct open_zone *zone, struct zone_instance instance)
 {
     const struct zone_node *node = &zones->nodes.items[zone->node];

@@ -11,11 +11,12 @@ static void on_begin(void *state, struct model_thread *thread, const struct even
         zones->too_deep += model_counts(zones->model, thread);
 }
 
-// Of the innermost open zone of this location; 0 for none.
+// Of the innermost open zone of this location; 0 for none. Location 0 stands for any.
 static uint32_t depth_of(const struct zones *zones, const struct track *track, uint64_t location)
 {
     uint32_t depth = track->depth;
-    while (depth && zones->nodes.items[track->slots.items[depth - 1].node].location != location)
+    while (depth && location &&
+           zones->nodes.items[track->slots.items[depth - 1].node].location != location)
         depth--;
     return depth;
 }
@@ -102,6 +103,15 @@ static void end_fiber(struct zones *zones, struct track *track)
         leave_fiber(zones, track->thread);
     else
         track_release(zones, track);
+}
+
+static void on_fiber_end(void *state, struct model_thread *thread, const struct event *event)
+{
+    struct zones *zones = state;
+    uint64_t key = fiber_key(thread->process, event->fiber_end.fiber);
+    struct track *track = map_get_pointer(&zones->fibers, key);
+    if (track)
+        end_fiber(zones, track);
 }
 
 static void end_thread(struct zones *zones, struct model_thread *thread)
@@ -191,6 +201,7 @@ static void *create(struct model *model)
         model_subscribe(model, type, on_description, zones);
     model_subscribe(model, EVENT_FIBER_ENTER, on_fiber_switch, zones);
     model_subscribe(model, EVENT_FIBER_LEAVE, on_fiber_switch, zones);
+    model_subscribe(model, EVENT_FIBER_END, on_fiber_end, zones);
     model_subscribe(model, EVENT_THREAD_END, on_thread_end, zones);
     return zones;
 }

@@ -1,0 +1,345 @@
+#include "tools/report/zones/zone_tables.h"
+
+#include <string.h>
+
+#include "runtime/base/memory.h"
+#include "tools/model/locks/locks.h"
+#include "tools/model/zones/groups.h"
+#include "tools/report/zones/common.h"
+#include "tools/text/message.h"
+#include "tools/text/units.h"
+
+enum { LIST_ROWS = 20, TREE_ROWS = 40, TREE_MAX_INDENT = 12 };
+
+struct zone_row {
+    const char *name;
+    char *label; // For text: the name indented, or the source location.
+    uint32_t id, depth;
+    uint64_t parent;
+    uint64_t count, total_ns, self_ns;
+    uint64_t min_ns, mean_ns, p50_ns, p90_ns, p99_ns, max_ns;
+    uint64_t allocations, allocated_bytes, wait_ns;
+    uint64_t self_allocations, self_allocated_bytes, self_wait_ns;
+    uint64_t suspended_ns, partial;
+    const char *function, *file;
+    uint64_t line;
+    char *color;
+};
+
+typedef ARRAY(struct zone_row) zone_row_list;
+
+#define ZONE(member, ...) COLUMN(struct zone_row, member, __VA_ARGS__)
+#define ZONE_FIGURES                                                                               \
+    ZONE(count, COLUMN_COUNT, "count"), ZONE(total_ns, COLUMN_TIME, "total"),                      \
+        ZONE(self_ns, COLUMN_TIME, "self"), ZONE(min_ns, COLUMN_TIME), ZONE(mean_ns, COLUMN_TIME), \
+        ZONE(p50_ns, COLUMN_TIME, "p50"), ZONE(p90_ns, COLUMN_TIME),                               \
+        ZONE(p99_ns, COLUMN_TIME, "p99", .optional = true),                                        \
+        ZONE(max_ns, COLUMN_TIME, "max", .optional = true),                                        \
+        ZONE(allocations, COLUMN_COUNT, "allocs", .estimated = true, .hide_empty = true),          \
+        ZONE(allocated_bytes, COLUMN_BYTES, "bytes", .estimated = true, .hide_empty = true,        \
+             .optional = true),                                                                    \
+        ZONE(wait_ns, COLUMN_TIME, "lock wait", .hide_empty = true),                               \
+        ZONE(self_allocations, COLUMN_COUNT), ZONE(self_allocated_bytes, COLUMN_BYTES),            \
+        ZONE(self_wait_ns, COLUMN_TIME),                                                           \
+        ZONE(suspended_ns, COLUMN_TIME, "suspended", .hide_empty = true, .optional = true),        \
+        ZONE(partial, COLUMN_COUNT, "partial", .hide_empty = true, .optional = true),              \
+        ZONE(function, COLUMN_STRING), ZONE(file, COLUMN_STRING), ZONE(line, COLUMN_ID),           \
+        ZONE(color, COLUMN_STRING)
+
+const struct column zone_columns[] = {ZONE(name, COLUMN_STRING, "zone"), ZONE_FIGURES, {0}};
+
+static const struct column location_columns[] = {
+    ZONE(name, COLUMN_STRING, "zone"),
+    ZONE_FIGURES,
+    ZONE(label, COLUMN_STRING, "location", .text_only = true),
+    {0},
+};
+
+static const struct column tree_columns[] = {
+    ZONE(label, COLUMN_STRING, "zone", .text_only = true),
+    ZONE(name, COLUMN_STRING),
+    ZONE(id, COLUMN_ID),
+    ZONE(parent, COLUMN_ID),
+    ZONE(depth, COLUMN_ID),
+    ZONE_FIGURES,
+    {0},
+};
+
+struct zones *zone_tables_attach(struct analysis *analysis)
+{
+    model_attach(analysis->model, &locks_part);
+    return model_attach(analysis->model, &zones_part);
+}
+
+static struct zone_row make_row(const struct catalog *catalog, uint32_t name, uint32_t location,
+                                const struct zone_totals *totals,
+                                const struct distribution *durations)
+{
+    struct catalog_location place = catalog_location(catalog, location);
+    return (struct zone_row){
+        .name = zones_name_text(catalog, name),
+        .count = totals->count,
+        .total_ns = totals->total_ns,
+        .self_ns = totals->self_ns,
+        .min_ns = zone_percentile(totals, durations, 0),
+        .mean_ns = durations->count ? distribution_mean(durations) : totals->longest_cut,
+        .p50_ns = zone_percentile(totals, durations, 50),
+        .p90_ns = zone_percentile(totals, durations, 90),
+        .p99_ns = zone_percentile(totals, durations, 99),
+        .max_ns = GREATER(durations->most, totals->longest_cut),
+        .allocations = totals->costs.allocations,
+        .allocated_bytes = totals->costs.allocated_bytes,
+        .wait_ns = totals->costs.wait_ns,
+        .self_allocations = totals->self_costs.allocations,
+        .self_allocated_bytes = totals->self_costs.allocated_bytes,
+        .self_wait_ns = totals->self_costs.wait_ns,
+        .suspended_ns = totals->costs.suspended_ns,
+        .partial = totals->count - durations->count,
+        .function = name_or_null(catalog, place.function),
+        .file = name_or_null(catalog, place.file),
+        .line = place.line ?: TABLE_UNKNOWN,
+        .color = place.color ? name_copy(color_text(place.color).text) : NULL,
+    };
+}
+
+static char *place_label(const char *file, uint64_t line)
+{
+    if (!file)
+        return NULL;
+    const char *slash = strrchr(file, '/');
+    return string_format("%s:%u", slash ? slash + 1 : file,
+                         line == TABLE_UNKNOWN ? 0 : (unsigned)line);
+}
+
+static zone_row_list list_rows(const struct catalog *catalog, const struct zones *zones,
+                               enum zone_grouping by)
+{
+    zone_row_list rows = {0};
+    zone_group_list groups = zone_groups_collect(zones, by);
+    ARRAY_FOR_EACH (group, &groups) {
+        struct zone_row *row = ARRAY_ADD(&rows);
+        *row = make_row(catalog, group->name, group->location, &group->totals, &group->durations);
+        row->label = by == ZONES_BY_LOCATION ? place_label(row->file, row->line) : NULL;
+    }
+    zone_groups_free(&groups);
+    return rows;
+}
+
+struct tree {
+    const struct catalog *catalog;
+    const struct zones *zones;
+    uint64_t *ranks; // By node: above 0 where it is shown, and never less than a child's.
+    size_t left_out;
+    zone_row_list rows;
+};
+
+static int compare_ranks(const void *left, const void *right, void *context)
+{
+    const uint64_t *ranks = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return ranks[a] != ranks[b] ? (ranks[a] < ranks[b]) - (ranks[a] > ranks[b]) : (a > b) - (a < b);
+}
+
+// Keeps the largest nodes that match, each with its ancestors, so the result is still a tree.
+static void choose_nodes(struct tree *tree, const struct report_options *options, size_t limit)
+{
+    ARRAY(uint32_t) chosen = {0};
+    for (uint32_t id = zones_node_count(tree->zones) - 1; id > 0; id--) {
+        const struct zone_node *node = zones_node(tree->zones, id);
+        if (node->totals.count &&
+            report_matches(options, zones_name_text(tree->catalog, node->name)))
+            tree->ranks[id] = GREATER(tree->ranks[id], node->totals.total_ns | 1);
+        tree->ranks[node->parent] = GREATER(tree->ranks[node->parent], tree->ranks[id]);
+        if (tree->ranks[id])
+            *ARRAY_ADD(&chosen) = id;
+    }
+    if (chosen.count > limit) {
+        qsort_r(chosen.items, chosen.count, sizeof *chosen.items, compare_ranks, tree->ranks);
+        for (size_t index = limit; index < chosen.count; index++)
+            tree->ranks[chosen.items[index]] = 0;
+        tree->left_out = chosen.count - limit;
+    }
+    ARRAY_FREE(&chosen);
+}
+
+static void add_tree_row(void *context, uint32_t id)
+{
+    struct tree *tree = context;
+    const struct zone_node *node = zones_node(tree->zones, id);
+    if (!tree->ranks[id])
+        return;
+    struct zone_row *row = ARRAY_ADD(&tree->rows);
+    *row = make_row(tree->catalog, node->name, node->location, &node->totals, &node->durations);
+    row->id = id;
+    row->parent = node->parent ?: TABLE_UNKNOWN;
+    row->depth = node->depth - 1;
+    if (row->depth <= TREE_MAX_INDENT)
+        row->label = string_format("%*s%.200s", 2 * (int)row->depth, "", row->name);
+    else
+        row->label =
+            string_format("%*s[%u] %.200s", 2 * TREE_MAX_INDENT, "", row->depth, row->name);
+}
+
+static zone_row_list print_tree(struct report *report, const struct zones *zones)
+{
+    const struct report_options *options = report->options;
+    struct tree tree = {report->analysis->catalog, zones,
+                        .ranks = memory_zeroed(zones_node_count(zones), sizeof *tree.ranks)};
+    size_t usual_limit = report->format == FORMAT_TEXT ? TREE_ROWS : SIZE_MAX;
+    choose_nodes(&tree, options, options->has_top ? options->top ?: SIZE_MAX : usual_limit);
+    zones_walk(zones, add_tree_row, NULL, &tree);
+    free(tree.ranks);
+    table_print(report,
+                &(struct table){"zones", tree_columns, TABLE_ROWS(&tree.rows), .is_main = true,
+                                .is_filtered = true, .top = SIZE_MAX,
+                                .if_empty = options->match ? "Nothing passes --match." : NULL});
+    if (tree.left_out)
+        report_line(report, 0, STYLE_DIM, "... and %s smaller (--top 0 lists all)",
+                    human_exact(tree.left_out).text);
+    return tree.rows;
+}
+
+static zone_row_list print_list(struct report *report, const struct zones *zones, bool by_location)
+{
+    zone_row_list rows = list_rows(report->analysis->catalog, zones,
+                                   by_location ? ZONES_BY_LOCATION : ZONES_BY_NAME);
+    table_print(report, &(struct table){"zones", by_location ? location_columns : zone_columns,
+                                        TABLE_ROWS(&rows), .sort = "total_ns", .is_main = true,
+                                        .top = LIST_ROWS});
+    return rows;
+}
+
+static bool has_zones(const struct zones *zones)
+{
+    for (uint32_t id = 1; id < zones_node_count(zones); id++)
+        if (zones_node(zones, id)->totals.count)
+            return true;
+    return false;
+}
+
+// A zone that recurs, such as a request, says more than one that spans the program.
+static bool is_more_telling(const struct zone_row *row, const struct zone_row *other)
+{
+    if (!other || (row->count > 1) != (other->count > 1))
+        return !other || row->count > 1;
+    return row->total_ns > other->total_ns;
+}
+
+const char *zone_tables_print(struct report *report, const struct zones *zones, enum zone_view view)
+{
+    static const char *const headings[] = {"Zones", "Zones, as they nest", "Zones by location"};
+    if (has_zones(zones))
+        report_heading(report, "%s", headings[view]);
+    else
+        report_no_events(report, "zones", "HOLDUP_ZONE(\"name\")");
+    report_explain(
+        report,
+        "Times are wall-clock times, so they include sleeping, waiting and the time in which a "
+        "fiber was suspended. Total time, allocations and lock waits include nested zones, and "
+        "count recursion once; self time leaves nested zones out. An instance that is cut by the "
+        "timespan or never ends is 'partial': it counts with the part that was seen, but enters "
+        "the percentiles only where no instance was seen whole. Percentiles are interpolated. "
+        "Work that a zone hands to another thread is not counted in it.");
+    zone_row_list rows = view == VIEW_TREE ? print_tree(report, zones)
+                                           : print_list(report, zones, view == VIEW_BY_LOCATION);
+    const struct zone_row *telling = NULL;
+    ARRAY_FOR_EACH (row, &rows) {
+        telling = row->count && is_more_telling(row, telling) ? row : telling;
+        free(row->label);
+        free(row->color);
+    }
+    const char *name = telling ? telling->name : NULL;
+    ARRAY_FREE(&rows);
+    return name;
+}
+
+enum imbalance { NEVER_ENDED, CLOSED_BY_OUTER, END_WITHOUT_BEGIN, TOO_DEEP };
+
+struct unbalanced_row {
+    const char *kind, *problem, *name, *file;
+    uint64_t line, count;
+    char *label;
+};
+
+typedef ARRAY(struct unbalanced_row) unbalanced_list;
+
+static const struct column unbalanced_columns[] = {
+    COLUMN(struct unbalanced_row, name, COLUMN_STRING, "zone"),
+    COLUMN(struct unbalanced_row, count, COLUMN_COUNT, "count"),
+    COLUMN(struct unbalanced_row, kind, COLUMN_STRING),
+    COLUMN(struct unbalanced_row, problem, COLUMN_STRING, "problem", .text_only = true),
+    COLUMN(struct unbalanced_row, label, COLUMN_STRING, "location", .text_only = true),
+    COLUMN(struct unbalanced_row, file, COLUMN_STRING),
+    COLUMN(struct unbalanced_row, line, COLUMN_ID),
+    {0},
+};
+
+static void add_imbalance(unbalanced_list *rows, const struct catalog *catalog, enum imbalance kind,
+                          const struct zone_group *zone, uint64_t count)
+{
+    static const char *const words[][2] = {
+        [NEVER_ENDED] = {"never_ended", "still open at the end"},
+        [CLOSED_BY_OUTER] = {"closed_by_outer", "left open when an outer zone ended"},
+        [END_WITHOUT_BEGIN] = {"end_without_begin", "ended, but was not open"},
+        [TOO_DEEP] = {"too_deep", "nested too deeply, and left out"},
+    };
+    if (!count)
+        return;
+    struct catalog_location place = catalog_location(catalog, zone ? zone->location : 0);
+    const char *file = name_or_null(catalog, place.file);
+    *ARRAY_ADD(rows) = (struct unbalanced_row){words[kind][0],
+                                               words[kind][1],
+                                               zone ? zones_name_text(catalog, zone->name) : NULL,
+                                               file,
+                                               place.line ?: TABLE_UNKNOWN,
+                                               count,
+                                               place_label(file, place.line)};
+}
+
+static unbalanced_list unbalanced_rows(const struct catalog *catalog, const struct zones *zones)
+{
+    unbalanced_list rows = {0};
+    zone_group_list groups = zone_groups_collect(zones, ZONES_BY_LOCATION);
+    ARRAY_FOR_EACH (group, &groups) {
+        add_imbalance(&rows, catalog, CLOSED_BY_OUTER, group, group->totals.abandoned);
+        add_imbalance(&rows, catalog, NEVER_ENDED, group, group->totals.unfinished);
+    }
+    zone_groups_free(&groups);
+    MAP_FOR_EACH (entry, zones_stray_ends(zones)) {
+        struct zone_group zone = {.name = zones_location_name(catalog, (uint32_t)entry->key),
+                                  .location = (uint32_t)entry->key};
+        add_imbalance(&rows, catalog, END_WITHOUT_BEGIN, &zone, entry->value);
+    }
+    add_imbalance(&rows, catalog, TOO_DEEP, NULL, zones_too_deep(zones));
+    return rows;
+}
+
+void zone_tables_print_unbalanced(struct report *report, const struct zones *zones)
+{
+    unbalanced_list rows = unbalanced_rows(report->analysis->catalog, zones);
+    if (rows.count) {
+        report_heading(report, "Unbalanced zones");
+        report_explain(
+            report,
+            "A zone that is still open at the end was either never ended, or was under way when "
+            "its thread, its process or the recording stopped. One that ends without being open "
+            "began on another thread, in a parent process or in events that were lost, or was "
+            "ended out of order or twice.");
+    }
+    table_print(report, &(struct table){"unbalanced", unbalanced_columns, TABLE_ROWS(&rows),
+                                        .sort = "count"});
+    uint64_t count = 0;
+    ARRAY_FOR_EACH (row, &rows) {
+        count += row->count;
+        free(row->label);
+    }
+    if (count && report->format == FORMAT_CSV)
+        analysis_warn(report->analysis,
+                      "Zones were unbalanced %s time%s; the text report lists them.",
+                      human_exact(count).text, plural(count));
+    if (zones_too_deep(zones))
+        analysis_warn(report->analysis,
+                      "Zones nested more than %d deep are counted in the self time of the deepest.",
+                      ZONE_MAX_DEPTH);
+    ARRAY_FREE(&rows);
+}
