@@ -19,7 +19,7 @@
 #define IDLE_FLUSH_INTERVAL SECOND
 
 // A sweep that takes this many events was worth its wake-up.
-enum { BUSY_EVENTS = 4000, BUSY_SLEEP_MS = 4, IDLE_SLEEP_MS = 64 };
+enum { BUSY_EVENTS = 4000, BUSY_SLEEP_MS = 4, IDLE_SLEEP_MS = 64, SLEEPS_PER_AGE = 25 };
 
 static void take_block(void *context, const struct block *block)
 {
@@ -184,7 +184,8 @@ void collector_flush(struct collector *collector)
 
 static void flush_if_due(struct collector *collector, uint64_t now)
 {
-    bool is_awaited = drain_totals(collector->drain)->events != collector->flushed_events || viewers_exist(&collector->viewers);
+    bool is_awaited = drain_totals(collector->drain)->events != collector->flushed_events ||
+                      viewers_exist(&collector->viewers);
     if (now < collector->last_flush + (is_awaited ? BUSY_FLUSH_INTERVAL : IDLE_FLUSH_INTERVAL))
         return;
     uint64_t time = collector_trace_time(collector);
@@ -207,16 +208,19 @@ static void stop_if_pointless(struct collector *collector)
 
 static void adjust_sleep(struct collector *collector, uint64_t events, bool has_backlog)
 {
+    // A short run has few chances for samples.
+    uint64_t age_ms = collector_trace_time(collector) / MILLISECOND;
+    uint64_t longest = LESSER(BUSY_SLEEP_MS + age_ms / SLEEPS_PER_AGE, IDLE_SLEEP_MS);
     if (events >= BUSY_EVENTS || has_backlog)
         collector->sleep_ms = BUSY_SLEEP_MS;
     else
-        collector->sleep_ms = LESSER(collector->sleep_ms * 2, (unsigned)IDLE_SLEEP_MS);
+        collector->sleep_ms = (unsigned)LESSER(collector->sleep_ms * UINT64_C(2), longest);
 }
 
 void collector_step(struct collector *collector)
 {
     if (!poller_has_rung(collector->poller))
- drain_wait(collector->drain, collector->sleep_ms);
+        drain_wait(collector->drain, collector->sleep_ms);
     uint64_t events = drain_sweep(collector->drain);
     poller_dispatch(collector->poller);
 
@@ -237,7 +241,8 @@ void collector_step(struct collector *collector)
 
 bool collector_is_idle(struct collector *collector)
 {
-    return !images_are_left(collector->images) && !drain_expects_fork(collector->drain) && !listener_is_busy(collector->entrance);
+    return !images_are_left(collector->images) && !drain_expects_fork(collector->drain) &&
+           !listener_is_busy(collector->entrance);
 }
 
 pid_t collector_fork(struct collector *collector)
