@@ -16,8 +16,8 @@
 #define HOLDUP_ZONE_DYNAMIC(name) HOLDUP_MENTION_(__COUNTER__, holdup_zone_begin(name))
 #define HOLDUP_BEGIN_(tag, variable, name) \
     HOLDUP_SCOPE_(tag, name, 0, 0);        \
-    struct holdup_zone variable = {0}
-#define HOLDUP_MARK_(tag, lock) holdup_lock_mark(lock, HOLDUP_NULL_, HOLDUP_NULL_)
+    struct holdup_zone variable = {0, 0}
+#define HOLDUP_MARK_(tag, lock) holdup_lock_mark(lock, HOLDUP_NULL_)
 
 #define holdup_is_recording() 0
 #define holdup_fiber_leave() ((void)0)

@@ -9,19 +9,19 @@
 
 // Says which place in the source the calling thread's current hold of the lock stands for.
 #define HOLDUP_LOCK_MARK(lock) HOLDUP_MARK_(__COUNTER__, lock)
-#define HOLDUP_MARK_(tag, lock)                              \
-    do {                                                     \
-        HOLDUP_SITE_(tag, HOLDUP_NULL_, 0);                  \
-        holdup_lock_mark(lock, HOLDUP_SITE_ARGUMENTS_(tag)); \
+#define HOLDUP_MARK_(tag, lock)                          \
+    do {                                                 \
+        HOLDUP_SITE_(tag, HOLDUP_NULL_, 0);              \
+        holdup_lock_mark(lock, &HOLDUP_SITE_NAME_(tag)); \
     } while (0)
 
 #define HOLDUP_STEP_(lock, step, flags) HOLDUP_CALL_(lock_step(HOLDUP_ADDRESS_(lock), step, flags))
 
-// `cache` is NULL, or as for holdup_zone_begin_static.
+// The location must never change or be freed.
 HOLDUP_INLINE_ void holdup_lock_mark(const volatile void *lock,
-                                     const struct holdup_location *location, uint64_t *cache)
+                                     const struct holdup_location *location)
 {
-    HOLDUP_CALL_(lock_mark(HOLDUP_ADDRESS_(lock), location, cache));
+    HOLDUP_CALL_(lock_mark(HOLDUP_ADDRESS_(lock), location));
 }
 
 // Call it after the lock is initialised. Locks of one name are reported together.

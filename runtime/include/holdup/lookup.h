@@ -142,13 +142,18 @@ HOLDUP_INLINE_ const struct holdup_table *holdup_find_(void)
 
 #endif
 
-// Declares a constant location and its cache, whose names end with `tag`.
-#define HOLDUP_SITE_(tag, name, color)                                                 \
-    static HOLDUP_CONSTANT_ struct holdup_location HOLDUP_JOIN_(holdup_site_, tag) = { \
-        name, __func__, __FILE__, __LINE__, color};                                    \
-    static uint64_t HOLDUP_JOIN_(holdup_cache_, tag)
-#define HOLDUP_SITE_ARGUMENTS_(tag) \
-    &HOLDUP_JOIN_(holdup_site_, tag), &HOLDUP_JOIN_(holdup_cache_, tag)
+#define HOLDUP_SITE_NAME_(tag) HOLDUP_JOIN_(holdup_site_, tag)
+#define HOLDUP_SITE_(tag, name, color)                                        \
+    static HOLDUP_CONSTANT_ struct holdup_location HOLDUP_SITE_NAME_(tag) = { \
+        name, __func__, __FILE__, __LINE__, color}
+
+HOLDUP_INLINE_ struct holdup_sized_location holdup_sized_(const struct holdup_location *location)
+{
+    const struct holdup_sized_location sized = {
+        location->name, HOLDUP_TERMINATED, location->function, HOLDUP_TERMINATED,
+        location->file, HOLDUP_TERMINATED, location->line,     location->color};
+    return sized;
+}
 
 HOLDUP_INLINE_ void holdup_format_(unsigned use, const char *pattern, va_list arguments)
 {

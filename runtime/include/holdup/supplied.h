@@ -20,19 +20,19 @@ HOLDUP_INLINE_ void holdup_gpu_calibrate(uint64_t context, uint64_t gpu_time, ui
     HOLDUP_CALL_(gpu_calibrate(context, gpu_time, clock_ns));
 }
 
-// Work that has finished, between two readings of the context's clock. `cache` is NULL, or as for
-// holdup_zone_begin_static.
+// Work that has finished, between two readings of the context's clock.
 HOLDUP_INLINE_ void holdup_gpu_span_at(uint64_t context, const struct holdup_location *location,
-                                       uint64_t *cache, uint64_t gpu_begin, uint64_t gpu_end)
+                                       uint64_t gpu_begin, uint64_t gpu_end)
 {
-    HOLDUP_CALL_(gpu_span(context, location, cache, gpu_begin, gpu_end));
+    const struct holdup_sized_location sized = holdup_sized_(location);
+    HOLDUP_CALL_(gpu_span(context, &sized, gpu_begin, gpu_end));
 }
 
 HOLDUP_INLINE_ void holdup_gpu_span(uint64_t context, const char *name, uint64_t gpu_begin,
                                     uint64_t gpu_end)
 {
     const struct holdup_location location = {name, HOLDUP_NULL_, HOLDUP_NULL_, 0, 0};
-    holdup_gpu_span_at(context, &location, HOLDUP_NULL_, gpu_begin, gpu_end);
+    holdup_gpu_span_at(context, &location, gpu_begin, gpu_end);
 }
 
 // A sample of the calling thread's stack, as from a SIGPROF handler.

@@ -10,6 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "options.h"
+
 #define HOLDUP_TABLE_VERSION 1
 
 // As the length of a string: it ends with a NUL.
@@ -39,6 +41,7 @@ struct holdup_sized_location {
 // An open zone. Its id is 0 where it is not being recorded.
 struct holdup_zone {
     uint64_t id;
+    uint64_t recording;
 };
 
 enum holdup_zone_flags { HOLDUP_WITH_STACK = 1 };
@@ -67,26 +70,24 @@ enum holdup_lock_flags { HOLDUP_LOCK_SHARED = 1, HOLDUP_LOCK_TRIED = 2 };
 // Stands for a lock that may or may not be built on one that the hooks see. Begins zeroed.
 struct holdup_lock_proxy {
     uintptr_t target; // 0 until that is known, then the hooked lock's address or the proxy's own.
-    uint64_t reserved;
+    uint32_t holders;
+    uint32_t reserved;
 };
 
-struct holdup_options;
-struct holdup_output;
-struct holdup_flight;
-struct holdup_flight_options;
-struct holdup_flight_counts;
-
-// A `cache` is a zeroed word that belongs to one constant location, or NULL.
+// A holdup_location goes by its address here, so it never changes. A sized one goes by its
+// contents.
 struct holdup_table {
     uint32_t size;
     uint32_t version;
     int (*is_recording)(void);
 
-    uint64_t (*zone_begin)(const struct holdup_location *location, uint64_t *cache, unsigned flags);
-    uint64_t (*zone_begin_sized)(const struct holdup_sized_location *location, unsigned flags);
-    // Returns a filled cache, with which zone_begin needs no location during this recording.
+    struct holdup_zone (*zone_begin)(const struct holdup_location *location, unsigned flags);
+    struct holdup_zone (*zone_begin_sized)(const struct holdup_sized_location *location,
+                                           unsigned flags);
+    // zone_begin_sized in two steps, of which the second follows at once on the same thread.
     uint64_t (*locate)(const struct holdup_sized_location *location);
-    void (*zone_end)(uint64_t zone);
+    struct holdup_zone (*zone_begin_located)(uint64_t located, unsigned flags);
+    void (*zone_end)(struct holdup_zone zone);
     void (*zone_value)(uint64_t value);
     void (*zone_color)(uint32_t color);
     void (*text)(unsigned use, const char *text, size_t length, uint32_t color, unsigned flags);
@@ -103,14 +104,13 @@ struct holdup_table {
 
     void (*lock_name)(uintptr_t lock, const char *name, size_t length);
     void (*lock_step)(uintptr_t lock, unsigned step, unsigned flags);
-    void (*lock_mark)(uintptr_t lock, const struct holdup_location *location, uint64_t *cache);
+    void (*lock_mark)(uintptr_t lock, const struct holdup_location *location);
     struct holdup_lock_proxy *(*proxy_create)(void);
     void (*proxy_destroy)(struct holdup_lock_proxy *proxy);
     void (*proxy_name)(struct holdup_lock_proxy *proxy, const char *name, size_t length);
     // A wait comes before every attempt, with HOLDUP_LOCK_TRIED before one that cannot block.
     void (*proxy_step)(struct holdup_lock_proxy *proxy, unsigned step, unsigned flags);
-    void (*proxy_mark)(struct holdup_lock_proxy *proxy, const struct holdup_location *location,
-                       uint64_t *cache);
+    void (*proxy_mark)(struct holdup_lock_proxy *proxy, const struct holdup_location *location);
 
     uint64_t (*fiber_create)(const char *name);
     void (*fiber_name)(uint64_t fiber, const char *name);
@@ -121,7 +121,7 @@ struct holdup_table {
 
     uint64_t (*gpu_context)(const char *name, double period_ns, uint64_t gpu_time);
     void (*gpu_calibrate)(uint64_t context, uint64_t gpu_time, uint64_t clock_ns);
-    void (*gpu_span)(uint64_t context, const struct holdup_location *location, uint64_t *cache,
+    void (*gpu_span)(uint64_t context, const struct holdup_sized_location *location,
                      uint64_t gpu_begin, uint64_t gpu_end);
     void (*sample)(const char *kind, uint64_t weight);
     void (*sample_stack)(const char *kind, uint64_t weight, uint32_t tid, uint64_t clock_ns,

@@ -25,21 +25,27 @@
         __attribute__((__cleanup__(holdup_zone_leave_), __unused__))
 #define HOLDUP_SCOPE_(tag, name, color, flags) \
     HOLDUP_SITE_(tag, name, color);            \
-    HOLDUP_SCOPED_(tag) = holdup_zone_begin_static(HOLDUP_SITE_ARGUMENTS_(tag), flags)
+    HOLDUP_SCOPED_(tag) = holdup_zone_begin_static(&HOLDUP_SITE_NAME_(tag), flags)
 #define HOLDUP_BEGIN_(tag, variable, name) \
     HOLDUP_SITE_(tag, name, 0);            \
-    struct holdup_zone variable = holdup_zone_begin_static(HOLDUP_SITE_ARGUMENTS_(tag), 0)
+    struct holdup_zone variable = holdup_zone_begin_static(&HOLDUP_SITE_NAME_(tag), 0)
 
-// The fastest form. `cache` is a zeroed word that is used with this location alone, for as long as
-// the location stays the same: an interpreter keeps one beside each of its functions.
+// The fastest form. The location goes by its address, so it must never change or be freed.
 HOLDUP_INLINE_ struct holdup_zone holdup_zone_begin_static(const struct holdup_location *location,
-                                                           uint64_t *cache, unsigned flags)
+                                                           unsigned flags)
 {
     const struct holdup_table *table = holdup_find_();
-    struct holdup_zone zone = {0};
-    if (table)
-        zone.id = table->zone_begin(location, cache, flags);
-    return zone;
+    const struct holdup_zone none = {0, 0};
+    return table ? table->zone_begin(location, flags) : none;
+}
+
+// These three are for names and places that are made at run time, as an interpreter's are.
+HOLDUP_INLINE_ struct holdup_zone
+holdup_zone_begin_sized(const struct holdup_sized_location *location, unsigned flags)
+{
+    const struct holdup_table *table = holdup_find_();
+    const struct holdup_zone none = {0, 0};
+    return table ? table->zone_begin_sized(location, flags) : none;
 }
 
 HOLDUP_INLINE_ struct holdup_zone holdup_zone_begin_at(const char *name, const char *function,
@@ -47,7 +53,8 @@ HOLDUP_INLINE_ struct holdup_zone holdup_zone_begin_at(const char *name, const c
                                                        uint32_t color, unsigned flags)
 {
     const struct holdup_location location = {name, function, file, line, color};
-    return holdup_zone_begin_static(&location, HOLDUP_NULL_, flags);
+    const struct holdup_sized_location sized = holdup_sized_(&location);
+    return holdup_zone_begin_sized(&sized, flags);
 }
 
 HOLDUP_INLINE_ struct holdup_zone holdup_zone_begin(const char *name)
@@ -55,21 +62,11 @@ HOLDUP_INLINE_ struct holdup_zone holdup_zone_begin(const char *name)
     return holdup_zone_begin_at(name, HOLDUP_NULL_, HOLDUP_NULL_, 0, 0, 0);
 }
 
-HOLDUP_INLINE_ struct holdup_zone
-holdup_zone_begin_sized(const struct holdup_sized_location *location, unsigned flags)
-{
-    const struct holdup_table *table = holdup_find_();
-    struct holdup_zone zone = {0};
-    if (table)
-        zone.id = table->zone_begin_sized(location, flags);
-    return zone;
-}
-
 // Zones end in the reverse of the order in which they began, on the same thread or fiber.
 HOLDUP_INLINE_ void holdup_zone_end(struct holdup_zone zone)
 {
     if (__builtin_expect(zone.id != 0, 0))
-        HOLDUP_CALL_(zone_end(zone.id));
+        HOLDUP_CALL_(zone_end(zone));
 }
 
 HOLDUP_INLINE_ void holdup_zone_leave_(const struct holdup_zone *zone)

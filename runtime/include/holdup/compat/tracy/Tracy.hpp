@@ -29,7 +29,7 @@ inline void SetThreadNameWithHint(const char *name, int32_t)
 // clang-format off
 #define HOLDUP_TRACY_ZONE_(tag, variable, name, color, depth, active) \
     HOLDUP_TRACY_SITE_(tag, name, color); \
-    tracy::ScopedZone variable(HOLDUP_SITE_ARGUMENTS_(tag), depth, active)
+    tracy::ScopedZone variable(&HOLDUP_SITE_NAME_(tag), depth, active)
 #define HOLDUP_TRACY_TRANSIENT_(variable, name, color, depth, active) \
     tracy::ScopedZone variable(TracyLine, TracyFile, HOLDUP_TERMINATED, TracyFunction, \
                                HOLDUP_TERMINATED, name, HOLDUP_TERMINATED, uint32_t{0} | (color), \
@@ -37,7 +37,7 @@ inline void SetThreadNameWithHint(const char *name, int32_t)
 #define HOLDUP_TRACY_MARK_(tag, variable) \
     do { \
         HOLDUP_TRACY_SITE_(tag, nullptr, 0); \
-        (variable).Mark(HOLDUP_SITE_ARGUMENTS_(tag)); \
+        (variable).Mark(&HOLDUP_SITE_NAME_(tag)); \
     } while (0)
 
 // In Tracy's names, N adds a name, C a colour, S a stack's depth, V a variable and F a format.

@@ -28,11 +28,11 @@ typedef const void *TracyCSharedLockCtx;
 // clang-format off
 #define HOLDUP_TRACY_C_ZONE_(tag, zone, name, color, depth, active) \
     HOLDUP_TRACY_SITE_(tag, name, color); \
-    TracyCZoneCtx zone = holdup_tracy_begin_(HOLDUP_SITE_ARGUMENTS_(tag), depth, active)
+    TracyCZoneCtx zone = holdup_tracy_begin_(&HOLDUP_SITE_NAME_(tag), depth, active)
 #define HOLDUP_TRACY_C_MARK_(tag, lock) \
     do { \
         HOLDUP_TRACY_SITE_(tag, HOLDUP_NULL_, 0); \
-        holdup_tracy_lock_mark_(lock, HOLDUP_SITE_ARGUMENTS_(tag)); \
+        holdup_tracy_lock_mark_(lock, &HOLDUP_SITE_NAME_(tag)); \
     } while (0)
 
 // In Tracy's names, N adds a name, C a colour, S a stack's depth and F a format.

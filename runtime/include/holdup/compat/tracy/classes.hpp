@@ -17,22 +17,16 @@ enum class MessageSeverity : uint8_t { Trace, Debug, Info, Warning, Error, Fatal
 class ScopedZone
 {
   public:
-    HOLDUP_METHOD_ ScopedZone(const SourceLocationData *location, uint64_t *cache, int32_t depth,
-                              bool active)
+    HOLDUP_METHOD_ explicit ScopedZone(const SourceLocationData *location, int32_t depth = 0,
+                                       bool active = true)
         : zone_(), active_(active)
     {
         if (active)
-            zone_ = holdup_zone_begin_static(location, cache, holdup_tracy_flags_(depth));
-    }
-
-    HOLDUP_METHOD_ explicit ScopedZone(const SourceLocationData *location, int32_t depth = 0,
-                                       bool active = true)
-        : ScopedZone(location, nullptr, depth, active)
-    {
+            zone_ = holdup_zone_begin_static(location, holdup_tracy_flags_(depth));
     }
 
     HOLDUP_METHOD_ ScopedZone(const SourceLocationData *location, bool active)
-        : ScopedZone(location, nullptr, 0, active)
+        : ScopedZone(location, 0, active)
     {
     }
 
@@ -180,9 +174,9 @@ class LockableCtx
         AfterUnlock(HOLDUP_LOCK_SHARED);
     }
 
-    HOLDUP_METHOD_ void Mark(const SourceLocationData *location, uint64_t *cache = nullptr)
+    HOLDUP_METHOD_ void Mark(const SourceLocationData *location)
     {
-        holdup_tracy_lock_mark_(&proxy_, location, cache);
+        holdup_tracy_lock_mark_(&proxy_, location);
     }
 
     HOLDUP_METHOD_ void CustomName(const char *name, size_t length)
@@ -225,9 +219,9 @@ template <class Lock> class Lockable
         lock_.unlock();
     }
 
-    HOLDUP_METHOD_ void Mark(const SourceLocationData *location, uint64_t *cache = nullptr)
+    HOLDUP_METHOD_ void Mark(const SourceLocationData *location)
     {
-        steps_.Mark(location, cache);
+        steps_.Mark(location);
     }
 
     HOLDUP_METHOD_ void CustomName(const char *name, size_t length)

@@ -33,10 +33,9 @@
 #define TRACY_CALLSTACK 0
 #endif
 
-#define HOLDUP_TRACY_SITE_(tag, name, color)                                           \
-    static HOLDUP_CONSTANT_ struct holdup_location HOLDUP_JOIN_(holdup_site_, tag) = { \
-        name, TracyFunction, TracyFile, TracyLine, color};                             \
-    static uint64_t HOLDUP_JOIN_(holdup_cache_, tag)
+#define HOLDUP_TRACY_SITE_(tag, name, color)                                  \
+    static HOLDUP_CONSTANT_ struct holdup_location HOLDUP_SITE_NAME_(tag) = { \
+        name, TracyFunction, TracyFile, TracyLine, color}
 
 // Any depth asks for a stack: how deep stacks go is a setting of the recording.
 HOLDUP_INLINE_ unsigned holdup_tracy_flags_(int32_t depth)
@@ -85,9 +84,9 @@ HOLDUP_INLINE_ void holdup_tracy_lock_name_(struct holdup_lock_proxy *proxy, con
 }
 
 HOLDUP_INLINE_ void holdup_tracy_lock_mark_(struct holdup_lock_proxy *proxy,
-                                            const struct holdup_location *location, uint64_t *cache)
+                                            const struct holdup_location *location)
 {
-    HOLDUP_CALL_(proxy_mark(proxy, location, cache));
+    HOLDUP_CALL_(proxy_mark(proxy, location));
 }
 
 #endif

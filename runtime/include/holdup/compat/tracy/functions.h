@@ -15,7 +15,7 @@ struct ___tracy_source_location_data {
 };
 
 typedef struct ___tracy_c_zone_context {
-    uint64_t id;
+    struct holdup_zone open;
     int32_t active;
     int32_t reserved;
 } TracyCZoneCtx;
@@ -24,20 +24,20 @@ typedef struct holdup_lock_proxy *TracyCLockCtx;
 typedef struct holdup_lock_proxy *TracyCSharedLockCtx;
 
 HOLDUP_INLINE_ TracyCZoneCtx holdup_tracy_begin_(const struct holdup_location *location,
-                                                 uint64_t *cache, int32_t depth, int32_t active)
+                                                 int32_t depth, int32_t active)
 {
-    TracyCZoneCtx zone = {0, active, 0};
+    TracyCZoneCtx zone = {{0, 0}, active, 0};
     if (active)
-        zone.id = holdup_zone_begin_static(location, cache, holdup_tracy_flags_(depth)).id;
+        zone.open = holdup_zone_begin_static(location, holdup_tracy_flags_(depth));
     return zone;
 }
 
 HOLDUP_INLINE_ TracyCZoneCtx ___tracy_emit_zone_begin_callstack(
     const struct ___tracy_source_location_data *source, int32_t depth, int32_t active)
 {
-    const struct holdup_location location = {source->name, source->function, source->file,
-                                             source->line, source->color};
-    return holdup_tracy_begin_(&location, HOLDUP_NULL_, depth, active);
+    // Only the library reads it, and the two types have one layout.
+    return holdup_tracy_begin_(HOLDUP_REINTERPRET_(const struct holdup_location *, source), depth,
+                               active);
 }
 
 HOLDUP_INLINE_ TracyCZoneCtx
@@ -68,7 +68,11 @@ HOLDUP_INLINE_ uint64_t ___tracy_alloc_srcloc(uint32_t line, const char *file, s
 HOLDUP_INLINE_ TracyCZoneCtx ___tracy_emit_zone_begin_alloc_callstack(uint64_t located,
                                                                       int32_t depth, int32_t active)
 {
-    return holdup_tracy_begin_(HOLDUP_NULL_, &located, depth, active);
+    const struct holdup_table *table = holdup_find_();
+    TracyCZoneCtx zone = {{0, 0}, active, 0};
+    if (table && active)
+        zone.open = table->zone_begin_located(located, holdup_tracy_flags_(depth));
+    return zone;
 }
 
 HOLDUP_INLINE_ TracyCZoneCtx ___tracy_emit_zone_begin_alloc(uint64_t located, int32_t active)
@@ -76,33 +80,32 @@ HOLDUP_INLINE_ TracyCZoneCtx ___tracy_emit_zone_begin_alloc(uint64_t located, in
     return ___tracy_emit_zone_begin_alloc_callstack(located, 0, active);
 }
 
-HOLDUP_INLINE_ void ___tracy_emit_zone_end(TracyCZoneCtx context)
+HOLDUP_INLINE_ void ___tracy_emit_zone_end(TracyCZoneCtx zone)
 {
-    const struct holdup_zone zone = {context.id};
-    holdup_zone_end(zone);
+    holdup_zone_end(zone.open);
 }
 
 HOLDUP_INLINE_ void ___tracy_emit_zone_text(TracyCZoneCtx zone, const char *text, size_t length)
 {
-    if (zone.id)
+    if (zone.open.id)
         holdup_zone_text_sized(text, length);
 }
 
 HOLDUP_INLINE_ void ___tracy_emit_zone_name(TracyCZoneCtx zone, const char *name, size_t length)
 {
-    if (zone.id)
+    if (zone.open.id)
         holdup_zone_name_sized(name, length);
 }
 
 HOLDUP_INLINE_ void ___tracy_emit_zone_color(TracyCZoneCtx zone, uint32_t color)
 {
-    if (zone.id)
+    if (zone.open.id)
         holdup_zone_color(color);
 }
 
 HOLDUP_INLINE_ void ___tracy_emit_zone_value(TracyCZoneCtx zone, uint64_t value)
 {
-    if (zone.id)
+    if (zone.open.id)
         holdup_zone_value(value);
 }
 // NOLINTEND(bugprone-reserved-identifier)
@@ -112,7 +115,7 @@ holdup_tracy_format_(TracyCZoneCtx zone, unsigned use, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    if (zone.id)
+    if (zone.open.id)
         holdup_format_(use, format, arguments);
     va_end(arguments);
 }

@@ -1,8 +1,0 @@
-#include <stdlib.h>
-
-#include "runtime/base/memory.h"
-
-_Noreturn void memory_exhausted(void)
-{
-    abort();
-}

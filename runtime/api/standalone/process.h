@@ -1,0 +1,10 @@
+// What a collector would find out about this process, for a recording that has none.
+#pragma once
+
+#include "runtime/drain/drain.h"
+
+void process_note_start(struct drain *drain, uint32_t process);
+// Of every thread but the calling one.
+void process_note_thread_names(struct drain *drain, uint32_t process);
+// Whether main has called pthread_exit, and only the calling thread keeps the process alive.
+bool process_has_no_other_thread(void);
