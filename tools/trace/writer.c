@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,7 +15,7 @@
 #include "tools/trace/packer.h"
 #include "tools/trace/reader.h"
 
-enum { PRIVATE_MODE = 0600 };
+enum { PRIVATE_MODE = 0600, LARGE_FILE_BYTES = 16 << 20 };
 enum { FIFO_ATTEMPTS = 200, FIFO_PAUSE_US = 10000 };
 
 struct writer {
@@ -186,13 +187,30 @@ static void overwrite_in_place(struct writer *writer)
     put_file_header(writer);
 }
 
+static void *close_descriptor(void *descriptor)
+{
+    close((int)(intptr_t)descriptor);
+    return NULL;
+}
+
+// Freeing a large file can take seconds, and the program is waiting for its collector.
+static void close_replaced(int descriptor)
+{
+    pthread_t thread;
+    if (lseek(descriptor, 0, SEEK_END) >= LARGE_FILE_BYTES &&
+        pthread_create(&thread, NULL, close_descriptor, (void *)(intptr_t)descriptor) == 0)
+        pthread_detach(thread);
+    else
+        close(descriptor);
+}
+
 void writer_commit(struct writer *writer)
 {
     writer->committed = true;
     if (writer->old_file < 0)
         return;
     if (writer->sibling_path && rename(writer->sibling_path, writer->path) == 0)
-        close(writer->old_file);
+        close_replaced(writer->old_file);
     else
         overwrite_in_place(writer);
     free(writer->sibling_path);
