@@ -1,0 +1,82 @@
+// holdup flame: a flame graph or folded stacks, for one metric.
+#include <stdlib.h>
+#include <string.h>
+
+#include "tools/cli/framework/command.h"
+#include "tools/report/flame/svg.h"
+#include "tools/report/report.h"
+
+static bool inverted, lines;
+static const char *pool, *kind;
+
+static const struct command_option options[] = {
+    {"inverted", .flag = &inverted, .help = "Grow from the callers that matter outward"},
+    {"lines", .flag = &lines, .help = "Keep the lines of a function apart"},
+    {"pool", .value = "NAME", .text = &pool,
+     .help = "Show this pool of the API in place of malloc"},
+    {"kind", .value = "NAME", .text = &kind, .help = "Show only this kind of sample"},
+    {0},
+};
+
+static void draw(struct report *report, const struct flame_tree *tree, enum metric metric)
+{
+    struct analysis *analysis = report->analysis;
+    char *subtitle =
+        string_format("%s, %s to %s: %s in all", basename(analysis->path),
+                      human_time(analysis->from).text, human_time(analysis->to).text,
+                      metric_descriptions[metric].human(tree->nodes.items->width).text);
+    flame_print_svg(report->out,
+                    &(struct flame_picture){tree, metric, subtitle, inverted, {analysis}});
+    free(subtitle);
+}
+
+static int run(const struct invocation *call)
+{
+    enum metric metric = call->options->metric;
+    if (kind && !call->options->has_metric)
+        metric = METRIC_SAMPLES;
+    if (kind && metric != METRIC_SAMPLES)
+        message_fail("--kind needs --metric samples");
+    if (pool && !metric_is_of_heap(metric))
+        message_fail("--pool needs a metric of the heap, not %s", metric_descriptions[metric].name);
+
+    struct analysis *analysis = analysis_open(call->operands[0], call->options);
+    weights_attach(analysis, metric);
+    analysis_run(analysis);
+    struct weights weights = weights_collect(analysis, metric, pool ?: kind);
+    if (!weights.stacks.count)
+        analysis_warn(analysis, "No stack has any %s, so the graph is empty.",
+                      metric_descriptions[metric].name);
+    struct flame_tree tree = {0};
+    flame_tree_add(&tree, FLAME_NEW, analysis, &weights,
+                   (inverted ? FLAME_INVERTED : 0) | (lines ? FLAME_WITH_LINES : 0));
+    flame_tree_finish(&tree);
+
+    struct report *report = report_begin(analysis);
+    if (report->format == FORMAT_FOLDED) {
+        report_explain(report, metric_descriptions[metric].explanation);
+        flame_print_folded(report->out, &tree);
+    } else {
+        draw(report, &tree, metric);
+    }
+    int status = report_end(report);
+    flame_tree_free(&tree);
+    weights_free(&weights);
+    analysis_close(analysis);
+    return status;
+}
+
+COMMAND(.name = "flame", .group = GROUP_REPORTS, .operands = "FILE", .run = run,
+        .summary = "Draw a flame graph, or write folded stacks",
+        .description =
+            "Merges call stacks and weighs them by a metric, by default allocations. wait_ns shows "
+            "who waited for locks, and blocked_ns who kept them waiting.\n\n"
+            "The SVG opens in a browser: click a frame to zoom, press / to search and Esc to "
+            "reset. "
+            "Folded stacks are for flamegraph.pl and speedscope.",
+        .options = options, .formats = "svg|folded", .takes_metric = true,
+        .examples = {{"holdup flame run.holdup -o churn.svg", "See who allocates most often"},
+                     {"holdup flame run.holdup --metric blocked_ns -o blame.svg",
+                      "See which holders keep other threads waiting"},
+                     {"holdup flame run.holdup --metric leaked_bytes -f folded",
+                      "Write the stacks of leaks for another tool"}})

@@ -1,0 +1,172 @@
+#include "tools/report/summary/summary.h"
+
+#include <string.h>
+
+#include "runtime/base/memory.h"
+#include "tools/model/heap/heap.h"
+#include "tools/report/locks/cycles.h"
+#include "tools/report/locks/findings.h"
+#include "tools/report/summary/processes.h"
+
+#define TOTAL(name, member, ...)                                                             \
+    {                                                                                        \
+        name, offsetof(struct summary_totals, member), sizeof(uint64_t), .kind = __VA_ARGS__ \
+    }
+#define OWN(member, ...) TOTAL(#member, member, __VA_ARGS__)
+#define HEAP(member, ...) TOTAL(#member, heap.member, __VA_ARGS__, .estimated = true)
+#define LOCKS(member, ...) TOTAL(#member, locks.member, __VA_ARGS__)
+#define FLIGHT(member) TOTAL(#member, flight.member, COLUMN_COUNT, #member)
+
+static const struct column own_columns[] = {
+    OWN(duration_ns, COLUMN_TIME),
+    OWN(from_ns, COLUMN_TIME),
+    OWN(to_ns, COLUMN_TIME),
+    OWN(events, COLUMN_COUNT),
+    OWN(dropped_events, COLUMN_COUNT),
+    OWN(process_count, COLUMN_COUNT),
+    OWN(thread_count, COLUMN_COUNT),
+    OWN(finding_count, COLUMN_COUNT),
+    {0},
+};
+
+static const struct column heap_columns[] = {
+    HEAP(allocations, COLUMN_COUNT, "allocations"),
+    HEAP(temporary_allocations, COLUMN_COUNT, "temporary"),
+    HEAP(frees, COLUMN_COUNT, "frees"),
+    HEAP(allocated_bytes, COLUMN_BYTES, "allocated"),
+    HEAP(peak_bytes, COLUMN_BYTES, "peak"),
+    HEAP(leaked_bytes, COLUMN_BYTES, "leaked"),
+    HEAP(leaked_allocations, COLUMN_COUNT),
+    HEAP(suppressed_bytes, COLUMN_BYTES),
+    TOTAL("errors", heap_errors, COLUMN_COUNT, "bad frees", .hide_empty = true),
+    HEAP(allocations_error, COLUMN_COUNT),
+    HEAP(allocated_bytes_error, COLUMN_BYTES),
+    HEAP(peak_bytes_error, COLUMN_BYTES),
+    HEAP(leaked_bytes_error, COLUMN_BYTES),
+    {0},
+};
+
+static const struct column lock_total_columns[] = {
+    LOCKS(acquisitions, COLUMN_COUNT, "acquired", .hide_empty = true),
+    LOCKS(contended, COLUMN_COUNT, "waits"),
+    LOCKS(wait_ns, COLUMN_TIME, "waited"),
+    LOCKS(longest_wait_ns, COLUMN_TIME, "longest wait", .hide_empty = true),
+    LOCKS(hold_ns, COLUMN_TIME, "held", .hide_empty = true),
+    LOCKS(longest_hold_ns, COLUMN_TIME),
+    LOCKS(blocked_ns, COLUMN_TIME),
+    LOCKS(handoff_ns, COLUMN_TIME),
+    LOCKS(condition_wait_ns, COLUMN_TIME),
+    OWN(order_cycle_count, COLUMN_COUNT, "order cycles", .hide_empty = true),
+    OWN(deadlock_count, COLUMN_COUNT, "deadlocks", .hide_empty = true),
+    {0},
+};
+
+static const struct column flight_columns[] = {
+    FLIGHT(observed),
+    FLIGHT(stored),
+    FLIGHT(retained),
+    FLIGHT(overwritten),
+    FLIGHT(dropped),
+    FLIGHT(oversized),
+    {0},
+};
+
+static const struct {
+    const char *name;
+    const struct column *columns;
+} groups[] = {
+    {"", own_columns},
+    {"heap", heap_columns},
+    {"locks", lock_total_columns},
+    {"flight", flight_columns},
+};
+
+void summary_attach(struct analysis *analysis)
+{
+    model_attach(analysis->model, &heap_part);
+    model_attach(analysis->model, &locks_part);
+}
+
+static void count_processes(const struct model *model, struct summary_totals *totals)
+{
+    ARRAY_FOR_EACH (each, &model->processes) {
+        const struct model_process *process = *each;
+        if (!summary_lists_process(model, process))
+            continue;
+        // An exec keeps the process and one of its threads.
+        bool is_new = !process->parent || process->parent->pid != process->pid ||
+                      !summary_lists_process(model, process->parent);
+        totals->process_count += is_new;
+        totals->thread_count += GREATER(process->thread_count, 1) - !is_new;
+    }
+}
+
+static struct summary_totals totals_of(const struct summary *summary)
+{
+    const struct analysis *analysis = summary->analysis;
+    lock_cycles cycles = lock_distinct_order_cycles(summary->locks);
+    struct summary_totals totals = {
+        .duration_ns = analysis->to - analysis->from,
+        .from_ns = analysis->from,
+        .to_ns = analysis->to,
+        .events = analysis->model->events,
+        .dropped_events = analysis->model->dropped_events,
+        .finding_count = summary->findings.list.count,
+        .heap = summary->heap->pools.items[0].figures,
+        .locks = summary->locks->shown,
+        .order_cycle_count = cycles.count,
+        .deadlock_count = summary->locks->locks->deadlocks.count,
+        .flight = analysis->flight,
+    };
+    ARRAY_FREE(&cycles);
+    ARRAY_FOR_EACH (error, &summary->heap->errors)
+        totals.heap_errors += error->count;
+    count_processes(analysis->model, &totals);
+    return totals;
+}
+
+struct summary *summary_create(struct analysis *analysis)
+{
+    struct summary *summary = memory_zeroed(1, sizeof *summary);
+    summary->analysis = analysis;
+    summary->heap = heap_summarize(model_part(analysis->model, PART_HEAP));
+    summary->locks = lock_rows_create(analysis);
+    lock_findings(summary->locks, &summary->findings);
+    findings_sort(&summary->findings);
+    summary->totals = totals_of(summary);
+    return summary;
+}
+
+void summary_destroy(struct summary *summary)
+{
+    findings_free(&summary->findings);
+    lock_rows_destroy(summary->locks);
+    heap_summary_destroy(summary->heap);
+    free(summary);
+}
+
+bool summary_field_at(const struct summary *summary, size_t index, struct summary_field *field)
+{
+    for (size_t group = 0; group < COUNT_OF(groups); group++) {
+        const struct column *column = groups[group].columns;
+        for (; column->name && index > 0; index--)
+            column++;
+        if (!column->name)
+            continue;
+        *field = (struct summary_field){.kind = column->kind, .value = TABLE_UNKNOWN};
+        snprintf(field->path, sizeof field->path, "%s%s%s", groups[group].name, group ? "." : "",
+                 column->name);
+        if (summary && (groups[group].columns != flight_columns || summary->analysis->is_flight))
+            memcpy(&field->value, (const char *)&summary->totals + column->offset, column->size);
+        field->is_estimate = summary && column->estimated && summary->analysis->estimated;
+        return true;
+    }
+    return false;
+}
+
+void summary_print_totals(struct report *report, const struct summary *summary, const char *group)
+{
+    for (size_t index = 0; index < COUNT_OF(groups); index++)
+        if (strcmp(groups[index].name, group ?: "") == 0)
+            table_print_record(report, group, groups[index].columns, &summary->totals);
+}
