@@ -4,10 +4,6 @@
 // their position, and to locks, regions and nodes by their serial.
 #pragma once
 
-#include <stddef.h>
-
-#include "tools/model/locks/state.h"
-
 enum lock_record {
     LOCK_RECORD_TOTALS = 1,
     LOCK_RECORD_GROUP,
@@ -23,6 +19,4 @@ enum lock_record {
     LOCK_RECORD_EDGE,
 };
 
-enum {
-    LOCK_COUNT_WORDS = sizeof(struct lock_counts) / sizeof(uint64_t),
-};
+

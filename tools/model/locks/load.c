@@ -1,10 +1,9 @@
 // Reads the locks part's checkpoint, which may hold any bytes. Under a filter that its totals
 // cannot pass, it keeps only what is open, and counts time from the checkpoint on.
-#include <string.h>
-
 #include "runtime/base/memory.h"
 #include "tools/model/locks/checkpoint.h"
 #include "tools/model/locks/order.h"
+#include "tools/model/words.h"
 
 struct loader {
     struct lock_state *state;
@@ -108,10 +107,8 @@ static void load_site(const struct loader *loader)
     struct lock_site *site = lock_site_create(loader->state, group, stack, location);
     site->allocation_stack = get_id(loader, FIELD_STACK);
     site->allocation_votes = get_total(loader);
-    uint64_t words[LOCK_COUNT_WORDS] = {0}, count = get(loader);
-    for (size_t index = 0; index < LESSER(count, (uint64_t)LOCK_COUNT_WORDS); index++)
-        words[index] = get_total(loader);
-    memcpy(&site->counts, words, sizeof words);
+    if (loader->keeps_totals)
+ WORDS_LOAD(loader->record, &site->counts);
 }
 
 static void load_stall(const struct loader *loader)

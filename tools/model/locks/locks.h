@@ -13,7 +13,6 @@
 #include <stdint.h>
 
 #include "tools/model/distribution.h"
-#include "tools/model/locks/const_arrays.h"
 #include "tools/model/model.h"
 
 enum lock_origin_kind {

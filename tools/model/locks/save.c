@@ -1,8 +1,7 @@
 // Writes the locks part's checkpoint. load.c reads each record in the same order.
-#include <string.h>
-
 #include "tools/model/locks/checkpoint.h"
 #include "tools/model/locks/order.h"
+#include "tools/model/words.h"
 
 struct saver {
     struct lock_state *state;
@@ -10,15 +9,9 @@ struct saver {
     struct map saved_regions;
 };
 
-static void put_numbers(struct saver *saver, const uint64_t *numbers, size_t count)
-{
-    for (size_t index = 0; index < count; index++)
-        buffer_put_number(&saver->record, numbers[index]);
-}
 
-#define PUT(saver, ...)                                 \
-    put_numbers(saver, (const uint64_t[]){__VA_ARGS__}, \
-                sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
+
+#define PUT(saver, ...) NUMBERS_SAVE(&(saver)->record, __VA_ARGS__)
 
 static void end_record(struct saver *saver)
 {
@@ -43,11 +36,10 @@ static void save_group(struct saver *saver, const struct lock_group *group)
 
 static void save_site(struct saver *saver, const struct lock_site *site)
 {
-    uint64_t words[LOCK_COUNT_WORDS];
-    memcpy(words, &site->counts, sizeof words);
+    
     PUT(saver, LOCK_RECORD_SITE, site->group->id + 1, site->stack, site->location,
-        site->allocation_stack, site->allocation_votes, LOCK_COUNT_WORDS);
-    put_numbers(saver, words, LOCK_COUNT_WORDS);
+        site->allocation_stack, site->allocation_votes);
+    WORDS_SAVE(&saver->record, &site->counts);
     end_record(saver);
 }
 

@@ -1,0 +1,86 @@
+#include "tools/report/compare/comparison.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "tools/report/compare/measures.h"
+
+static const char *const subject_names[] = {"total", "site", "lock", "holder", "zone", "frames"};
+
+static const char *verdict_of(const struct change *change)
+{
+    if (!change->significant)
+        return change->change ? "noise" : "same";
+    if (change->change > 0)
+        return change->old ? "grew" : "new";
+    return change->new ? "shrank" : "gone";
+}
+
+// One of the measures may be NULL.
+static void add_change(struct comparison *comparison, const struct measure *old,
+                       const struct measure *new)
+{
+    const struct measure *known = new ?: old;
+    unsigned sources = comparison->old->sources & comparison->new->sources;
+    if (known->type->sources & ~sources || (known->type->is_a_level && !(old && new)))
+        return;
+    struct change change = {
+        .subject = subject_names[known->subject],
+        .name = known->name,
+        .metric = known->type->name,
+        .old = old ? old->value : 0,
+        .new = new ? new->value : 0,
+        .type = known->type,
+        .variance = (old ? old->variance : 0) + (new ? new->variance : 0),
+        .analysis = new ? comparison->new->analysis : comparison->old->analysis,
+        .stack = known->stack,
+    };
+    uint64_t greater = GREATER(change.old, change.new);
+    uint64_t distance = LESSER(greater - LESSER(change.old, change.new), (uint64_t)INT64_MAX);
+    change.change = change.new < change.old ? -(int64_t)distance : (int64_t)distance;
+    change.relative = change.old ? (double)change.change / (double)change.old : NAN;
+    change.noise = measure_noise(change.type, greater, change.variance);
+    change.significant = distance > change.noise;
+    change.verdict = verdict_of(&change);
+    *ARRAY_ADD(&comparison->changes[known->subject]) = change;
+}
+
+static int compare_changes(const void *first, const void *second)
+{
+    const struct change *a = first, *b = second;
+    return b->significant - a->significant
+               ?: (a->weight < b->weight) - (a->weight > b->weight)
+               ?: strcmp(a->name, b->name) ?: strcmp(a->metric, b->metric);
+}
+
+static void weigh(change_list *changes)
+{
+    double sums[MEASURE_IDS] = {0};
+    ARRAY_FOR_EACH (change, changes)
+        sums[change->type - measure_types] += (double)GREATER(change->old, change->new);
+    ARRAY_FOR_EACH (change, changes)
+        change->weight = fabs((double)change->change) / fmax(sums[change->type - measure_types], 1);
+}
+
+struct comparison comparison_create(const struct profile *old, const struct profile *new)
+{
+    struct comparison comparison = {.old = old, .new = new};
+    ARRAY_FOR_EACH (measure, &new->measures)
+        add_change(&comparison,
+                   profile_find(old, measure->subject, measure->name, measure->type->name), measure);
+    ARRAY_FOR_EACH (measure, &old->measures)
+        if (!profile_find(new, measure->subject, measure->name, measure->type->name))
+            add_change(&comparison, measure, NULL);
+    for (unsigned subject = 0; subject < PROFILE_SUBJECTS; subject++) {
+        weigh(&comparison.changes[subject]);
+        if (subject != PROFILE_TOTALS)
+            ARRAY_SORT(&comparison.changes[subject], compare_changes);
+    }
+    return comparison;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    for (unsigned subject = 0; subject < PROFILE_SUBJECTS; subject++)
+        ARRAY_FREE(&comparison->changes[subject]);
+}

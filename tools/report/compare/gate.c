@@ -1,0 +1,264 @@
+#include "tools/report/compare/gate.h"
+
+#include <string.h>
+
+#include "tools/report/compare/measures.h"
+#include "tools/report/stack.h"
+
+enum { BLAMED = 3, INDENT = 6 };
+
+struct outcome {
+    const char *kind; // "limit", "baseline" or "complete".
+    char path[sizeof((struct summary_field *)NULL)->path];
+    const char *field; // The path, once the outcome is in its place.
+    uint64_t value, limit, baseline; // The first and the last may be TABLE_UNKNOWN.
+    bool passed, estimated;
+    struct human (*human)(uint64_t);
+};
+
+struct culprit {
+    const char *name;
+    uint64_t value; // Its part of the figure, or its growth since the baseline.
+    uint32_t stack;
+};
+
+typedef ARRAY(struct culprit) culprit_list;
+
+struct judge {
+    const struct gate *gate;
+    const struct profile *profile;
+    const struct profile *baseline; // May be NULL.
+    ARRAY(struct outcome) outcomes;
+};
+
+static const struct column outcome_columns[] = {
+    COLUMN(struct outcome, kind, COLUMN_STRING),    COLUMN(struct outcome, field, COLUMN_STRING),
+    COLUMN(struct outcome, value, COLUMN_COUNT),    COLUMN(struct outcome, limit, COLUMN_COUNT),
+    COLUMN(struct outcome, baseline, COLUMN_COUNT), COLUMN(struct outcome, passed, COLUMN_BOOL),
+    COLUMN(struct outcome, estimated, COLUMN_BOOL), {0},
+};
+
+static const struct column culprit_columns[] = {
+    COLUMN(struct culprit, name, COLUMN_STRING),
+    COLUMN(struct culprit, value, COLUMN_COUNT),
+    COLUMN(struct culprit, stack, COLUMN_STACK),
+    {0},
+};
+
+// Which figures of which subject add up to a total.
+static const struct {
+    const char *path;
+    enum profile_subject subject;
+    enum measure_id measure;
+} parts[] = {
+    {"heap.allocations", PROFILE_SITES, MEASURE_ALLOCATIONS},
+    {"heap.frees", PROFILE_SITES, MEASURE_ALLOCATIONS},
+    {"heap.allocated_bytes", PROFILE_SITES, MEASURE_ALLOCATED_BYTES},
+    {"heap.temporary_allocations", PROFILE_SITES, MEASURE_TEMPORARY_ALLOCATIONS},
+    {"heap.peak_bytes", PROFILE_SITES, MEASURE_PEAK_BYTES},
+    {"heap.leaked_bytes", PROFILE_SITES, MEASURE_LEAKED_BYTES},
+    {"heap.leaked_allocations", PROFILE_SITES, MEASURE_LEAKED_ALLOCATIONS},
+    {"locks.acquisitions", PROFILE_HOLDERS, MEASURE_ACQUISITIONS},
+    {"locks.contended", PROFILE_LOCKS, MEASURE_CONTENDED},
+    {"locks.wait_ns", PROFILE_HOLDERS, MEASURE_BLOCKED},
+    {"locks.blocked_ns", PROFILE_HOLDERS, MEASURE_BLOCKED},
+    {"locks.hold_ns", PROFILE_HOLDERS, MEASURE_HOLD},
+};
+
+// The other totals follow from these, or depend too much on the machine's load.
+static const enum measure_id gated_totals[] = {
+    TOTAL_ALLOCATIONS,  TOTAL_ALLOCATED_BYTES, TOTAL_PEAK_BYTES,
+    TOTAL_LEAKED_BYTES, TOTAL_ACQUISITIONS,    TOTAL_WAIT,
+};
+
+static bool was_recorded(const struct profile *profile, const char *path)
+{
+    if (strncmp(path, "heap.", strlen("heap.")) == 0)
+        return profile->sources & SOURCE_HEAP;
+    return strncmp(path, "locks.", strlen("locks.")) != 0 || profile->sources & SOURCE_WAITS;
+}
+
+static struct outcome *add_outcome(struct judge *judge, const char *kind, const char *path)
+{
+    struct outcome *outcome = ARRAY_ADD(&judge->outcomes);
+    outcome->kind = kind;
+    snprintf(outcome->path, sizeof outcome->path, "%s", path);
+    return outcome;
+}
+
+static void apply_limit(struct judge *judge, const struct gate_limit *limit)
+{
+    struct summary_field field;
+    summary_field_at(judge->profile->summary, limit->field, &field);
+    struct outcome *outcome = add_outcome(judge, "limit", field.path);
+    outcome->value = was_recorded(judge->profile, field.path) ? field.value : TABLE_UNKNOWN;
+    outcome->limit = limit->most;
+    outcome->baseline = TABLE_UNKNOWN;
+    outcome->passed = outcome->value != TABLE_UNKNOWN && outcome->value <= limit->most;
+    outcome->estimated = field.is_estimate && judge->profile->analysis->estimated;
+    outcome->human = field.kind == COLUMN_BYTES  ? human_bytes
+                     : field.kind == COLUMN_TIME ? human_time
+                                                 : human_exact;
+}
+
+// A total that the baseline has and the trace lacks fails, since it could hide anything.
+static void apply_baseline(struct judge *judge, const struct measure_type *type)
+{
+    const struct measure *old = profile_find(judge->baseline, PROFILE_TOTALS, "", type->name);
+    const struct measure *new = profile_find(judge->profile, PROFILE_TOTALS, "", type->name);
+    if (!old)
+        return;
+    double allowed = (double)old->value * judge->gate->tolerance_percent / 100 +
+                     (double)measure_slack(type, old->value, old->variance + (new ? new->variance : 0));
+    struct outcome *outcome = add_outcome(judge, "baseline", type->name);
+    outcome->value = new ? new->value : TABLE_UNKNOWN;
+    outcome->baseline = old->value;
+    outcome->limit = old->value + (uint64_t)LESSER(allowed, (double)(INT64_MAX / 2));
+    outcome->passed = new && outcome->value <= outcome->limit;
+    outcome->estimated = type->sources & SOURCE_HEAP && judge->profile->analysis->estimated;
+    outcome->human = type->unit == UNIT_BYTES  ? human_bytes
+                     : type->unit == UNIT_TIME ? human_time
+                                               : human_exact;
+}
+
+static int compare_culprits(const void *first, const void *second)
+{
+    const struct culprit *a = first, *b = second;
+    return (a->value < b->value) - (a->value > b->value) ?: strcmp(a->name, b->name);
+}
+
+static culprit_list find_culprits(const struct judge *judge, const struct outcome *outcome)
+{
+    culprit_list culprits = {0};
+    size_t part = 0;
+    while (part < COUNT_OF(parts) && strcmp(parts[part].path, outcome->path) != 0)
+        part++;
+    if (outcome->passed || part == COUNT_OF(parts))
+        return culprits;
+    const struct measure_type *type = &measure_types[parts[part].measure];
+    ARRAY_FOR_EACH (measure, &judge->profile->measures) {
+        if (measure->subject != parts[part].subject || measure->type != type || measure->in_pool)
+            continue;
+        const struct measure *old =
+            outcome->baseline == TABLE_UNKNOWN
+                ? NULL
+                : profile_find(judge->baseline, measure->subject, measure->name, type->name);
+        uint64_t before = old ? old->value : 0;
+        if (measure->value > before)
+            *ARRAY_ADD(&culprits) =
+                (struct culprit){measure->name, measure->value - before, measure->stack};
+    }
+    ARRAY_SORT(&culprits, compare_culprits);
+    const struct report_options *options = &judge->profile->analysis->options;
+    size_t limit = options->has_top ? options->top ?: SIZE_MAX : BLAMED;
+    culprits.count = LESSER(culprits.count, limit);
+    return culprits;
+}
+
+static void write_culprits(struct report *report, const void *outcome, void *judge)
+{
+    culprit_list culprits = find_culprits(judge, outcome);
+    table_print(report, &(struct table){"blame", culprit_columns, TABLE_ROWS(&culprits)});
+    ARRAY_FREE(&culprits);
+}
+
+static void print_culprits(struct report *report, const struct judge *judge,
+                           const struct outcome *outcome)
+{
+    culprit_list culprits = find_culprits(judge, outcome);
+    ARRAY_FOR_EACH (culprit, &culprits) {
+        struct human amount = outcome->baseline == TABLE_UNKNOWN
+                                  ? outcome->human(culprit->value)
+                                  : human_change((int64_t)culprit->value, outcome->human);
+        report_line(report, INDENT, STYLE_PLAIN, "%11s  %s", amount.text, culprit->name);
+        if (culprit->stack)
+            report_line(report, INDENT + 13, STYLE_DIM, "at %s",
+                        stack_site(report->analysis, culprit->stack));
+    }
+    ARRAY_FREE(&culprits);
+}
+
+static void print_outcome(struct report *report, const struct judge *judge,
+                          const struct outcome *outcome)
+{
+    if (outcome->value == TABLE_UNKNOWN) {
+        report_paragraph(report, 0, STYLE_BAD,
+                         "FAIL  %s is unknown: this recording's --mode or --only leaves it out",
+                         outcome->path);
+        return;
+    }
+    struct human value = outcome->human(outcome->value), limit = outcome->human(outcome->limit);
+    if (!outcome->passed && strcmp(value.text, limit.text) == 0) {
+        value = human_exact(outcome->value);
+        limit = human_exact(outcome->limit);
+    }
+    bool has_baseline = outcome->baseline != TABLE_UNKNOWN;
+    report_line(report, 0, outcome->passed ? STYLE_PLAIN : STYLE_BAD,
+                "%s  %s is %s%s, %s the limit of %s%s%s", outcome->passed ? "ok  " : "FAIL",
+                outcome->path, outcome->estimated ? "~" : "", value.text,
+                outcome->passed ? "within" : "over", limit.text,
+                has_baseline ? "; the baseline has " : "",
+                has_baseline ? outcome->human(outcome->baseline).text : "");
+    print_culprits(report, judge, outcome);
+}
+
+
+static void require_complete(struct judge *judge, const struct profile *profile, const char *path)
+{
+    if (profile->analysis->complete || judge->gate->allows_incomplete)
+        return;
+    struct outcome *outcome = add_outcome(judge, "complete", path);
+    outcome->value = outcome->limit = outcome->baseline = TABLE_UNKNOWN;
+}
+
+static void print_text(struct report *report, const struct judge *judge, size_t failures)
+{
+    ARRAY_FOR_EACH (outcome, &judge->outcomes) {
+        if (strcmp(outcome->kind, "complete") != 0)
+            print_outcome(report, judge, outcome);
+        else
+            report_paragraph(report, 0, STYLE_BAD,
+                             "FAIL  the %s is incomplete, so its figures may be too low "
+                             "(--allow-incomplete accepts that)",
+                             outcome->path);
+    }
+    size_t count = judge->outcomes.count;
+    if (failures)
+        report_line(report, 0, STYLE_BAD, "%zu of %zu check%s failed.", failures, count,
+                    plural(count));
+    else if (count)
+        report_line(report, 0, STYLE_GOOD, "%zu check%s passed.", count, plural(count));
+    else
+        report_line(report, 0, STYLE_WARNING, "No limit was checked: give --max or --baseline.");
+}
+
+bool gate_apply(struct report *report, const struct gate *gate, const struct profile *profile,
+                const struct profile *baseline)
+{
+    struct judge judge = {.gate = gate, .profile = profile, .baseline = baseline};
+    require_complete(&judge, profile, "trace");
+    if (baseline)
+        require_complete(&judge, baseline, "baseline");
+    ARRAY_FOR_EACH (limit, &gate->limits)
+        apply_limit(&judge, limit);
+    for (size_t index = 0; baseline && index < COUNT_OF(gated_totals); index++)
+        apply_baseline(&judge, &measure_types[gated_totals[index]]);
+    size_t failures = 0;
+    ARRAY_FOR_EACH (outcome, &judge.outcomes) {
+        outcome->field = outcome->path;
+        failures += !outcome->passed;
+    }
+    if (report->json)
+        json_bool(report->json, "passed", !failures);
+    if (report->format == FORMAT_TEXT)
+        print_text(report, &judge, failures);
+    else
+        table_print(report, &(struct table){"checks", outcome_columns, TABLE_ROWS(&judge.outcomes),
+                                            .is_main = report->format == FORMAT_CSV,
+                                            .details = write_culprits, .context = &judge});
+    report_explain(report, "Against a baseline, a total may grow by the tolerance, plus light "
+                           "mode's sampling error. Waiting may also grow by a quarter, or by 20 ms, "
+                           "since it depends on the scheduler.");
+    ARRAY_FREE(&judge.outcomes);
+    return !failures;
+}

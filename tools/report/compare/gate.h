@@ -1,0 +1,22 @@
+// Holds a trace to limits and to a baseline, and names what is to blame where it fails.
+#pragma once
+
+#include "tools/report/compare/profile.h"
+#include "tools/report/report.h"
+
+struct gate_limit {
+    size_t field; // Of the summary.
+    uint64_t most;
+};
+
+struct gate {
+    ARRAY(struct gate_limit) limits;
+    double tolerance_percent;
+    bool allows_incomplete;
+};
+
+// Takes "PATH=VALUE". Returns NULL, or what is wrong with it, which lasts until the next call.
+const char *gate_add_limit(struct gate *gate, const char *text);
+// `baseline` may be NULL. Prints the outcome, and returns whether the trace passes.
+bool gate_apply(struct report *report, const struct gate *gate, const struct profile *profile,
+                const struct profile *baseline);

@@ -1,0 +1,275 @@
+#include "tools/report/compare/profile.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "runtime/base/memory.h"
+#include "tools/model/zones/frames.h"
+#include "tools/model/zones/groups.h"
+#include "tools/report/compare/measures.h"
+#include "tools/report/compare/stable_names.h"
+#include "tools/text/message.h"
+
+enum { LEAST_FOR_P99 = 100, FEW_INSTANCES = 5 };
+
+const struct profile_options profile_default_options = {
+    .site_frames = PROFILE_SITE_FRAMES,
+    .budget_ns = FRAMES_DEFAULT_BUDGET_NS,
+};
+
+// What the next figures belong to.
+struct owner {
+    struct profile *profile;
+    enum profile_subject subject;
+    const char *name;
+    uint32_t stack;
+ bool in_pool;
+};
+
+static uint64_t hash_string(uint64_t hash, const char *string)
+{
+    return hash_bytes(hash, string, strlen(string));
+}
+
+static uint64_t key_of(enum profile_subject subject, const char *name, const char *metric)
+{
+    return hash_string(hash_string(subject, name), metric);
+}
+
+// Takes over the name.
+static struct owner owner_named(struct profile *profile, enum profile_subject subject, char *name,
+                                uint32_t stack)
+{
+    char **kept = KEYED_GET(&profile->names, hash_string(0, name));
+    if (*kept)
+        free(name);
+    else
+        *kept = name;
+    return (struct owner){profile, subject, *kept, stack, false};
+}
+
+static void add_uncertain(const struct owner *owner, enum measure_id id, uint64_t value,
+                          double variance)
+{
+    const struct measure_type *type = &measure_types[id];
+    if (type->sources & ~owner->profile->sources || (!value && !type->is_a_level))
+        return;
+    struct measure *measure =
+        KEYED_GET(&owner->profile->measures, key_of(owner->subject, owner->name, type->name));
+    measure->subject = owner->subject;
+    measure->type = type;
+    measure->name = owner->name;
+measure->in_pool = owner->in_pool;
+    measure->value += value;
+    // Events that come by chance vary as a Poisson count does.
+    bool is_chance = type->unit == UNIT_COUNT && type->steadiness == SCHEDULED;
+    measure->variance += is_chance ? (double)value : variance;
+    if (value > measure->stack_value) {
+        measure->stack = owner->stack;
+        measure->stack_value = value;
+    }
+}
+
+static void add(const struct owner *owner, enum measure_id id, uint64_t value)
+{
+    add_uncertain(owner, id, value, 0);
+}
+
+// The heap's errors hold 95 times in 100.
+static double variance_of(uint64_t error)
+{
+    return pow((double)error / 1.96, 2);
+}
+
+// For a count of some of the sampled blocks, which has no error of its own.
+static double variance_of_part(const struct heap_figures *figures, uint64_t part)
+{
+    return variance_of(figures->allocations_error) * (double)part /
+           (double)GREATER(figures->allocations, 1U);
+}
+
+static void add_heap_totals(const struct owner *totals, const struct heap_figures *figures)
+{
+    add_uncertain(totals, TOTAL_ALLOCATIONS, figures->allocations,
+                  variance_of(figures->allocations_error));
+    add_uncertain(totals, TOTAL_FREES, figures->frees, variance_of_part(figures, figures->frees));
+    add_uncertain(totals, TOTAL_ALLOCATED_BYTES, figures->allocated_bytes,
+                  variance_of(figures->allocated_bytes_error));
+    add_uncertain(totals, TOTAL_TEMPORARY_ALLOCATIONS, figures->temporary_allocations,
+                  variance_of_part(figures, figures->temporary_allocations));
+    add_uncertain(totals, TOTAL_PEAK_BYTES, figures->peak_bytes,
+                  variance_of(figures->peak_bytes_error));
+    add_uncertain(totals, TOTAL_LEAKED_BYTES, figures->leaked_bytes,
+                  variance_of(figures->leaked_bytes_error));
+    add_uncertain(totals, TOTAL_LEAKED_ALLOCATIONS, figures->leaked_allocations,
+                  variance_of_part(figures, figures->leaked_allocations));
+}
+
+static void add_site(struct profile *profile, const struct heap_summary *heap,
+                     const struct heap_site *site)
+{
+    char *name = stable_stack_name(profile, site->stack, profile->options.site_frames);
+    if (site->pool) {
+        char *in_pool = string_format(
+            "[pool %s] %s",
+            catalog_name(profile->analysis->catalog, heap->pools.items[site->pool].name), name);
+        free(name);
+        name = in_pool;
+    }
+    struct owner owner = owner_named(profile, PROFILE_SITES, name, site->stack);
+    owner.in_pool = site->pool;
+const struct heap_figures *figures = &site->figures;
+    add_uncertain(&owner, MEASURE_LEAKED_BYTES, figures->leaked_bytes,
+                  variance_of(figures->leaked_bytes_error));
+    add_uncertain(&owner, MEASURE_LEAKED_ALLOCATIONS, figures->leaked_allocations, variance_of_part(figures, figures->leaked_allocations));
+add_uncertain(&owner, MEASURE_PEAK_BYTES, figures->peak_bytes,
+                  variance_of(figures->peak_bytes_error));
+    add_uncertain(&owner, MEASURE_ALLOCATED_BYTES, figures->allocated_bytes,
+                  variance_of(figures->allocated_bytes_error));
+    add_uncertain(&owner, MEASURE_ALLOCATIONS, figures->allocations,
+                  variance_of(figures->allocations_error));
+    add_uncertain(&owner, MEASURE_TEMPORARY_ALLOCATIONS, figures->temporary_allocations,
+                  variance_of_part(figures, figures->temporary_allocations));
+}
+
+static void add_heap(const struct owner *totals)
+{
+    struct profile *profile = totals->profile;
+    const struct heap_summary *heap = profile->summary->heap;
+    add_heap_totals(totals, &heap->pools.items[0].figures);
+    ARRAY_FOR_EACH (site, &heap->sites)
+        add_site(profile, heap, site);
+    
+}
+
+static void add_lock(struct profile *profile, const struct lock_row *row)
+{
+    struct owner lock = owner_named(profile, PROFILE_LOCKS, stable_lock_name(profile, row), 0);
+    add(&lock, MEASURE_WAIT, row->counts.wait_ns);
+    add(&lock, MEASURE_CONTENDED, row->counts.contended);
+    add(&lock, MEASURE_HOLD, row->counts.hold_ns);
+    add(&lock, MEASURE_ACQUISITIONS, row->counts.acquisitions);
+    ARRAY_FOR_EACH (use, &row->holders) {
+        char *caller = stable_stack_name(profile, use->stack, 1);
+        struct owner holder = owner_named(
+            profile, PROFILE_HOLDERS, string_format("%s holding %s", caller, lock.name), use->stack);
+        free(caller);
+        add(&holder, MEASURE_BLOCKED, use->counts.blocked_ns);
+        add(&holder, MEASURE_HOLD, use->counts.hold_ns);
+        add(&holder, MEASURE_ACQUISITIONS, use->counts.acquisitions);
+    }
+}
+
+static void add_locks(const struct owner *totals)
+{
+    const struct lock_rows *rows = totals->profile->summary->locks;
+    add(totals, TOTAL_ACQUISITIONS, rows->totals.acquisitions);
+    add(totals, TOTAL_CONTENDED, rows->totals.contended);
+    add(totals, TOTAL_WAIT, rows->totals.wait_ns);
+    add(totals, TOTAL_HOLD, rows->totals.hold_ns);
+    ARRAY_FOR_EACH (row, &rows->list)
+        add_lock(totals->profile, row);
+    
+}
+
+static void add_percentiles(const struct owner *owner, const struct distribution *durations)
+{
+    if (!durations->count)
+        return;
+    // A median's standard error is about the spread between the quartiles over the root of the
+    // count. A few instances have no telling spread.
+    uint64_t median = distribution_percentile(durations, 50);
+    double spread = (double)distribution_percentile(durations, 75) -
+                    (double)distribution_percentile(durations, 25);
+    if (durations->count < FEW_INSTANCES)
+        spread = fmax(spread, (double)median / 8);
+    add_uncertain(owner, MEASURE_MEDIAN, median, spread * spread / (double)durations->count);
+    if (durations->count >= LEAST_FOR_P99)
+        add(owner, MEASURE_P99, distribution_percentile(durations, 99));
+}
+
+static void add_zone(struct profile *profile, const struct zone_group *group)
+{
+    const struct model *model = profile->analysis->model;
+    struct owner zone = owner_named(
+        profile, PROFILE_ZONES, string_format("%s", zones_name_text(model->catalog, group->name)), 0);
+    const struct zone_costs *costs = &group->totals.costs;
+    // Each sample stands for about sample_bytes, and they come as a Poisson count does.
+    double squared_error = profile->analysis->estimated && costs->allocated_bytes
+                               ? (double)model->info.sample_bytes / (double)costs->allocated_bytes
+                               : 0;
+    add(&zone, MEASURE_TOTAL_TIME, group->totals.total_ns);
+    add_percentiles(&zone, &group->durations);
+    add(&zone, MEASURE_COUNT, group->totals.count);
+    add(&zone, MEASURE_WAIT, costs->wait_ns);
+    add_uncertain(&zone, MEASURE_ALLOCATIONS, costs->allocations,
+                  squared_error * pow((double)costs->allocations, 2));
+    add_uncertain(&zone, MEASURE_ALLOCATED_BYTES, costs->allocated_bytes,
+                  squared_error * pow((double)costs->allocated_bytes, 2));
+}
+
+static void add_zones_and_frames(struct profile *profile)
+{
+    const struct model *model = profile->analysis->model;
+    zone_group_list groups = zone_groups_collect(model_part(model, PART_ZONES), ZONES_BY_NAME);
+    ARRAY_FOR_EACH (group, &groups)
+        add_zone(profile, group);
+    zone_groups_free(&groups);
+    ARRAY_FOR_EACH (set, frames_sets(model_part(model, PART_FRAMES))) {
+        struct owner frames =
+            owner_named(profile, PROFILE_FRAMES,
+                        string_format("%s", frames_set_name(model->catalog, set->name)), 0);
+        add_percentiles(&frames, &set->durations);
+        add(&frames, MEASURE_OVER_BUDGET, set->over_budget);
+        add(&frames, MEASURE_COUNT, set->durations.count);
+    }
+}
+
+void profile_run(struct analysis *analysis, const struct profile_options *options)
+{
+    summary_attach(analysis);
+    model_attach(analysis->model, &zones_part);
+    frames_set_budget(model_attach(analysis->model, &frames_part), options->budget_ns);
+ analysis_run(analysis);
+}
+
+static unsigned sources_of(const struct recording_info *info)
+{
+    unsigned locks = info->mode == MODE_LIGHT ? SOURCE_WAITS : SOURCE_WAITS | SOURCE_HOLDS;
+    return (info->recorded & RECORD_HEAP ? SOURCE_HEAP : 0) |
+           (info->recorded & RECORD_LOCKS ? locks : 0);
+}
+
+struct profile *profile_create(struct analysis *analysis, const struct profile_options *options,
+                               const struct analysis *other)
+{
+    struct profile *profile = memory_zeroed(1, sizeof *profile);
+    profile->analysis = analysis;
+    profile->summary = summary_create(analysis);
+ profile->options = *options;
+    profile->sources = sources_of(&analysis->model->info);
+    profile->other_catalog = other ? other->catalog : NULL;
+    struct owner totals = {profile, PROFILE_TOTALS, "", 0, false};
+    add(&totals, TOTAL_DURATION, analysis->to - analysis->from);
+    
+    add_heap(&totals);
+    add_locks(&totals);
+    add_zones_and_frames(profile);
+    return profile;
+}
+
+void profile_destroy(struct profile *profile)
+{
+    ARRAY_FOR_EACH (name, &profile->names)
+        free(*name);
+    KEYED_FREE(&profile->names);
+    KEYED_FREE(&profile->measures);
+ summary_destroy(profile->summary);
+    free(profile);
+}
+
+const struct measure *profile_find(const struct profile *profile, enum profile_subject subject,
+                                   const char *name, const char *metric)
+{
+    return KEYED_FIND(&profile->measures, key_of(subject, name, metric));
+}
