@@ -49,6 +49,16 @@ static const char *key_of(const struct field_description *field)
     return strcmp(field->name, "tid") == 0 ? "target_tid" : field->name;
 }
 
+// The table stores these as plain numbers, since an event has only one ADDRESS.
+static bool is_address(const struct field_description *field)
+{
+    static const char *const names[] = {"bias", "start", "end", "old_address"};
+    for (size_t index = 0; index < COUNT_OF(names); index++)
+        if (strcmp(field->name, names[index]) == 0)
+            return true;
+    return false;
+}
+
 static void add_field(struct values *values, struct analysis *analysis,
                       const struct field_description *field, uint64_t bits)
 {
@@ -62,7 +72,8 @@ static void add_field(struct values *values, struct analysis *analysis,
         struct catalog_location place = catalog_location(catalog, bits);
         add_text(values, "name", catalog_name(catalog, place.name ?: place.function), false);
         add_text(values, "file", catalog_name(catalog, place.file), true);
-        values->items[values->count++] = (struct value){"line", .bits = place.line, .is_extra = true};
+        values->items[values->count++] =
+            (struct value){"line", .bits = place.line, .is_extra = true};
     } else if (field->kind == FIELD_NAME) {
         add_text(values, key, bits ? catalog_name(catalog, bits) : NULL, false);
     } else if (field->kind == FIELD_MODULE) {
@@ -72,7 +83,8 @@ static void add_field(struct values *values, struct analysis *analysis,
         struct text known = text && text->bytes ? *text : text_of("");
         values->items[values->count++] = (struct value){key, FIELD_TEXT, .text = known};
     } else {
-        values->items[values->count++] = (struct value){key, field->kind, .bits = bits};
+        enum field_kind kind = is_address(field) ? FIELD_ADDRESS : field->kind;
+        values->items[values->count++] = (struct value){key, kind, .bits = bits};
     }
 }
 
@@ -81,7 +93,8 @@ static void describe(struct dump *dump, const struct event *event, struct values
     const struct event_description *description = &event_descriptions[event->type];
     values->count = values->stack = 0;
     for (unsigned index = 0; index < description->field_count; index++)
-        add_field(values, dump->report->analysis, &description->fields[index], event->fields[index]);
+        add_field(values, dump->report->analysis, &description->fields[index],
+                  event->fields[index]);
     if (event->type == EVENT_PROCESS_START) {
         struct text *command = &values->items[values->count - 1].text;
         *command = command_line_of(*command, &dump->command);
@@ -117,7 +130,8 @@ static void print_text(struct dump *dump, uint32_t pid, const struct event *even
     report_style(report, STYLE_PLAIN);
     if (detail.text[0])
         fprintf(report->out, " %s", detail.text);
-    for (const struct value *value = values->items; value < values->items + values->count; value++) {
+    for (const struct value *value = values->items; value < values->items + values->count;
+         value++) {
         if (value->is_extra || (value->kind == FIELD_TEXT && !value->text.bytes))
             continue;
         fprintf(report->out, value->kind == FIELD_TEXT ? " %s=\"" : " %s=", value->key);
@@ -175,7 +189,8 @@ static void print_json(struct dump *dump, uint32_t pid, const struct event *even
 static void print_csv_field(FILE *out, const char *key, const struct values *values)
 {
     fputc(',', out);
-    for (const struct value *value = values->items; value < values->items + values->count; value++) {
+    for (const struct value *value = values->items; value < values->items + values->count;
+         value++) {
         if (strcmp(value->key, key) != 0)
             continue;
         if (value->kind != FIELD_TEXT)

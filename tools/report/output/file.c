@@ -61,6 +61,9 @@ static bool give_name(const struct output_file *file)
 
 bool output_file_close(struct output_file *file)
 {
+    // The cause of an earlier failure is gone, but one more byte brings it back.
+    if (ferror(file->stream))
+        fputc('\n', file->stream);
     errno = 0;
     bool written = fflush(file->stream) == 0 && !ferror(file->stream);
     if (written && file->is_unnamed)
