@@ -27,7 +27,8 @@ struct lock_group *lock_group_of(struct lock_state *state, struct lock_origin or
     struct lock_group *group = map_get_pointer(&state->groups, origin_key(origin));
     if (!group)
         return lock_group_create(state, origin);
-    group->origin.offset = LESSER(group->origin.offset, origin.offset);
+    group->is_spread |= group->origin.offset != origin.offset;
+ group->origin.offset = LESSER(group->origin.offset, origin.offset);
     return group;
 }
 
@@ -40,6 +41,7 @@ void lock_group_rename(struct lock_state *state, struct lock_group *group, uint3
         return;
     map_remove(&state->groups, origin_key(group->origin));
     group->origin = named;
+ group->is_spread = false;
     map_put_pointer(&state->groups, origin_key(named), group);
 }
 

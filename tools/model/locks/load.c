@@ -91,6 +91,7 @@ static void load_group(const struct loader *loader)
     origin.lock_kind = (unsigned)get_at_most(loader, LOCK_KIND_CUSTOM);
     struct lock_group *group = lock_group_create(loader->state, origin);
     group->instances = get(loader);
+ group->is_spread = get(loader);
     group->handoff_ns = get_total(loader);
     if (loader->keeps_totals) {
         distribution_load(&group->waits, loader->record);

@@ -60,6 +60,7 @@ struct lock_group {
     uint32_t id; // Its index in locks->groups.
     struct lock_origin origin;
     uint64_t instances;
+    bool is_spread; // Its locks lie at several places in their blocks; origin.offset is the least.
     uint64_t handoff_ns;
     struct distribution waits, holds;
     ARRAY(struct lock_site *) sites;

@@ -28,7 +28,7 @@ static void save_group(struct saver *saver, const struct lock_group *group)
 {
     const struct lock_origin *origin = &group->origin;
     PUT(saver, LOCK_RECORD_GROUP, origin->kind, origin->id, origin->offset, origin->first_use,
-        origin->lock_kind, group->instances, group->handoff_ns);
+        origin->lock_kind, group->instances, group->is_spread, group->handoff_ns);
     distribution_save(&group->waits, &saver->record);
     distribution_save(&group->holds, &saver->record);
     end_record(saver);

@@ -20,37 +20,56 @@ static uint64_t hash_string(uint64_t hash, const char *string)
     return hash_bytes(hash, string, strlen(string));
 }
 
+static const struct lock_group *group_at(const struct namer *namer, size_t index)
+{
+    return namer->locks->groups.items[index];
+}
+
+static const char *caller_of(struct analysis *analysis, uint32_t stack)
+{
+    const struct symbol_frame *caller = symbols_caller(analysis->symbols, stack);
+    return caller && !caller->file ? caller->label : stack_site(analysis, stack);
+}
+
 static char *name_variable(struct analysis *analysis, const struct lock_origin *origin,
-                           uint64_t *family)
+                           bool with_offset)
 {
     uint64_t within;
     const char *variable = symbols_variable(analysis->symbols, origin->id, origin->offset, &within);
-    *family = hash_combine(hash_word(origin->id), variable ? origin->offset - within : UINT64_MAX);
     if (variable)
-        return within ? string_format("%s+%" PRIu64, variable, within)
-                      : string_format("%s", variable);
+        return within && with_offset ? string_format("%s+%" PRIu64, variable, within)
+                                     : string_format("%s", variable);
     const char *path = catalog_module(analysis->catalog, origin->id).path ?: "";
     const char *slash = strrchr(path, '/');
     return string_format("%s+0x%" PRIx64, slash ? slash + 1 : path, origin->offset);
 }
 
-// Only groups of one `family` can share a row.
-static char *name_group(struct analysis *analysis, const struct lock_origin *origin,
-                        uint64_t *family)
+static char *name_origin(struct analysis *analysis, const struct lock_origin *origin,
+                         bool with_offset)
 {
-    *family = 0;
     if (origin->kind == LOCK_GLOBAL)
-        return name_variable(analysis, origin, family);
-    if (origin->kind == LOCK_NAMED) {
-        *family = origin->id;
+        return name_variable(analysis, origin, with_offset);
+    if (origin->kind == LOCK_NAMED)
         return string_format("%s", catalog_name(analysis->catalog, origin->id));
-    }
     if (origin->kind == LOCK_FIRST_USE)
-        return string_format("first used in %s", stack_site(analysis, origin->first_use));
-    const char *site = stack_site(analysis, origin->id);
-    *family = hash_string(0, site);
-    return origin->offset ? string_format("block+%" PRIu64 " from %s", origin->offset, site)
-                          : string_format("block from %s", site);
+        return string_format("first used in %s", caller_of(analysis, origin->first_use));
+    const char *site = caller_of(analysis, origin->id);
+    return origin->offset && with_offset
+               ? string_format("block+%" PRIu64 " from %s", origin->offset, site)
+               : string_format("block from %s", site);
+}
+
+// Only the groups of one family can share a row. A module's nameless variables are one family.
+static uint64_t family_of(struct analysis *analysis, const struct lock_origin *origin)
+{
+    uint64_t family = hash_word(map_pair_key(origin->kind, origin->lock_kind)), within;
+    if (origin->kind == LOCK_IN_BLOCK)
+        return hash_string(family, stack_site(analysis, origin->id));
+    family = hash_combine(family, origin->id);
+    if (origin->kind == LOCK_GLOBAL &&
+        symbols_variable(analysis->symbols, origin->id, origin->offset, &within))
+        return hash_combine(family, origin->offset - within);
+    return family;
 }
 
 static size_t leader_of(struct lock_group_entry *entries, size_t index)
@@ -70,22 +89,39 @@ static void merge_by(struct namer *namer, size_t index, uint64_t trait)
         map_put(&namer->first_with_trait, trait, index + 1);
         return;
     }
-    size_t older = leader_of(namer->entries, first - 1), newer = leader_of(namer->entries, index);
-    struct lock_group *const *groups = namer->locks->groups.items;
-    if (groups[newer]->origin.offset < groups[older]->origin.offset)
-        namer->entries[older].leader = newer;
-    else
-        namer->entries[newer].leader = older;
+    size_t leader = leader_of(namer->entries, first - 1), other = leader_of(namer->entries, index);
+    uint64_t leaders_offset = group_at(namer, leader)->origin.offset;
+    uint64_t others_offset = group_at(namer, other)->origin.offset;
+    bool is_table = namer->entries[leader].is_table || namer->entries[other].is_table ||
+                    leaders_offset != others_offset;
+    size_t least = others_offset < leaders_offset ? other : leader;
+    namer->entries[leader].leader = namer->entries[other].leader = least;
+    namer->entries[least].is_table = is_table;
 }
 
-static void merge_group(struct namer *namer, const struct lock_group *group, uint64_t family)
+static void merge_by_use(struct namer *namer, size_t index)
 {
-    const struct lock_origin *origin = &group->origin;
-    family = hash_combine(hash_word(map_pair_key(origin->kind, origin->lock_kind)), family);
-    merge_by(namer, group->id, hash_string(family, namer->entries[group->id].exact_name));
+    const struct lock_group *group = group_at(namer, index);
+    struct lock_group_entry *entry = &namer->entries[index];
+    uint64_t family = family_of(namer->analysis, &group->origin);
+    entry->leader = index;
+    entry->is_table = group->is_spread;
+    entry->exact_name = name_origin(namer->analysis, &group->origin, !group->is_spread);
+    merge_by(namer, index, hash_string(family, entry->exact_name));
     ARRAY_FOR_EACH (site, &group->sites)
         if ((*site)->stack)
-            merge_by(namer, group->id, hash_combine(~family, (*site)->stack));
+            merge_by(namer, index, hash_combine(~family, (*site)->stack));
+}
+
+// Parts of one table may be used by different code, as the keys that are read and those written.
+static void merge_tables(struct namer *namer, size_t index)
+{
+    const struct lock_origin *origin = &group_at(namer, index)->origin;
+    if (namer->entries[index].leader != index || !namer->entries[index].is_table)
+        return;
+    char *name = name_origin(namer->analysis, origin, false);
+    merge_by(namer, index, hash_string(family_of(namer->analysis, origin) + 1, name));
+    free(name);
 }
 
 struct lock_group_entry *lock_names_create(struct analysis *analysis, const struct locks *locks)
@@ -93,22 +129,25 @@ struct lock_group_entry *lock_names_create(struct analysis *analysis, const stru
     size_t count = locks->groups.count;
     struct lock_group_entry *entries = memory_zeroed(count + 1, sizeof *entries);
     struct namer namer = {.analysis = analysis, .locks = locks, .entries = entries};
-    for (size_t index = 0; index < count; index++) {
-        const struct lock_group *group = locks->groups.items[index];
-        uint64_t family;
-        entries[index].leader = index;
-        entries[index].exact_name = name_group(analysis, &group->origin, &family);
-        merge_group(&namer, group, family);
-    }
     for (size_t index = 0; index < count; index++)
+        merge_by_use(&namer, index);
+    for (size_t index = 0; index < count; index++)
+        merge_tables(&namer, index);
+    for (size_t index = 0; index < count; index++) {
         entries[index].leader = leader_of(entries, index);
+        if (entries[index].leader == index)
+            entries[index].name =
+                name_origin(analysis, &group_at(&namer, index)->origin, !entries[index].is_table);
+    }
     map_free(&namer.first_with_trait);
     return entries;
 }
 
 void lock_names_destroy(struct lock_group_entry *entries)
 {
-    for (struct lock_group_entry *entry = entries; entry->exact_name; entry++)
+    for (struct lock_group_entry *entry = entries; entry->exact_name; entry++) {
         free(entry->exact_name);
+        free(entry->name);
+    }
     free(entries);
 }

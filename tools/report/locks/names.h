@@ -5,8 +5,10 @@
 
 struct lock_group_entry {
     char *exact_name;
+    char *name; // In a leader: the row's. It has no offset where the row is a table of locks.
     size_t leader; // The group that names the row: the one with the lowest offset.
     size_t row;    // In a leader: the row's index plus one, or 0.
+    bool is_table; // In a leader: the row has locks at several places of one variable or block.
 };
 
 // One entry for each group. lock_names_destroy frees them.

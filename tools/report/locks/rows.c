@@ -156,7 +156,7 @@ static struct lock_row begin_row(const struct lock_rows *rows, const struct draf
     static const char *const origins[] = {"name", "variable", "allocation", "first_use"};
     const struct lock_origin *origin = &draft->leader->origin;
     struct lock_row row = {
-        .name = rows->groups[draft->leader->id].exact_name,
+        .name = rows->groups[draft->leader->id].name,
         .kind = kinds[origin->lock_kind],
         .origin = origins[origin->kind],
         .stack = origin->kind == LOCK_IN_BLOCK    ? origin->id
@@ -236,7 +236,7 @@ void lock_rows_destroy(struct lock_rows *rows)
 
 const char *lock_rows_name(const struct lock_rows *rows, const struct lock_group *group)
 {
-    return rows->groups[rows->groups[group->id].leader].exact_name;
+    return rows->groups[rows->groups[group->id].leader].name;
 }
 
 const char *lock_rows_exact_name(const struct lock_rows *rows, const struct lock_group *group)
