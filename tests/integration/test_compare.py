@@ -1,0 +1,151 @@
+"""`holdup diff` and `holdup check` on two builds of one service."""
+
+import csv
+import functools
+import io
+import json
+from xml.etree import ElementTree
+
+import pytest
+from harness import build, functions, holdup, record, scratch
+
+
+@functools.cache
+def version(*flags, options=(), arguments=(), run=0):
+    return record(build("compare/versions.c", *flags), *arguments, options=options)
+
+
+def old():
+    return version()
+
+
+def new():
+    return version("-DREGRESSED")
+
+
+def diff(*arguments):
+    return json.loads(holdup("diff", *arguments, "-f", "json").stdout)
+
+
+def change(rows, name, metric):
+    (row,) = [row for row in rows if row["name"].startswith(name) and row["metric"] == metric]
+    return row
+
+
+def figures(row):
+    return row["old"], row["new"], row["verdict"]
+
+
+def check(*arguments, status):
+    return json.loads(holdup("check", *arguments, "-f", "json", status=status).stdout)
+
+
+def failures(report):
+    return {row["field"]: row for row in report["checks"] if not row["passed"]}
+
+
+def test_sites_are_matched_across_a_rebuild():
+    sites = diff(old(), new())["sites"]
+    parsing = change(sites, "parse_request", "allocations")
+    assert figures(parsing) == (100, 1000, "grew")
+    assert (parsing["change"], parsing["relative"]) == (900, 9)
+    assert figures(change(sites, "remember", "leaked_bytes")) == (0, 100_000, "new")
+    assert figures(change(sites, "render", "allocated_bytes")) == (150_000, 150_000, "same")
+    assert figures(change(diff(new(), old())["sites"], "remember", "leaked_bytes"))[2] == "gone"
+
+
+def test_locks_zones_and_frames_are_compared():
+    report = diff(old(), new())
+    assert figures(change(report["locks"], "block from open_store", "acquisitions"))[:2] == (2, 2)
+    blocked = change(report["holders"], "flush holding block from open_store", "blocked_ns")
+    assert blocked["significant"] and blocked["change"] >= 300_000_000
+    assert figures(change(report["zones"], "parse", "allocations")) == (100, 1000, "grew")
+    assert figures(change(report["frames"], "", "count")) == (499, 499, "same")
+
+
+def test_two_runs_of_one_build_differ_only_by_noise():
+    report = diff(old(), version(run=1))
+    assert not [row for row in report["sites"] + report["locks"] if row["significant"]
+                and row["metric"] != "hold_ns"]
+    assert change(report["locks"], "block from open_store", "hold_ns")["noise"] >= 20_000_000
+
+
+def test_sampling_error_is_noise_and_unknown_figures_are_left_out():
+    report = diff(new(), version("-DREGRESSED", options=("--mode", "light", "--sample-bytes", "2k")))
+    assert change(report["sites"], "render", "allocated_bytes")["noise"] > 20_000
+    assert {row["metric"] for row in report["locks"]} == {"wait_ns", "contended"}
+    assert any("--mode" in warning for warning in report["warnings"])
+
+
+def test_two_windows_of_one_trace_are_compared():
+    edge = f"{new().json('messages')['messages'][0]['time_ns']}ns"
+    sites = diff(new(), "--old-timespan", f"-{edge}", "--new-timespan", f"{edge}-")["sites"]
+    assert figures(change(sites, "parse_request", "allocations")) == (1000, 0, "gone")
+    assert figures(change(sites, "render", "allocations")) == (0, 500, "new")
+    assert "two traces" in holdup("diff", new(), status=2).stderr
+
+
+def test_resident_size_is_compared():
+    totals = diff(version(arguments=("1",)), version(arguments=("64",)))["totals"]
+    peak = change(totals, "", "resident.peak_bytes")
+    assert peak["change"] == pytest.approx(63 << 20, rel=0.1)
+
+
+def test_text_shows_changes_alone_and_csv_shows_all():
+    text = holdup("diff", old(), new()).stdout
+    assert "remember" in text and "parse_request" in text and "render" not in text
+    assert "render" in holdup("diff", old(), new(), "--all", "--top", "0").stdout
+    rows = list(csv.DictReader(io.StringIO(holdup("diff", old(), new(), "-f", "csv").stdout)))
+    assert figures(change(rows, "render", "allocations")) == ("500", "500", "same")
+
+
+def test_the_flame_graph_has_both_sides():
+    folded = holdup("diff", old(), new(), "-f", "folded", "--metric", "allocations").stdout
+    assert any(line.endswith("parse_request 100 1000") for line in folded.splitlines())
+    picture = ElementTree.fromstring(holdup("diff", old(), new(), "-f", "svg").stdout)
+    assert "remember" in "".join(picture.itertext())
+
+
+def test_a_limit_holds_to_the_byte_and_names_the_site():
+    leaked = new().json("summary")["heap"]["leaked_bytes"]
+    assert check(new(), "--max", f"heap.leaked_bytes={leaked}", status=0)["passed"]
+    report = check(new(), "--max", f"heap.leaked_bytes={leaked - 1}", "--max", "locks.wait_ns=1h",
+                   status=1)
+    (failure,) = failures(report).values()
+    assert functions(failure["blame"][0]["stack"])[0] == "remember"
+    assert "flush" in holdup("check", new(), "--max", "locks.wait_ns=100 ms", status=1).stdout
+
+
+def test_a_baseline_passes_its_own_build_and_blames_what_grew():
+    assert check(version(run=1), "--baseline", old(), status=0)["passed"]
+    assert check(old(), "--baseline", new(), "--tolerance", "0", status=0)["passed"]
+    failed = failures(check(new(), "--baseline", old(), "--tolerance", "10%", status=1))
+    assert failed["heap.allocations"]["blame"][0]["value"] == 900
+    assert failed["locks.wait_ns"]["blame"][0]["name"].startswith("flush")
+    lenient = failures(check(new(), "--baseline", old(), "--tolerance", "400", status=1))
+    assert "heap.allocations" not in lenient and "heap.leaked_bytes" in lenient
+
+
+def test_an_incomplete_trace_does_not_pass():
+    cut = scratch() / "cut.holdup"
+    cut.write_bytes(old().path.read_bytes()[:-30])
+    limit = ("--max", "heap.leaked_bytes=1G")
+    assert "incomplete" in holdup("check", cut, *limit, status=1).stdout
+    assert list(failures(check(old(), "--baseline", cut, status=1))) == ["baseline"]
+    assert check(cut, *limit, "--allow-incomplete", status=0)["warnings"]
+
+
+@pytest.mark.parametrize("options, limit", [(("--only", "locks"), "heap.leaked_bytes=1G"),
+                                            (("--mode", "light"), "locks.hold_ns=1h")])
+def test_a_limit_on_what_was_not_recorded_does_not_pass(options, limit):
+    assert "unknown" in holdup("check", version(options=options), "--max", limit, status=1).stdout
+
+
+@pytest.mark.parametrize("arguments, words", [
+    (("--max", "heap.leaked=1M"), "heap.leaked_bytes"),
+    (("--max", "heap.leaked_bytes"), "PATH=VALUE"),
+    (("--max", "locks.wait_ns=1,000ms"), "1,000ms"),
+    (("--tolerance", "5"), "--baseline"),
+])
+def test_a_wrong_limit_is_refused_by_name(arguments, words):
+    assert words in holdup("check", old(), *arguments, status=2).stderr

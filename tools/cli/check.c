@@ -1,0 +1,71 @@
+#include <math.h>
+
+#include "tools/cli/framework/command.h"
+#include "tools/report/compare/gate.h"
+
+static const double default_tolerance_percent = 5;
+
+static struct gate gate = {.tolerance_percent = NAN};
+static const char *baseline_path;
+
+static const char *add_limit(const char *text)
+{
+    return gate_add_limit(&gate, text);
+}
+
+static const struct command_option options[] = {
+    {"max", .parse = add_limit, .value = "PATH=VALUE",
+     .help = "The most that a number of the summary may be; may be repeated"},
+    {"baseline", .path = &baseline_path, .help = "A trace whose totals this one may not outgrow"},
+    {"tolerance", .percent = &gate.tolerance_percent,
+     .help = "How far a total may exceed the baseline's; 5 by default"},
+    {"allow-incomplete", .flag = &gate.allows_incomplete,
+     .help = "Let a trace pass although it is cut off, damaged or has lost events"},
+    {0},
+};
+
+static int run(const struct invocation *call)
+{
+    if (isnan(gate.tolerance_percent))
+        gate.tolerance_percent = default_tolerance_percent;
+    else if (!baseline_path)
+        message_fail("--tolerance applies to a baseline; give --baseline FILE too");
+    struct analysis *analysis = analysis_open(call->operands[0], call->options);
+    struct analysis *earlier = baseline_path ? analysis_open(baseline_path, call->options) : NULL;
+    profile_run(analysis, &profile_default_options);
+    if (earlier)
+        profile_run(earlier, &profile_default_options);
+    struct profile *profile = profile_create(analysis, &profile_default_options, earlier);
+    struct profile *baseline =
+        earlier ? profile_create(earlier, &profile_default_options, analysis) : NULL;
+
+    struct report *report = report_begin(analysis);
+    if (earlier)
+        report_add_analysis(report, earlier);
+    bool passed = gate_apply(report, &gate, profile, baseline);
+    int status = report_end(report);
+    if (earlier) {
+        profile_destroy(baseline);
+        analysis_close(earlier);
+    }
+    profile_destroy(profile);
+    analysis_close(analysis);
+    ARRAY_FREE(&gate.limits);
+    return status ?: passed ? 0 : STATUS_LIMIT_EXCEEDED;
+}
+
+COMMAND(.name = "check", .group = GROUP_SHARING, .operands = "FILE", .run = run,
+        .summary = "Hold a trace to limits or to a baseline, for CI",
+        .description =
+            "Exits with 1 where a limit is exceeded, and names the sites to blame. PATH names a "
+            "number in the JSON of `holdup summary`. Against a baseline, the allocations, the "
+            "allocated, peak and leaked bytes, and the lock acquisitions and waiting are "
+            "checked.\n\n"
+            "A trace that is incomplete fails, and so does a limit on what was not recorded.",
+        .options = options, .formats = "text|json|csv", .omitted = WITHOUT_MATCH,
+        .examples = {
+            {"holdup check test.holdup --max heap.leaked_bytes=1M --max locks.wait_ns=50ms",
+             "Fail on a leak or on contention"},
+            {"holdup check test.holdup --baseline main.holdup --tolerance 10",
+             "Fail where a total has grown by over a tenth"},
+        })
