@@ -45,15 +45,12 @@ const char *stack_marker(const struct symbol_stack *stack)
 
 const char *stack_frame_site(struct analysis *analysis, const struct symbol_frame *frame)
 {
+    if (!frame->file || !frame->line)
+        return frame->label;
     char *site = map_get_pointer(&analysis->names->sites, (uintptr_t)frame);
     if (site)
         return site;
-    if (frame->file && frame->line)
-        site = string_format("%s (%s:%u)", frame->label, basename(frame->file), frame->line);
-    else if (frame->function && frame->module)
-        site = string_format("%s (%s)", frame->label, basename(frame->module));
-    else
-        site = string_format("%s", frame->label);
+    site = string_format("%s (%s:%u)", frame->label, basename(frame->file), frame->line);
     map_put_pointer(&analysis->names->sites, (uintptr_t)frame, site);
     return site;
 }
@@ -101,6 +98,17 @@ static bool is_startup(const struct symbol_frame *frame)
     return false;
 }
 
+const char *stack_named_caller(struct analysis *analysis, uint32_t stack)
+{
+    const struct symbol_stack *resolved = stack_resolve(analysis, stack);
+    for (size_t index = resolved->caller; index < resolved->frames.count; index++) {
+        const struct symbol_frame *frame = resolved->frames.items[index];
+        if (frame->function && !frame->wrapper)
+            return index == resolved->caller || is_startup(frame) ? NULL : frame->label;
+    }
+    return NULL;
+}
+
 void stack_print_callers(struct report *report, uint32_t stack, unsigned indent, unsigned depth)
 {
     if (report->format != FORMAT_TEXT)
@@ -116,7 +124,8 @@ void stack_print_callers(struct report *report, uint32_t stack, unsigned indent,
         }
         if (is_startup(frames[index]) || strcmp(frames[index - 1]->label, "main") == 0)
             return;
-        report_line(report, indent, STYLE_DIM, "< %s", stack_frame_site(report->analysis, frames[index]));
+        report_line(report, indent, STYLE_DIM, "< %s",
+                    stack_frame_site(report->analysis, frames[index]));
     }
 }
 

@@ -16,6 +16,8 @@ const char *stack_marker(const struct symbol_stack *stack);
 // The caller that matters, as "function (file.c:12)". Lasts with the analysis; not escaped.
 const char *stack_site(struct analysis *analysis, uint32_t stack);
 const char *stack_frame_site(struct analysis *analysis, const struct symbol_frame *frame);
+// Where that caller has no name, the nearest function outside it that has one; else NULL.
+const char *stack_named_caller(struct analysis *analysis, uint32_t stack);
 // Whether a function, file or module of the stack passes --match.
 bool stack_matches(struct analysis *analysis, uint32_t stack);
 

@@ -7,7 +7,7 @@
 #include "tools/report/stack.h"
 #include "tools/text/escape.h"
 
-enum { GAP = 2, COMFORTABLE_TEXT = 36, LEAST_TEXT = 12, DEFAULT_STACK_DEPTH = 3 };
+enum { GAP = 2, COMFORTABLE_TEXT = 44, LEAST_TEXT = 12, DEFAULT_STACK_DEPTH = 3 };
 
 struct slot {
     const struct column *column;
@@ -84,6 +84,17 @@ static struct layout lay_out(struct report *report, const struct table *table,
     return layout;
 }
 
+// A message or a command says most at its start, and a name at its end.
+static size_t print_cell(FILE *out, const struct slot *slot, struct text text)
+{
+    if (slot->column->kind != COLUMN_TEXT || escape_width(text) <= slot->width)
+        return escape_fitted(out, text, slot->width);
+    text.length = escape_prefix_length(text, slot->width - 2);
+    escape_terminal(out, text);
+    fputs("..", out);
+    return escape_width(text) + 2;
+}
+
 // Prints the titles where `row` is NULL. Spaces are held back, so that none ends a line.
 static void print_line(struct report *report, struct layout *layout, const void *row)
 {
@@ -101,7 +112,7 @@ static void print_line(struct report *report, struct layout *layout, const void 
         }
         if (!row || is_text)
             report_style(report, row ? STYLE_NAME : STYLE_DIM);
-        size_t used = escape_fitted(report->out, text, slot->width);
+        size_t used = print_cell(report->out, slot, text);
         report_style(report, STYLE_PLAIN);
         spaces += GAP + (is_text ? slot->width - used : 0);
     }

@@ -12,6 +12,9 @@ enum { LEADERS_PER_FIGURE = 3, TOP_LOCKS = 3, NOTABLE_PERCENT = 2 };
 struct site_row {
     uint64_t allocations, allocated_bytes, temporary_allocations, peak_bytes, leaked_bytes;
     const char *site;
+    char *description;
+    uint32_t stack; // The one with the most bytes.
+    uint64_t stack_bytes;
     bool is_leader;
 };
 
@@ -24,7 +27,8 @@ const struct column summary_site_columns[] = {
     SITE_COLUMN(temporary_allocations, COLUMN_COUNT, "temporary", .optional = true),
     SITE_COLUMN(peak_bytes, COLUMN_BYTES, "at peak"),
     SITE_COLUMN(leaked_bytes, COLUMN_BYTES, "leaked"),
-    COLUMN(struct site_row, site, COLUMN_STRING, "site"),
+    COLUMN(struct site_row, site, COLUMN_STRING),
+    COLUMN(struct site_row, description, COLUMN_STRING, "site", .text_only = true),
     {0},
 };
 
@@ -47,6 +51,10 @@ static site_rows rows_by_caller(const struct summary *summary)
         row->temporary_allocations += site->figures.temporary_allocations;
         row->peak_bytes += site->figures.peak_bytes;
         row->leaked_bytes += site->figures.leaked_bytes;
+        if (site->figures.allocated_bytes >= row->stack_bytes) {
+            row->stack = site->stack;
+            row->stack_bytes = site->figures.allocated_bytes;
+        }
     }
     map_free(&row_of_name);
     return rows;
@@ -95,18 +103,25 @@ void summary_print_sites(struct report *report, const struct summary *summary)
     site_rows rows = rows_by_caller(summary);
     if (!report->options->has_top && !report->options->sort)
         keep_leaders(&rows);
+    ARRAY_FOR_EACH (row, &rows) {
+        const char *caller = stack_named_caller(summary->analysis, row->stack);
+        row->description =
+            string_format("%s%s%s", row->site, caller ? " under " : "", caller ?: "");
+    }
     if (rows.count)
         report_blank_line(report);
     table_print(report, &(struct table){"top_sites", summary_site_columns, TABLE_ROWS(&rows),
                                         .sort = "allocations", .is_main = true, .is_filtered = true,
                                         .always_top = true, .indent = 2});
+    ARRAY_FOR_EACH (row, &rows)
+        free(row->description);
     ARRAY_FREE(&rows);
 }
 
 struct top_lock {
     uint64_t wait_ns, contended, acquisitions, hold_ns;
     const char *name, *holder;
-    double holder_share;
+    double holder_share, handoff_share;
 };
 
 const struct column summary_lock_columns[] = {
@@ -118,6 +133,7 @@ const struct column summary_lock_columns[] = {
     COLUMN(struct top_lock, name, COLUMN_STRING, "lock"),
     COLUMN(struct top_lock, holder, COLUMN_STRING),
     COLUMN(struct top_lock, holder_share, COLUMN_SHARE),
+    COLUMN(struct top_lock, handoff_share, COLUMN_SHARE),
     {0},
 };
 
@@ -128,6 +144,10 @@ static void print_holder(struct report *report, const void *row, void *context)
     if (lock->holder)
         report_line(report, 6, STYLE_DIM, "%s of the waiting was behind %s",
                     human_percent(lock->holder_share).text, lock->holder);
+    if (lock->handoff_share > 0.5)
+        report_line(report, 6, STYLE_DIM,
+                    "%s was hand-off: the lock was free, the waiter not yet running",
+                    human_percent(lock->handoff_share).text);
 }
 
 static struct top_lock top_lock_of(struct analysis *analysis, const struct lock_row *row)
@@ -138,7 +158,10 @@ static struct top_lock top_lock_of(struct analysis *analysis, const struct lock_
                             row->shown.hold_ns,
                             row->name,
                             NULL,
+                            NAN,
                             NAN};
+    if (row->counts.wait_ns)
+        lock.handoff_share = (double)row->counts.handoff_ns / (double)row->counts.wait_ns;
     lock_uses holders =
         row->counts.blocked_ns ? lock_uses_by_caller(analysis, &row->holders) : (lock_uses){0};
     if (holders.count) {

@@ -101,6 +101,8 @@ static void print_heap(struct report *report, const struct summary *summary)
                            "table has the leading callers by allocations, peak and leaks; --match "
                            "applies to it, not to the totals.");
     summary_print_totals(report, summary, "heap");
+    if (heap->leaked_bytes && !report->options->explain)
+        report_paragraph(report, 2, STYLE_DIM, "Leaked means live at the end, in use or not.");
     if (summary->analysis->estimated)
         report_paragraph(report, 2, STYLE_DIM,
                          "95 times in 100, the estimates are within %s allocations, %s allocated, "
