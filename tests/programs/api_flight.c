@@ -51,6 +51,7 @@ static void fill(int zones)
     holdup_plot_configure("fuel", "litres", 0, 0);
     uint64_t fiber = holdup_fiber_create("autopilot");
     holdup_message_sized(huge_text, sizeof huge_text);
+    holdup_plot(memset(huge_text, 'x', HOLDUP_FLIGHT_MIN_BYTES), 1);
     for (int number = 0; number < zones; number++)
         numbered_zone(number, fiber);
     holdup_plot("fuel", 3);

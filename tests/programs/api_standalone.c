@@ -124,27 +124,30 @@ static void *work_until_stopped(void *unused)
     return unused;
 }
 
-static long mapped_pages(void)
+enum measure { MAPPED, RESIDENT };
+
+static long memory_bytes(enum measure measure)
 {
-    char line[64];
+    char line[64], *rest;
     FILE *file = fopen("/proc/self/statm", "r");
     assert(fgets(line, sizeof line, file) && fclose(file) == 0);
-    return strtol(line, NULL, 10);
+    long mapped = strtol(line, &rest, 10);
+    return (measure == MAPPED ? mapped : strtol(rest, NULL, 10)) * getpagesize();
 }
 
 static void restart_under_load(void)
 {
     pthread_t threads[3];
-    long pages = 0;
+    long resident = 0;
     for (int index = 0; index < 3; index++)
         pthread_create(&threads[index], NULL, work_until_stopped, NULL);
-    for (int round = 0; round < 30; round++) {
+    for (int round = 0; round < 20; round++) {
         assert(START(.path = trace) == 0);
         work(10);
         assert(holdup_stop() == 0);
-        pages = round == 9 ? mapped_pages() : pages;
+        resident = round == 4 ? memory_bytes(RESIDENT) : resident;
     }
-    assert((mapped_pages() - pages) * getpagesize() < 200 << 20);
+    assert(memory_bytes(RESIDENT) - resident < 32 << 20);
     stopping = 1;
     for (int index = 0; index < 3; index++)
         pthread_join(threads[index], NULL);
@@ -203,7 +206,7 @@ static void run_out_of_memory(void)
     static char name[100000];
     assert(START(.path = trace, .queue_bytes = 1 << 20) == 0);
     work(10);
-    struct rlimit limit = {(rlim_t)mapped_pages() * getpagesize() + (4 << 20), RLIM_INFINITY};
+    struct rlimit limit = {(rlim_t)memory_bytes(MAPPED) + (4 << 20), RLIM_INFINITY};
     assert(setrlimit(RLIMIT_AS, &limit) == 0);
     memset(name, 'x', sizeof name - 1);
     for (int round = 0; holdup_is_recording(); round++) {

@@ -11,12 +11,16 @@
 namespace
 {
 
+std::atomic<bool> is_spinning{false};
+
 struct Spinlock {
     std::atomic<bool> taken{false};
     void lock()
     {
-        while (!try_lock())
-            std::this_thread::yield();
+        while (!try_lock()) {
+            is_spinning = true;
+            std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
     }
     bool try_lock()
     {
@@ -106,15 +110,11 @@ void marks()
 
 void contend_for_the_spinlock()
 {
-    std::atomic<bool> arriving{false};
     spin.lock();
-    std::thread waiter([&] {
-        arriving = true;
-        std::lock_guard<LockableBase(Spinlock)> guard(spin);
-    });
-    while (!arriving)
+    std::thread waiter([] { std::lock_guard<LockableBase(Spinlock)> guard(spin); });
+    while (!is_spinning)
         std::this_thread::yield();
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
     spin.unlock();
     waiter.join();
 }

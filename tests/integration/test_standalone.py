@@ -1,0 +1,145 @@
+"""Recording without a collector: holdup_start, holdup_stop and the flight recorder."""
+
+import functools
+import stat
+
+import pytest
+
+from harness import PREFIX, Trace, build, record, rows_in, run, scratch, total
+
+COUNTS = ("observed", "stored", "retained", "overwritten", "dropped", "oversized")
+
+
+@functools.cache
+def linked(source):
+    flags = run("pkg-config", "--cflags", "--libs", "holdup",
+                env={"PKG_CONFIG_PATH": PREFIX / "lib/pkgconfig"}).stdout.split()
+    return build(source, "-Wl,--as-needed", *flags, f"-Wl,-rpath,{PREFIX}/lib")
+
+
+def two_traces():
+    directory = scratch()
+    return Trace(directory / "first"), Trace(directory / "second")
+
+
+def run_case(case):
+    traces = two_traces()
+    run(linked("api_standalone.c"), case, *traces)
+    return traces
+
+
+def events(trace, kinds):
+    return trace.json("dump", "--type", kinds)["events"]
+
+
+def assert_holds_work(trace, rounds):
+    summary = trace.json("summary")
+    assert summary["complete"] and len(summary["processes"]) == 1
+    assert "api_standalone" in summary["processes"][0]["command"]
+    assert summary["locks"]["acquisitions"] == rounds
+    assert total(rows_in(trace.json("heap")["sites"], "work"), "allocations") == rounds
+    [zone] = trace.json("zones")["zones"]
+    assert (zone["name"], zone["count"], zone["allocated_bytes"]) == ("work", rounds, 100 * rounds)
+
+
+@pytest.mark.parametrize("case", ["path", "descriptor", "function", "exit", "function-exit",
+                                  "last-thread", "signals"])
+def test_a_program_records_itself(case):
+    assert_holds_work(run_case(case)[0], 10)
+
+
+def test_a_trace_replaces_its_file_and_is_private():
+    trace, _ = two_traces()
+    trace.path.write_bytes(b"x" * 100_000)
+    run(linked("api_standalone.c"), "path", trace)
+    assert stat.S_IMODE(trace.path.stat().st_mode) == 0o600
+    assert trace.json("summary")["heap"]["allocations"] == 10
+    assert b"xxxx" not in trace.path.read_bytes()
+
+
+def test_each_recording_has_the_names_and_no_half_zones():
+    first, second = run_case("twice")
+    assert_holds_work(second, 3)
+    assert len(events(first, "zone_end")) == 10 and len(events(second, "zone_end")) == 3
+    for trace in first, second:
+        assert [lock["name"] for lock in trace.json("locks")["locks"]] == ["lock named early"]
+        assert [event["text"] for event in events(trace, "app_info")] == ["said early"]
+        assert trace.json("zones", "--thread", "named early")["zones"]
+
+
+def test_a_forked_child_leaves_the_trace_alone_and_can_have_its_own():
+    parent, child = run_case("fork")
+    assert_holds_work(parent, 10)
+    assert_holds_work(child, 3)
+
+
+def test_starting_and_stopping_among_busy_threads():
+    summary = run_case("load")[0].json("summary")
+    assert summary["complete"] and summary["heap"]["allocations"] >= 10
+
+
+def test_wrong_calls_and_failing_outputs_give_errors_and_harm_nothing():
+    trace, _ = two_traces()
+    trace.path.write_text("precious")
+    run(linked("api_standalone.c"), "errors", trace)
+    assert trace.path.read_text() == "precious"
+
+
+@pytest.mark.parametrize("case", ["takeover", "memory"])
+def test_a_recording_that_ends_early_says_so(case):
+    assert not run_case(case)[0].json("summary")["complete"]
+
+
+def test_a_collector_keeps_its_process():
+    own, _ = two_traces()
+    assert_holds_work(record(linked("api_standalone.c"), "collector", own), 10)
+    assert not own.path.exists()
+
+
+def test_without_the_library_starting_says_so():
+    run(build("api_standalone.c"), "absent", "unused")
+
+
+def fly(policy, zones, names_bytes=65536):
+    trace, after_reset = two_traces()
+    printed = run(linked("api_flight.c"), policy, zones, names_bytes, trace, after_reset).stdout
+    counts = dict(zip(COUNTS, map(int, printed.split())))
+    assert counts["observed"] == counts["stored"] + counts["dropped"] + counts["oversized"]
+    assert counts["stored"] == counts["retained"] + counts["overwritten"]
+    assert counts["oversized"] == 1
+    assert trace.json("summary")["flight"] == counts
+    assert [event["value"] for event in events(after_reset, "zone_value")] == [7]
+    return trace, counts, [event["value"] for event in events(trace, "zone_value")]
+
+
+def test_a_ring_with_room_keeps_everything():
+    trace, counts, numbers = fly("overwrite", 10)
+    assert numbers == list(range(10))
+    assert counts["overwritten"] == counts["dropped"] == 0
+    assert len(trace.json("dump")["events"]) == counts["retained"]
+
+
+def test_a_ring_that_wraps_keeps_the_newest_events_and_all_names():
+    trace, counts, numbers = fly("overwrite", 20_000)
+    assert counts["overwritten"] > 100 * counts["retained"] and counts["dropped"] == 0
+    assert counts["observed"] - fly("overwrite", 10)[1]["observed"] == 9 * (20_000 - 10)
+    assert len(numbers) > 20 and numbers == list(range(20_000 - len(numbers), 20_000))
+    [lock] = trace.json("locks", "--thread", "pilot")["locks"]
+    assert lock["name"] == "cockpit" and rows_in(lock["holders"], "numbered_zone")
+    assert [event["name"] for event in events(trace, "fiber_name")] == ["autopilot"]
+    assert [event["unit"] for event in events(trace, "plot_config")] == ["litres"]
+    assert not events(trace, "notice")
+
+
+def test_a_ring_that_stops_keeps_the_oldest_events():
+    trace, counts, numbers = fly("stop", 1000)
+    assert counts["overwritten"] == 0 and counts["dropped"] > 8000
+    assert len(numbers) > 20 and numbers == list(range(len(numbers)))
+    assert len(trace.json("dump")["events"]) == counts["retained"]
+    assert not trace.json("summary")["complete"]
+
+
+def test_a_full_buffer_of_names_is_admitted():
+    trace, _, numbers = fly("overwrite", 1000, names_bytes=4096)
+    assert numbers[-1] == 999
+    assert any("buffer for names was full" in text for text in trace.json("summary")["warnings"])

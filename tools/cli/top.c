@@ -1,0 +1,76 @@
+#include <langinfo.h>
+#include <locale.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/cli/framework/command.h"
+#include "tools/cli/recording_options.h"
+#include "tools/cli/top/screen.h"
+#include "tools/report/top/page.h"
+#include "tools/text/escape.h"
+#include "tools/text/terminal.h"
+
+enum { PRINTED_LINES = 48, MIN_INTERVAL_NS = 200000000 };
+
+static uint64_t interval_ns = 1000000000;
+static bool once;
+
+static const struct command_option options[] = {
+    {"interval", .letter = 'd', .time = &interval_ns,
+     .help = "The time between two screens, over which rates are taken"},
+    {"once", .flag = &once, .help = "Print one screen, as without a terminal"},
+    {0},
+};
+
+// Rates need two readings, so this takes one interval.
+static void print_one_screen(struct watch *watch, bool unicode)
+{
+    while (watch->feed && watch->updates < 2) {
+        watch_read(watch, -1);
+        watch_update(watch);
+    }
+    if (!watch->updates)
+        message_fail("the recording of process %d ended before there was anything to show",
+                     watch->pid);
+    top_page page = {0};
+    struct top_view view = {terminal_width(stdout), PRINTED_LINES, .unicode = unicode};
+    top_page_overview(&page, &watch->live, &watch->figures, &view);
+    ARRAY_FOR_EACH (line, &page) {
+        escape_terminal(stdout, text_of(line->text));
+        putchar('\n');
+    }
+    top_page_free(&page);
+    if (!watch->feed)
+        message_print("%s", watch->lost_collector
+                                ? "the collector is gone; these are its last figures"
+                                : "the recording has ended");
+}
+
+static int run(const struct invocation *call)
+{
+    pid_t pid = recording_options_pid(call->operands[0]);
+    if (interval_ns < MIN_INTERVAL_NS)
+        message_fail("--interval must be at least 200ms, the pace at which figures arrive");
+    setlocale(LC_CTYPE, "");
+    bool unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+    bool interactive = !once && isatty(STDIN_FILENO) && terminal_is_capable(stdout);
+    struct watch watch;
+    watch_open(&watch, pid, interval_ns);
+    if (!interactive || !screen_run(&watch, unicode))
+        print_one_screen(&watch, unicode);
+    watch_close(&watch);
+    return 0;
+}
+
+COMMAND(.name = "top", .group = GROUP_RECORDING, .operands = "PID", .run = run, .options = options,
+        .summary = "Watch the heap and the locks of a running process",
+        .description =
+            "Shows the heap's size and rates, the top and the fastest-growing sites, the contended "
+            "locks with their holders, and who waits for whom just now. PID is any process that "
+            "holdup is watching, in any mode; one in standby is recorded for as long as the view "
+            "is open. Without a terminal it prints one screen.\n\n"
+            "The arrows select a row and Tab a panel. Enter opens the row's stacks, s sorts by the "
+            "next column, p pauses, w writes a snapshot and q quits.",
+        .examples = {{"holdup top $(pidof redis-server)", "Watch a service"},
+                     {"holdup top 1234 --interval 10s > top.txt",
+                      "Save one screen, with rates over ten seconds"}})

@@ -1,0 +1,160 @@
+#include "tools/report/top/figures.h"
+
+#include <string.h>
+
+#include "tools/text/message.h"
+
+static const uint64_t GROWTH_TURN_NS = 10000000000;
+
+uint64_t top_advance(const struct map *previous, struct map *next, uint64_t key, uint64_t value)
+{
+    uint64_t before = map_get(previous, key);
+    if (value)
+        map_put(next, key, value);
+    return value > before ? value - before : 0;
+}
+
+double top_rate(double amount, uint64_t span_ns)
+{
+    return span_ns ? amount * 1e9 / (double)span_ns : 0;
+}
+
+static char *pool_title(const struct live *live, const struct heap_summary *summary,
+                        const struct heap_site *site)
+{
+    if (!site->pool)
+        return NULL;
+    uint32_t name = summary->pools.items[site->pool].name;
+    return string_format("[%s] ", name ? catalog_name(live->analysis.catalog, name) : "pool");
+}
+
+static void add_site(struct top_figures *figures, const struct live *live,
+                     const struct heap_summary *summary, const struct heap_site *site,
+                     struct top_baseline *next)
+{
+    const struct top_baseline *previous = &figures->previous;
+    const struct heap_figures *counts = &site->figures;
+    uint32_t pool = site->pool ? summary->pools.items[site->pool].name + 1 : 0;
+    uint64_t key = map_pair_key(pool, site->stack), span = figures->rate_span_ns;
+    uint64_t allocations =
+        top_advance(&previous->allocations, &next->allocations, key, counts->allocations);
+    uint64_t bytes = top_advance(&previous->allocated_bytes, &next->allocated_bytes, key,
+                                 counts->allocated_bytes);
+    uint64_t growth =
+        top_advance(&figures->older.live_bytes, &next->live_bytes, key, counts->leaked_bytes);
+    if (!site->pool) {
+        figures->allocation_rate += top_rate((double)allocations, span);
+        figures->byte_rate += top_rate((double)bytes, span);
+    }
+    if (counts->leaked_allocations || allocations)
+        *ARRAY_ADD(&figures->panels[PANEL_SITES]) = (struct top_row){
+            {(double)counts->leaked_bytes, (double)counts->leaked_allocations,
+             top_rate((double)allocations, span), top_rate((double)bytes, span)},
+            .title = pool_title(live, summary, site),
+            .stack = site->stack,
+        };
+    if (growth && figures->older.time)
+        *ARRAY_ADD(&figures->panels[PANEL_GROWTH]) = (struct top_row){
+            {top_rate((double)growth, figures->growth_span_ns), (double)counts->leaked_bytes},
+            .title = pool_title(live, summary, site),
+            .stack = site->stack,
+        };
+}
+
+void top_add_heap(struct top_figures *figures, struct live *live, struct top_baseline *next)
+{
+    struct heap_summary *summary = heap_summarize(live->heap);
+    const struct heap_figures *totals = &summary->pools.items[0].figures;
+    figures->live_bytes = totals->leaked_bytes;
+    figures->live_blocks = totals->leaked_allocations;
+    figures->peak_bytes = totals->peak_bytes;
+    figures->allocation_rate = figures->byte_rate = 0;
+    ARRAY_FOR_EACH (site, &summary->sites)
+        add_site(figures, live, summary, site, next);
+    heap_summary_destroy(summary);
+}
+
+static void free_baseline(struct top_baseline *baseline)
+{
+    map_free(&baseline->live_bytes);
+    map_free(&baseline->allocations);
+    map_free(&baseline->allocated_bytes);
+    map_free(&baseline->waits);
+    map_free(&baseline->wait_ns);
+    map_free(&baseline->blocked_ns);
+    map_free(&baseline->open_wait_ns);
+    *baseline = (struct top_baseline){0};
+}
+
+static void free_rows(struct top_figures *figures)
+{
+    for (unsigned panel = 0; panel < PANEL_COUNT; panel++) {
+        ARRAY_FOR_EACH (row, &figures->panels[panel]) {
+            ARRAY_FOR_EACH (stack, &row->stacks)
+                free(stack->heading);
+            ARRAY_FREE(&row->stacks);
+            free(row->title);
+        }
+        ARRAY_FREE(&figures->panels[panel]);
+    }
+}
+
+// Takes the live bytes out of `next` when a growth baseline is due.
+static void turn_growth_baselines(struct top_figures *figures, struct top_baseline *next)
+{
+    struct top_baseline *due = figures->older.time ? &figures->newer : &figures->older;
+    uint64_t last = GREATER(figures->older.time, figures->newer.time);
+    if (last && next->time - last < GROWTH_TURN_NS)
+        return;
+    if (due->time) {
+        free_baseline(&figures->older);
+        figures->older = figures->newer;
+    }
+    *due = (struct top_baseline){.time = next->time, .live_bytes = next->live_bytes};
+    next->live_bytes = (struct map){0};
+}
+
+void top_figures_update(struct top_figures *figures, struct live *live)
+{
+    struct top_baseline next = {.time = live->analysis.model->now};
+    if (next.time <= figures->now)
+        return;
+    free_rows(figures);
+    figures->now = next.time;
+    figures->rate_span_ns = next.time - figures->previous.time;
+    figures->growth_span_ns = figures->older.time ? next.time - figures->older.time : 0;
+    figures->history = live->history;
+    top_add_heap(figures, live, &next);
+    top_add_locks(figures, live, &next);
+    turn_growth_baselines(figures, &next);
+    free_baseline(&figures->previous);
+    figures->previous = next;
+}
+
+// Ties are broken, so that rows do not trade places from one screen to the next.
+static int compare_rows(const void *left, const void *right, void *value)
+{
+    const struct top_row *a = left, *b = right;
+    for (unsigned turn = 0; turn < TOP_VALUES; turn++) {
+        unsigned index = (*(const unsigned *)value + turn) % TOP_VALUES;
+        if (a->values[index] != b->values[index])
+            return a->values[index] < b->values[index] ? 1 : -1;
+    }
+    return (a->stack > b->stack) - (a->stack < b->stack);
+}
+
+void top_figures_sort(struct top_figures *figures, enum top_panel panel, unsigned value)
+{
+    top_rows *rows = &figures->panels[panel];
+    if (rows->count)
+        qsort_r(rows->items, rows->count, sizeof *rows->items, compare_rows, &value);
+}
+
+void top_figures_free(struct top_figures *figures)
+{
+    free_rows(figures);
+    free_baseline(&figures->previous);
+    free_baseline(&figures->older);
+    free_baseline(&figures->newer);
+    memset(figures, 0, sizeof *figures);
+}
