@@ -24,7 +24,8 @@ COMMAND(.name = "summary", .group = GROUP_REPORTS, .operands = "FILE", .run = ru
             "the heap and the locks follow, with the leading sites and locks, then the processes "
             "with how each ended, and the threads.\n\n"
             "CSV lists the totals under the names that 'holdup check --max' takes.",
-        .formats = "text|json|csv", .sort_by = {summary_site_columns, summary_lock_columns},
+        .shows_leaks = true, .formats = "text|json|csv",
+        .sort_by = {summary_site_columns, summary_lock_columns},
         .examples = {{"holdup summary run.holdup", "See what is wrong"},
                      {"holdup summary run.holdup -t 30s- --pid 4242",
                       "Look at one process after its start-up"},

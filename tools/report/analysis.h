@@ -41,6 +41,7 @@ struct analysis {
 
     struct analysis_source *source;
     struct stack_names *names;
+    struct heap_results *heap_results;
 };
 
 // Exits with a message where the file is no readable trace. The options are copied.

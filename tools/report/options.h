@@ -69,4 +69,6 @@ struct report_options {
     struct string_list wrappers; // Shell patterns.
     struct string_list debug_directories;
     const char *sysroot;
+    struct string_list suppressions; // Paths.
+    bool runtime_leaks;
 };

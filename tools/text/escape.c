@@ -204,7 +204,7 @@ size_t escape_fitted(FILE *out, struct text text, size_t width)
     if (width < 2)
         return 0;
     // The end of a name, with its file and line, says more than its namespaces do.
-    struct text head = {text.bytes, escape_prefix_length(text, (width - 2) / 3)};
+    struct text head = {text.bytes, escape_prefix_length(text, (width - 2) / 5)};
     size_t tail_room = width - 2 - escape_width(head);
     size_t tail_start = escape_prefix_length(text, whole - tail_room);
     if (escape_width((struct text){text.bytes, tail_start}) < whole - tail_room)

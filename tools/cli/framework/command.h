@@ -93,6 +93,7 @@ struct command {
     const char *formats;                              // "text|json|csv". The first is the default.
     const struct column *sort_by[COMMAND_MAX_TABLES]; // The tables that --sort may name.
     bool takes_metric;
+    bool shows_leaks; // Takes --suppressions and --runtime-leaks, as one with a metric does.
     unsigned omitted; // report_omission
 };
 

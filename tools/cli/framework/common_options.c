@@ -65,6 +65,12 @@ static const struct {
      WITHOUT_TOP},
     {{"sort", .value = "FIELD", .choice = &sort, .help = "Order the rows by this field"}, 0},
     {{"metric", .choices = METRIC_NAMES, .choice = &metric, .help = "What to weigh stacks by"}, 0},
+    {{"suppressions", .value = "FILE", .list = &options.suppressions,
+      .help = "Do not charge the leaks that this LeakSanitizer file names; may be repeated"},
+     0},
+    {{"runtime-leaks", .flag = &options.runtime_leaks,
+      .help = "Count the C and C++ runtimes' own blocks as leaks"},
+     0},
     {{"depth", .count = &options.depth, .help = "Show this many frames of each stack in text"}, 0},
     {{"wrapper", .value = "PATTERN", .list = &options.wrappers,
       .help = "Lead with the callers of functions that match this shell pattern; may be repeated"},
@@ -109,6 +115,8 @@ static bool adapt(struct command_option *option, const struct command *command,
         option->choices = list->sort_choices;
     if (option->choice == &metric)
         return command->takes_metric;
+    if (option->list == &options.suppressions || option->flag == &options.runtime_leaks)
+        return command->shows_leaks || command->takes_metric;
     return !option->choice || option->choices;
 }
 

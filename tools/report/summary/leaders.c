@@ -5,6 +5,7 @@
 
 #include "runtime/base/map.h"
 #include "tools/report/stack.h"
+#include "tools/text/message.h"
 #include "tools/text/units.h"
 
 enum { LEADERS_PER_FIGURE = 3, TOP_LOCKS = 3, NOTABLE_PERCENT = 2 };
