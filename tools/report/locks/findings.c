@@ -19,7 +19,8 @@ enum {
     HOT_ACQUISITIONS = 10000,
     HOT_WAITS = 20,
     HOT_LIGHT_WAITS = 500,
-    ALLOCATION_NS = 100, // A rough cost, only to rank by.
+    LEAST_ALLOCATIONS = 10,
+ ALLOCATION_NS = 100, // A rough cost, only to rank by.
     EXAMINED_LOCKS = 32,
     DEADLOCK_RANK = 100,
     ORDER_CYCLE_RANK = 70,
@@ -178,7 +179,7 @@ static bool allocates_while_blocking(const struct examiner *examiner, const stru
 {
     const struct lock_counts *counts = &holder->counts;
     return matters(examiner, counts->blocked_ns) && counts->blocking_allocations &&
-           counts->allocations >= holder->count / 2;
+           counts->allocations >= GREATER(holder->count / 2, (uint64_t)LEAST_ALLOCATIONS);
 }
 
 static void add_allocation(const struct examiner *examiner, const struct lock_row *row,
