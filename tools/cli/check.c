@@ -63,6 +63,7 @@ COMMAND(.name = "check", .group = GROUP_SHARING, .operands = "FILE", .run = run,
             "checked.\n\n"
             "A trace that is incomplete fails, and so does a limit on what was not recorded.",
         .options = options, .formats = "text|json|csv", .omitted = WITHOUT_MATCH,
+        .shows_leaks = true,
         .examples = {
             {"holdup check test.holdup --max heap.leaked_bytes=1M --max locks.wait_ns=50ms",
              "Fail on a leak or on contention"},

@@ -5,12 +5,12 @@
 #include "tools/report/compare/measures.h"
 #include "tools/report/stack.h"
 
-enum { BLAMED = 3, INDENT = 6 };
+enum { BLAMED = 3, INDENT = 6, AMOUNT_WIDTH = 10 };
 
 struct outcome {
     const char *kind; // "limit", "baseline" or "complete".
     char path[sizeof((struct summary_field *)NULL)->path];
-    const char *field; // The path, once the outcome is in its place.
+    const char *field;               // The path, once the outcome is in its place.
     uint64_t value, limit, baseline; // The first and the last may be TABLE_UNKNOWN.
     bool passed, estimated;
     struct human (*human)(uint64_t);
@@ -108,8 +108,9 @@ static void apply_baseline(struct judge *judge, const struct measure_type *type)
     const struct measure *new = profile_find(judge->profile, PROFILE_TOTALS, "", type->name);
     if (!old)
         return;
-    double allowed = (double)old->value * judge->gate->tolerance_percent / 100 +
-                     (double)measure_slack(type, old->value, old->variance + (new ? new->variance : 0));
+    double allowed =
+        (double)old->value * judge->gate->tolerance_percent / 100 +
+        (double)measure_slack(type, old->value, old->variance + (new ? new->variance : 0));
     struct outcome *outcome = add_outcome(judge, "baseline", type->name);
     outcome->value = new ? new->value : TABLE_UNKNOWN;
     outcome->baseline = old->value;
@@ -170,10 +171,13 @@ static void print_culprits(struct report *report, const struct judge *judge,
         struct human amount = outcome->baseline == TABLE_UNKNOWN
                                   ? outcome->human(culprit->value)
                                   : human_change((int64_t)culprit->value, outcome->human);
-        report_line(report, INDENT, STYLE_PLAIN, "%11s  %s", amount.text, culprit->name);
-        if (culprit->stack)
-            report_line(report, INDENT + 13, STYLE_DIM, "at %s",
-                        stack_site(report->analysis, culprit->stack));
+        char label[sizeof amount.text + INDENT + 2];
+        int width = snprintf(label, sizeof label, "%*s  ", INDENT + AMOUNT_WIDTH, amount.text);
+        report_item(report, label, STYLE_PLAIN, culprit->name);
+        const struct symbol_frame *caller =
+            symbols_caller(report->analysis->symbols, culprit->stack);
+        if (caller && caller->file)
+            report_line(report, (unsigned)width, STYLE_DIM, "at %s:%u", caller->file, caller->line);
     }
     ARRAY_FREE(&culprits);
 }
@@ -201,7 +205,6 @@ static void print_outcome(struct report *report, const struct judge *judge,
                 has_baseline ? outcome->human(outcome->baseline).text : "");
     print_culprits(report, judge, outcome);
 }
-
 
 static void require_complete(struct judge *judge, const struct profile *profile, const char *path)
 {
@@ -256,9 +259,10 @@ bool gate_apply(struct report *report, const struct gate *gate, const struct pro
         table_print(report, &(struct table){"checks", outcome_columns, TABLE_ROWS(&judge.outcomes),
                                             .is_main = report->format == FORMAT_CSV,
                                             .details = write_culprits, .context = &judge});
-    report_explain(report, "Against a baseline, a total may grow by the tolerance, plus light "
-                           "mode's sampling error. Waiting may also grow by a quarter, or by 20 ms, "
-                           "since it depends on the scheduler.");
+    report_explain(report,
+                   "Against a baseline, a total may grow by the tolerance, plus light "
+                   "mode's sampling error. Waiting may also grow by a quarter, or by 20 ms, "
+                   "since it depends on the scheduler.");
     ARRAY_FREE(&judge.outcomes);
     return !failures;
 }

@@ -13,6 +13,9 @@ const struct measure_type measure_types[MEASURE_IDS] = {
     [TOTAL_LEAKED_BYTES] = {"heap.leaked_bytes", UNIT_BYTES, STEADY, SOURCE_HEAP, true},
     [TOTAL_LEAKED_ALLOCATIONS] = {"heap.leaked_allocations", UNIT_COUNT, STEADY, SOURCE_HEAP, true},
     [TOTAL_RESIDENT_PEAK] = {"resident.peak_bytes", UNIT_BYTES, TYPICAL, SOURCE_ALWAYS, true},
+    [TOTAL_RESIDENT_MEAN] = {"resident.mean_bytes", UNIT_BYTES, TYPICAL, SOURCE_ALWAYS, true},
+    [TOTAL_RESIDENT_OVERHEAD] = {"resident.mean_overhead_bytes", UNIT_BYTES, TYPICAL, SOURCE_HEAP,
+                                 true},
     [TOTAL_RESIDENT_FINAL] = {"resident.final_bytes", UNIT_BYTES, TYPICAL, SOURCE_ALWAYS, true},
     [TOTAL_ACQUISITIONS] = {"locks.acquisitions", UNIT_COUNT, STEADY, SOURCE_HOLDS, true},
     [TOTAL_CONTENDED] = {"locks.contended", UNIT_COUNT, SCHEDULED, SOURCE_WAITS, true},
@@ -26,7 +29,7 @@ const struct measure_type measure_types[MEASURE_IDS] = {
     [MEASURE_PEAK_BYTES] = {"peak_bytes", UNIT_BYTES, TYPICAL, SOURCE_HEAP, false},
     [MEASURE_LEAKED_BYTES] = {"leaked_bytes", UNIT_BYTES, STEADY, SOURCE_HEAP, false},
     [MEASURE_LEAKED_ALLOCATIONS] = {"leaked_allocations", UNIT_COUNT, STEADY, SOURCE_HEAP, false},
-[MEASURE_ACQUISITIONS] = {"acquisitions", UNIT_COUNT, STEADY, SOURCE_HOLDS, false},
+    [MEASURE_ACQUISITIONS] = {"acquisitions", UNIT_COUNT, STEADY, SOURCE_HOLDS, false},
     [MEASURE_CONTENDED] = {"contended", UNIT_COUNT, SCHEDULED, SOURCE_WAITS, false},
     [MEASURE_WAIT] = {"wait_ns", UNIT_TIME, SCHEDULED, SOURCE_WAITS, false},
     [MEASURE_HOLD] = {"hold_ns", UNIT_TIME, SCHEDULED, SOURCE_HOLDS, false},
@@ -62,7 +65,8 @@ uint64_t measure_noise(const struct measure_type *type, uint64_t greater, double
 
 uint64_t measure_slack(const struct measure_type *type, uint64_t value, double variance)
 {
-    return type->steadiness == STEADY ? whole(deviations * sqrt(variance)) : measure_noise(type, value, variance);
+    return type->steadiness == STEADY ? whole(deviations * sqrt(variance))
+                                      : measure_noise(type, value, variance);
 }
 
 static struct human (*const human_units[])(uint64_t) = {human_count, human_bytes, human_time};

@@ -8,12 +8,18 @@
 enum { TEXT_NAMES = 8, INDENT = 2 };
 
 const struct column change_columns[] = {
-    COLUMN(struct change, subject, COLUMN_STRING), COLUMN(struct change, name, COLUMN_STRING),
-    COLUMN(struct change, metric, COLUMN_STRING),  COLUMN(struct change, old, COLUMN_COUNT),
-    COLUMN(struct change, new, COLUMN_COUNT),      COLUMN(struct change, change, COLUMN_COUNT_CHANGE),
-    COLUMN(struct change, relative, COLUMN_REAL),  COLUMN(struct change, noise, COLUMN_COUNT),
-    COLUMN(struct change, verdict, COLUMN_STRING), COLUMN(struct change, significant, COLUMN_BOOL),
-    COLUMN(struct change, weight, COLUMN_REAL),    {0},
+    COLUMN(struct change, subject, COLUMN_STRING),
+    COLUMN(struct change, name, COLUMN_STRING),
+    COLUMN(struct change, metric, COLUMN_STRING),
+    COLUMN(struct change, old, COLUMN_COUNT),
+    COLUMN(struct change, new, COLUMN_COUNT),
+    COLUMN(struct change, change, COLUMN_COUNT_CHANGE),
+    COLUMN(struct change, relative, COLUMN_REAL),
+    COLUMN(struct change, noise, COLUMN_COUNT),
+    COLUMN(struct change, verdict, COLUMN_STRING),
+    COLUMN(struct change, significant, COLUMN_BOOL),
+    COLUMN(struct change, weight, COLUMN_REAL),
+    {0},
 };
 
 static const struct {
@@ -29,7 +35,8 @@ struct human change_percent(const struct change *change)
     if (change->change && !change->old)
         snprintf(percent.text, sizeof percent.text, "new");
     else if (change->relative >= 9)
-        snprintf(percent.text, sizeof percent.text, "x%.24s", human_real(change->relative + 1).text);
+        snprintf(percent.text, sizeof percent.text, "x%.24s",
+                 human_real(change->relative + 1).text);
     else if (change->change)
         snprintf(percent.text, sizeof percent.text, "%+.1f%%", 100 * change->relative);
     return percent;
@@ -75,10 +82,12 @@ static void print_totals(struct report *report, const change_list *totals)
 static void print_named(struct report *report, const change_list *changes,
                         const struct change *first, bool shows_noise)
 {
-    report_line(report, INDENT, STYLE_NAME, "%s", first->name);
-    if (first->stack)
-        report_line(report, 2 * INDENT, STYLE_DIM, "at %s", stack_site(first->analysis, first->stack));
-    for (const struct measure_type *type = measure_types; type < measure_types + MEASURE_IDS; type++)
+    report_paragraph(report, INDENT, STYLE_NAME, "%s", first->name);
+    const struct symbol_frame *caller = symbols_caller(first->analysis->symbols, first->stack);
+    if (caller && caller->file)
+        report_line(report, 2 * INDENT, STYLE_DIM, "at %s:%u", caller->file, caller->line);
+    for (const struct measure_type *type = measure_types; type < measure_types + MEASURE_IDS;
+         type++)
         ARRAY_FOR_EACH (change, changes)
             if (change->type == type && (change->significant || shows_noise) &&
                 strcmp(change->name, first->name) == 0)
@@ -125,10 +134,11 @@ static void print_trace(struct report *report, const char *side, const struct an
     const char *mode = model->info.mode == MODE_LIGHT ? "light" : "exact";
     enum allocator_kind allocator = ALLOCATOR_OTHER;
     ARRAY_FOR_EACH (process, &model->processes)
-        allocator = (*process)->selected && (*process)->allocator ? (*process)->allocator : allocator;
+        allocator =
+            (*process)->selected && (*process)->allocator ? (*process)->allocator : allocator;
     report_line(report, 0, STYLE_PLAIN, "%s  %s, %s to %s, %s mode, %s allocator", side,
-                analysis->path, human_time(analysis->from).text, human_time(analysis->to).text, mode,
-                allocators[allocator]);
+                analysis->path, human_time(analysis->from).text, human_time(analysis->to).text,
+                mode, allocators[allocator]);
     if (!report->json)
         return;
     json_begin_object(report->json, side);
@@ -156,10 +166,10 @@ static void print_subject(struct report *report, enum profile_subject subject,
                           const change_list *changes, bool shows_noise)
 {
     if (report->json) {
-        table_print(report, &(struct table){sections[subject].key, change_columns,
-                                            TABLE_ROWS(changes), .is_filtered = true,
-                                            .is_main = subject != PROFILE_TOTALS,
-                                            .details = write_stack});
+        table_print(report,
+                    &(struct table){sections[subject].key, change_columns, TABLE_ROWS(changes),
+                                    .is_filtered = true, .is_main = subject != PROFILE_TOTALS,
+                                    .details = write_stack});
     } else if (changes->count) {
         report_heading(report, "%s", sections[subject].title);
         if (subject == PROFILE_TOTALS)

@@ -15,19 +15,20 @@ enum {
     LONG_SINGLE_HOLD_NS = 250 * MILLISECOND,
     LONG_LIGHT_WAIT_NS = 10 * MILLISECOND,
     SHORT_HOLD_NS = 20 * MICROSECOND,
-    SHORT_LIGHT_WAIT_NS = 200 * MICROSECOND,
+    SHORT_LIGHT_WAIT_NS = MILLISECOND,
     HOT_ACQUISITIONS = 10000,
     HOT_WAITS = 20,
-    HOT_LIGHT_WAITS = 500,
+    HOT_LIGHT_WAITS = 100,
     LEAST_ALLOCATIONS = 10,
- ALLOCATION_NS = 100, // A rough cost, only to rank by.
+    ALLOCATION_NS = 100, // A rough cost, only to rank by.
     EXAMINED_LOCKS = 32,
     DEADLOCK_RANK = 100,
     ORDER_CYCLE_RANK = 70,
     HIGHEST_COST_RANK = 59,
 };
 
-static const double least_share = 0.05, least_hot_share = 0.1;
+static const double least_share = 0.05, least_hot_share = 0.1, habitual_share = 0.2;
+static const double negligible_part = 0.01;
 
 struct examiner {
     const struct lock_rows *rows;
@@ -84,11 +85,11 @@ static void add_deadlock(const struct examiner *examiner, const struct lock_cycl
     add(examiner, name,
         (struct finding){
             .kind = "deadlock",
-            .text = cycle->length == 1
-                        ? string_format("Deadlock: a thread waits for %s, which it holds itself.",
-                                        name)
-                        : string_format("Deadlock: %zu threads wait for each other's locks: %s.",
-                                        cycle->length, circle),
+            .text =
+                cycle->length == 1
+                    ? string_format("Deadlock: a thread waits for %s, which it holds itself.", name)
+                    : string_format("Deadlock: %zu threads wait for each other's locks: %s.",
+                                    cycle->length, circle),
             .evidence = string_format(
                 "Thread %u of process %u holds %s%s%s and has waited since %s, in %s. "
                 "`holdup locks` shows every thread.",
@@ -123,7 +124,8 @@ static void add_order_cycle(const struct examiner *examiner, const struct lock_c
                                       site(examiner, first->wanted_stack), name,
                                       site(examiner, last->wanted_stack),
                                       lock_rows_exact_name(examiner->rows, last->group), name),
-            .remedy = "Take these locks in one order everywhere, or try the inner one and back off.",
+            .remedy =
+                "Take these locks in one order everywhere, or try the inner one and back off.",
             .stack = last->wanted_stack,
             .rank = ORDER_CYCLE_RANK,
         });
@@ -164,9 +166,9 @@ static void add_long_hold(const struct examiner *examiner, const struct lock_row
     add(examiner, row->name,
         (struct finding){
             .kind = "long_hold",
-            .text = string_format("%s holds the lock %s for long, and kept others waiting for %s.",
-                                  site(examiner, holder->stack), row->name,
-                                  human_time(counts->blocked_ns).text),
+            .text = string_format(
+                "%s holds the lock '%s' for long, and kept others waiting for %s.",
+                site(examiner, holder->stack), row->name, human_time(counts->blocked_ns).text),
             .evidence = evidence,
             .remedy = "Move slow work, I/O and sleeps out of the critical section: copy what is "
                       "needed under the lock, and work on the copy.",
@@ -191,15 +193,17 @@ static void add_allocation(const struct examiner *examiner, const struct lock_ro
     add(examiner, row->name,
         (struct finding){
             .kind = "allocation_under_lock",
-            .text = string_format("%s allocates while it holds the contended lock %s.",
+            .text = string_format("%s allocates while it holds the contended lock '%s'.",
                                   site(examiner, holder->stack), row->name),
-            .evidence = string_format("%s allocation%s (%s) in %s hold%s, which kept others "
-                                      "waiting for %s.",
-                                      human_count(counts->allocations).text,
-                                      plural(counts->allocations),
-                                      human_bytes(counts->allocated_bytes).text,
-                                      human_count(holder->count).text, plural(holder->count),
-                                      human_time(counts->blocked_ns).text),
+            .evidence = string_format(
+                "%s allocation%s (%s) in %s hold%s, which kept others "
+                "waiting for %s.%s",
+                human_count(counts->allocations).text, plural(counts->allocations),
+                human_bytes(counts->allocated_bytes).text, human_count(holder->count).text,
+                plural(holder->count), human_time(counts->blocked_ns).text,
+                part < negligible_part
+                    ? " They are a tiny part of these holds, so shorten the rest first."
+                    : ""),
             .remedy = "Allocate before taking the lock, and free after releasing it.",
             .stack = stack,
             .rank = rank_of(examiner, counts->blocked_ns) * LESSER(part, 0.9),
@@ -231,12 +235,14 @@ static void add_hot_lock(const struct examiner *examiner, const struct lock_row 
     add(examiner, row->name,
         (struct finding){
             .kind = "hot_lock",
-            .text = string_format("The lock %s is held briefly but so often that threads waited "
-                                  "%s for it.",
-                                  row->name, human_time(counts->wait_ns).text),
+            .text = string_format("The lock '%s' is held briefly but so often that threads waited "
+                                  "%s for it in all, in a run of %s.",
+                                  row->name, human_time(counts->wait_ns).text,
+                                  human_time((uint64_t)examiner->duration).text),
             .evidence = string_format(
-                "%s. %s caused %s of the waiting, and %s was hand-off.", figures,
-                site(examiner, holder->stack), human_percent(holder->share).text,
+                "%s. %s caused %s of the waiting; for %s of it the lock was free, but the waiter "
+                "had yet to get a CPU.",
+                figures, site(examiner, holder->stack), human_percent(holder->share).text,
                 human_percent((double)counts->handoff_ns / (double)counts->wait_ns).text),
             .remedy = row->instances > 1
                           ? "Take these locks less often by batching, or spread the busy keys over "
@@ -279,12 +285,13 @@ static void add_wait_chain(const struct examiner *examiner, const struct stall_s
     add(examiner, sum->held->name,
         (struct finding){
             .kind = "wait_chain",
-            .text = string_format("Threads waited %s for the lock %s while its holder itself "
-                                  "waited; at the root, %s held %s.",
+            .text = string_format("Threads waited %s for the lock '%s' while its holder itself "
+                                  "waited; at the root, %s held '%s'.",
                                   human_time(sum->blocked_ns).text, sum->held->name,
                                   site(examiner, root), end->awaited->name),
             .evidence = string_format(
-                "%s held it and waited for %s in %s, %s time%s, which is %s of the waiting for it. "
+                "%s held it and waited for '%s' in %s, %s time%s, which is %s of the waiting for "
+                "it. "
                 "The chain has %zu locks.",
                 site(examiner, sum->worst->holder->stack), sum->awaited->name,
                 site(examiner, sum->worst->inner->stack), human_count(sum->count).text,
@@ -303,7 +310,7 @@ static void add_condition_stall(const struct examiner *examiner, const struct st
     add(examiner, sum->held->name,
         (struct finding){
             .kind = "lock_held_across_condition_wait",
-            .text = string_format("%s keeps the lock %s while it waits on a condition of %s.",
+            .text = string_format("%s keeps the lock '%s' while it waits on a condition of '%s'.",
                                   site(examiner, sum->worst->inner->stack), sum->held->name,
                                   sum->awaited->name),
             .evidence = string_format(
@@ -322,7 +329,10 @@ static void add_condition_stall(const struct examiner *examiner, const struct st
 static void examine_stall(const struct examiner *examiner, const struct stall_sum *sum)
 {
     if (sum->on_condition) {
-        if (GREATER(sum->stalled_ns, sum->blocked_ns) >= LEAST_WAIT_NS)
+        // One that kept nobody waiting is worth a word only as a habit, not at shutdown, say.
+        if (sum->blocked_ns >= LEAST_WAIT_NS ||
+            (sum->stalled_ns >= LEAST_WAIT_NS &&
+             share_of_run(examiner, sum->stalled_ns) >= habitual_share))
             add_condition_stall(examiner, sum);
     } else if (matters(examiner, sum->blocked_ns) &&
                sum->blocked_ns >= sum->held->counts.wait_ns / 4 &&

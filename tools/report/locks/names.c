@@ -31,6 +31,14 @@ static const char *caller_of(struct analysis *analysis, uint32_t stack)
     return caller && !caller->file ? caller->label : stack_site(analysis, stack);
 }
 
+// An allocator's frames count as wrappers, so its own locks would pass for its caller's.
+static bool is_inside_allocator(struct analysis *analysis, uint32_t stack)
+{
+    const struct symbol_stack *resolved = stack_resolve(analysis, stack);
+    const char *module = resolved->caller ? resolved->frames.items[0]->module : NULL;
+    return module && strstr(strrchr(module, '/') ?: module, "malloc.so");
+}
+
 static char *name_variable(struct analysis *analysis, const struct lock_origin *origin,
                            bool with_offset)
 {
@@ -52,7 +60,10 @@ static char *name_origin(struct analysis *analysis, const struct lock_origin *or
     if (origin->kind == LOCK_NAMED)
         return string_format("%s", catalog_name(analysis->catalog, origin->id));
     if (origin->kind == LOCK_FIRST_USE)
-        return string_format("first used in %s", caller_of(analysis, origin->first_use));
+        return string_format(is_inside_allocator(analysis, origin->first_use)
+                                 ? "the allocator's, first used under %s"
+                                 : "first used in %s",
+                             caller_of(analysis, origin->first_use));
     const char *site = caller_of(analysis, origin->id);
     return origin->offset && with_offset
                ? string_format("block+%" PRIu64 " from %s", origin->offset, site)

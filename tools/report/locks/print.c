@@ -6,8 +6,8 @@
 
 enum { DETAILED_LOCKS = 3, TEXT_USES = 3, USE_INDENT = 2 };
 
-#define SHOWN(type, member, ...)                                                      \
-    {                                                                                 \
+#define SHOWN(type, member, ...)                                                     \
+    {                                                                                \
 #member, offsetof(type, shown.member), sizeof(uint64_t), .kind = __VA_ARGS__ \
     }
 
@@ -39,14 +39,13 @@ const struct column lock_columns[] = {
 // Each begins with the lock's name, which a table beneath that lock leaves out.
 const struct column lock_holder_columns[] = {
     COLUMN(struct lock_use, lock, COLUMN_STRING, "lock"),
-    SHOWN(struct lock_use, blocked_ns, COLUMN_TIME, "blocked"),
-    COLUMN(struct lock_use, share, COLUMN_SHARE, "share"),
+    SHOWN(struct lock_use, blocked_ns, COLUMN_TIME, "blocked", .hide_empty = true),
+    COLUMN(struct lock_use, share, COLUMN_SHARE, "share", .hide_empty = true),
     COLUMN(struct lock_use, count, COLUMN_COUNT, "holds"),
     SHOWN(struct lock_use, hold_ns, COLUMN_TIME, "held", .hide_empty = true),
     SHOWN(struct lock_use, allocations, COLUMN_COUNT, "allocs", .hide_empty = true),
     SHOWN(struct lock_use, allocated_bytes, COLUMN_BYTES),
-    SHOWN(struct lock_use, longest_hold_ns, COLUMN_TIME, "longest", .optional = true,
-          .hide_empty = true),
+    SHOWN(struct lock_use, longest_hold_ns, COLUMN_TIME),
     SHOWN(struct lock_use, blocking_holds, COLUMN_COUNT),
     COLUMN(struct lock_use, mark, COLUMN_STRING, "mark", .hide_empty = true),
     COLUMN(struct lock_use, stack, COLUMN_STACK, "holder"),
@@ -56,7 +55,7 @@ const struct column lock_holder_columns[] = {
 const struct column lock_waiter_columns[] = {
     COLUMN(struct lock_use, lock, COLUMN_STRING, "lock"),
     SHOWN(struct lock_use, wait_ns, COLUMN_TIME, "waited"),
-    COLUMN(struct lock_use, share, COLUMN_SHARE, "share"),
+    COLUMN(struct lock_use, share, COLUMN_SHARE, "share", .hide_empty = true),
     COLUMN(struct lock_use, count, COLUMN_COUNT, "waits"),
     SHOWN(struct lock_use, timeouts, COLUMN_COUNT, "gave up", .hide_empty = true),
     SHOWN(struct lock_use, longest_wait_ns, COLUMN_TIME, "longest", .optional = true),
@@ -100,9 +99,9 @@ static void print_holder_details(struct report *report, const void *row, void *c
     if (report->json)
         stack_json(report->json, "allocation_stack", report->analysis, use->allocation_stack);
     else if (use->allocation_stack && use->counts.allocations)
-        report_line(report, USE_INDENT + 4, STYLE_DIM, "allocated %s while holding, as in %s",
-                    human_bytes(use->counts.allocated_bytes).text,
-                    stack_site(report->analysis, use->allocation_stack));
+        report_paragraph(report, USE_INDENT + 4, STYLE_DIM, "allocated %s while holding, as in %s",
+                         human_bytes(use->counts.allocated_bytes).text,
+                         stack_site(report->analysis, use->allocation_stack));
 }
 
 static void print_uses(struct report *report, const struct printer *printer, const lock_uses *uses,
@@ -275,6 +274,10 @@ static void print_totals(struct report *report, const struct lock_rows *rows)
                          "them: acquisitions, holds and the lock order are unknown.",
                          human_count(totals->contended).text, plural(totals->contended),
                          human_time(totals->wait_ns).text, length.text);
+    } else if (rows->list.count && !totals->contended) {
+        report_paragraph(report, 2, STYLE_PLAIN, "%s acquisition%s in %s, and nobody had to wait.",
+                         human_count(totals->acquisitions).text, plural(totals->acquisitions),
+                         length.text);
     } else if (rows->list.count) {
         report_paragraph(report, 2, STYLE_PLAIN, "%s acquisition%s in %s; %s wait%s took %s.",
                          human_count(totals->acquisitions).text, plural(totals->acquisitions),
