@@ -55,3 +55,17 @@ static inline void fields_series(struct fields *fields, struct series *series)
     else
         series_save(series, fields->out);
 }
+
+static inline void fields_gauge(struct fields *fields, struct gauge *gauge)
+{
+    FIELDS_NUMBER(fields, gauge->value);
+    FIELDS_TIME(fields, gauge->changed_at);
+    fields_series(fields, &gauge->history);
+}
+
+// Starts a record to be saved, whose first number says what it holds.
+static inline void fields_begin(struct fields *fields, uint64_t kind)
+{
+    fields->out->size = 0;
+    buffer_put_number(fields->out, kind);
+}

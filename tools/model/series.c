@@ -94,6 +94,38 @@ void series_free(struct series *series)
     *series = (struct series){0};
 }
 
+void gauge_set(struct gauge *gauge, struct timeline *timeline, uint64_t now, uint64_t value)
+{
+    timeline_advance(timeline, now);
+    if (gauge->changed_at < timeline_time(timeline, timeline->count - 1))
+        series_set(&gauge->history, timeline, gauge->changed_at, gauge->value);
+    gauge->value = value;
+    gauge->changed_at = now;
+}
+
+void gauge_restart(struct gauge *gauge, uint64_t now)
+{
+    series_free(&gauge->history);
+    gauge->history.initial = gauge->value;
+    gauge->changed_at = now;
+}
+
+struct series gauge_history(const struct gauge *gauge, const struct timeline *timeline)
+{
+    struct series history = {0};
+    series_add(&history, &gauge->history, timeline);
+    series_set(&history, timeline, gauge->changed_at, gauge->value);
+    return history;
+}
+
+void gauge_sample(const struct gauge *gauge, const struct timeline *timeline, uint64_t *values)
+{
+    series_sample(&gauge->history, timeline, values);
+    for (uint32_t i = 0; i < timeline->count; i++)
+        if (gauge->changed_at < timeline_time(timeline, i))
+            values[i] = gauge->value;
+}
+
 void timeline_save(const struct timeline *timeline, struct buffer *out)
 {
     buffer_put_number(out, timeline->start);

@@ -26,6 +26,12 @@ struct series {
     uint64_t initial;
 };
 
+// A value and its history, which gets a point only once a sample time has passed.
+struct gauge {
+    uint64_t value, changed_at;
+    struct series history;
+};
+
 struct timeline timeline_from(uint64_t start);
 // Adds the samples up to `now`.
 void timeline_advance(struct timeline *timeline, uint64_t now);
@@ -43,6 +49,14 @@ void series_sample(const struct series *series, const struct timeline *timeline,
 // Adds another series, which may belong to an earlier state of the same timeline.
 void series_add(struct series *series, const struct series *other, const struct timeline *timeline);
 void series_free(struct series *series);
+
+// Moves the timeline on, too.
+void gauge_set(struct gauge *gauge, struct timeline *timeline, uint64_t now, uint64_t value);
+// Forgets the history, for a timeline that starts now.
+void gauge_restart(struct gauge *gauge, uint64_t now);
+// The history up to the present value, which the caller frees.
+struct series gauge_history(const struct gauge *gauge, const struct timeline *timeline);
+void gauge_sample(const struct gauge *gauge, const struct timeline *timeline, uint64_t *values);
 
 void timeline_save(const struct timeline *timeline, struct buffer *out);
 struct timeline timeline_load(struct cursor *in);

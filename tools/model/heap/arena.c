@@ -59,6 +59,8 @@ void arena_destroy(struct heap *heap, struct arena *arena)
     map_remove(&heap->pool_arenas, map_pair_key(arena->process->id, arena->pool->index));
     ARRAY_FOR_EACH (cell, &arena->cells)
         series_free(&cell->live.history);
+    series_free(&arena->live.history);
+    series_free(&arena->footprint.history);
     ARRAY_FREE(&arena->cells);
     ARRAY_FREE(&arena->ties);
     map_free(&arena->cell_numbers);
@@ -118,12 +120,4 @@ void heap_set_timeline(struct heap *heap, struct timeline timeline)
     heap->timeline = timeline;
     heap->last_sample = timeline_time(&timeline, timeline.count - 1);
     heap->next_sample = heap->last_sample + timeline.step;
-}
-
-struct series gauge_history(const struct gauge *gauge, const struct timeline *timeline)
-{
-    struct series history = {0};
-    series_add(&history, &gauge->history, timeline);
-    series_set(&history, timeline, gauge->changed_at, gauge->value);
-    return history;
 }

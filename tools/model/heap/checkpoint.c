@@ -38,17 +38,10 @@ static void real_fields(struct fields *fields, double *reals, size_t count)
     }
 }
 
-static void gauge_fields(struct fields *fields, struct gauge *gauge)
-{
-    FIELDS_NUMBER(fields, gauge->value);
-    FIELDS_TIME(fields, gauge->changed_at);
-    fields_series(fields, &gauge->history);
-}
-
 static void pool_fields(struct fields *fields, struct pool *pool)
 {
-    gauge_fields(fields, &pool->live);
-    gauge_fields(fields, &pool->activity);
+    fields_gauge(fields, &pool->live);
+    fields_gauge(fields, &pool->activity);
     FIELDS_NUMBER(fields, pool->peak_bytes);
     FIELDS_TIME(fields, pool->peak_time);
     FIELDS_NUMBER(fields, pool->unknown_frees);
@@ -81,6 +74,8 @@ static void process_fields(struct fields *fields, struct heap_process *process)
     FIELDS_NUMBER(fields, process->peak_bytes);
     FIELDS_TIME(fields, process->peak_time);
     FIELDS_NUMBER(fields, process->live_bytes);
+    fields_series(fields, &process->live);
+    fields_series(fields, &process->footprint);
 }
 
 static void error_fields(struct fields *fields, const struct heap *heap, struct heap_error *error)
@@ -103,12 +98,20 @@ static void recent_free_fields(struct fields *fields, struct recent_free *recent
     fields_id(fields, &recent->stack, FIELD_STACK);
 }
 
+static void arena_fields(struct fields *fields, struct arena *arena)
+{
+    FIELDS_NUMBER(fields, arena->peak_bytes);
+    FIELDS_TIME(fields, arena->peak_time);
+    fields_gauge(fields, &arena->live);
+    fields_gauge(fields, &arena->footprint);
+}
+
 static void cell_fields(struct fields *fields, const struct arena *arena, struct cell *cell)
 {
     cell->bytes_at_peak = fields_number(fields, cell_bytes_at_peak(cell, arena));
     cell->peak_number = arena->peak_number;
     FIELDS_NUMBER(fields, cell->largest_size);
-    gauge_fields(fields, &cell->live);
+    fields_gauge(fields, &cell->live);
     real_fields(fields, cell->tally, TALLY_ITEMS);
 }
 
@@ -178,9 +181,7 @@ static struct fields *next_record(struct heap *heap, struct fields *fields, enum
 
 static void save_arena(struct heap *heap, struct fields *fields, struct arena *arena)
 {
-    next_record(heap, fields, SAVED_ARENA, arena);
-    fields_number(fields, arena->peak_bytes);
-    fields_number(fields, arena->peak_time);
+    arena_fields(next_record(heap, fields, SAVED_ARENA, arena), arena);
     ARRAY_FOR_EACH (cell, &arena->cells) {
         fields_id(next_record(heap, fields, SAVED_CELL, arena), &cell->stack, FIELD_STACK);
         cell_fields(fields, arena, cell);
@@ -261,17 +262,17 @@ static void load_blocks(struct heap *heap, struct fields *fields, struct arena *
         struct cell *cell = &arena->cells.items[live_block_cell(&block)];
         uint64_t bytes = cell->selected ? arena_weight(heap, arena, block.size).bytes : 0;
         cell->live.value += bytes;
-        arena->live_bytes += bytes;
+        arena->live.value += bytes;
         arena->pool->live.value += bytes;
     }
 }
 
-static void load_peak(struct heap *heap, struct fields *fields, struct arena *arena)
+static void load_arena(struct heap *heap, struct fields *fields, struct arena *arena)
 {
     if (!selects(heap->model, arena->process))
         return;
-    FIELDS_NUMBER(fields, arena->peak_bytes);
-    FIELDS_TIME(fields, arena->peak_time);
+    arena_fields(fields, arena);
+    arena->live.value = 0;
     if (arena->peak_bytes > arena->pool->peak_bytes) {
         arena->pool->peak_bytes = arena->peak_bytes;
         arena->pool->peak_time = arena->peak_time;
@@ -287,7 +288,7 @@ static void load_into_arena(struct heap *heap, struct fields *fields, uint64_t k
         return;
     struct arena *arena = heap_arena(heap, process, heap->pools.items[pool]);
     if (kind == SAVED_ARENA) {
-        load_peak(heap, fields, arena);
+        load_arena(heap, fields, arena);
     } else if (kind == SAVED_CELL) {
         load_cell(heap, fields, arena);
     } else if (kind == SAVED_BLOCKS) {

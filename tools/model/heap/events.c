@@ -1,6 +1,8 @@
 // The heap part's handlers: what runs for every allocation and free.
 #include "tools/model/heap/state.h"
 
+enum { TYPICAL_BLOCK_OVERHEAD = 16 };
+
 ALWAYS_INLINE unsigned bucket_of(uint64_t value)
 {
     return value ? 64 - (unsigned)__builtin_clzll(value) : 0;
@@ -31,7 +33,7 @@ ALWAYS_INLINE void change_live_bytes(struct heap *heap, struct arena *arena, str
     heap_keep_time(heap);
     gauge_add(&cell->live, heap, change);
     gauge_add(&arena->pool->live, heap, change);
-    arena->live_bytes += change;
+    gauge_add(&arena->live, heap, change);
 }
 
 ALWAYS_INLINE void add_live_bytes(struct heap *heap, struct arena *arena, struct cell *cell,
@@ -39,11 +41,14 @@ ALWAYS_INLINE void add_live_bytes(struct heap *heap, struct arena *arena, struct
 {
     struct pool *pool = arena->pool;
     change_live_bytes(heap, arena, cell, bytes);
-    if (arena->live_bytes > arena->peak_bytes) {
-        arena->peak_bytes = arena->live_bytes;
+    if (arena->live.value > arena->peak_bytes) {
+        arena->peak_bytes = arena->live.value;
         arena->peak_time = heap->model->now;
         arena->peak_number++;
     }
+    uint64_t footprint = arena->live.value + arena->blocks.count * TYPICAL_BLOCK_OVERHEAD;
+    if (footprint > arena->footprint.value)
+        gauge_add(&arena->footprint, heap, footprint - arena->footprint.value);
     if (pool->live.value > pool->peak_bytes) {
         pool->peak_bytes = pool->live.value;
         pool->peak_time = heap->model->now;

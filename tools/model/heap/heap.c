@@ -43,16 +43,11 @@ static void destroy(void *state)
     free(heap);
 }
 
-static void restart_gauge(struct gauge *gauge, uint64_t value, uint64_t now)
-{
-    series_free(&gauge->history);
-    *gauge = (struct gauge){.value = value, .changed_at = now, .history.initial = value};
-}
-
 static void restart_pool(struct pool *pool, uint64_t now)
 {
-    restart_gauge(&pool->live, pool->live.value, now);
-    restart_gauge(&pool->activity, 0, now);
+    pool->activity.value = 0;
+    gauge_restart(&pool->live, now);
+    gauge_restart(&pool->activity, now);
     *pool = (struct pool){
         .index = pool->index,
         .name = pool->name,
@@ -65,13 +60,15 @@ static void restart_pool(struct pool *pool, uint64_t now)
 
 static void restart_arena(struct arena *arena, uint64_t now)
 {
-    arena->peak_bytes = arena->live_bytes;
+    arena->peak_bytes = arena->live.value;
     arena->peak_time = now;
     arena->peak_number++;
+    gauge_restart(&arena->live, now);
+    gauge_restart(&arena->footprint, now);
     ARRAY_FOR_EACH (cell, &arena->cells) {
         memset(cell->tally, 0, sizeof cell->tally);
         cell->largest_size = 0;
-        restart_gauge(&cell->live, cell->live.value, now);
+        gauge_restart(&cell->live, now);
     }
 }
 
@@ -102,7 +99,7 @@ static void end_process(void *state, struct model_process *process)
         // before the exit does not coarsen it.
         struct gauge *live = &arena->pool->live;
         series_set(&live->history, &heap->timeline, live->changed_at, live->value);
-        live->value -= arena->live_bytes;
+        live->value -= arena->live.value;
         live->changed_at = heap->model->now;
         arena_destroy(heap, arena);
         arena = next;
@@ -169,5 +166,5 @@ uint64_t heap_live_bytes(const struct heap *heap, const struct model_process *pr
     if (!process)
         return heap->pools.items[0]->live.value;
     const struct arena *arena = process->parts[PART_HEAP];
-    return arena ? arena->live_bytes : 0;
+    return arena ? arena->live.value : 0;
 }

@@ -86,14 +86,30 @@ void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct are
             .allocated_bytes = whole_number(bytes),
             .peak_bytes = arena->peak_bytes,
             .peak_time = arena->peak_time,
-            .live_bytes = arena->live_bytes,
+            .live_bytes = arena->live.value,
+            .live = gauge_history(&arena->live, &heap->timeline),
+            .footprint = gauge_history(&arena->footprint, &heap->timeline),
         };
+}
+
+void ledger_add_process(struct ledger *ledger, const struct heap_process *process,
+                        const struct timeline *timeline)
+{
+    struct heap_process *copy = ARRAY_ADD(&ledger->processes);
+    *copy = *process;
+    copy->live = copy->footprint = (struct series){0};
+    series_add(&copy->live, &process->live, timeline);
+    series_add(&copy->footprint, &process->footprint, timeline);
 }
 
 void ledger_free(struct ledger *ledger)
 {
     ARRAY_FOR_EACH (site, &ledger->sites)
         series_free(&site->live);
+    ARRAY_FOR_EACH (process, &ledger->processes) {
+        series_free(&process->live);
+        series_free(&process->footprint);
+    }
     ARRAY_FREE(&ledger->sites);
     ARRAY_FREE(&ledger->processes);
     map_free(&ledger->site_numbers);

@@ -26,12 +26,6 @@ enum tally_item {
     TALLY_ITEMS,
 };
 
-// A value and its history, which gets a point only at the first change after a sample time.
-struct gauge {
-    uint64_t value, changed_at;
-    struct series history;
-};
-
 struct cell {
     uint32_t stack;
     bool selected;
@@ -71,7 +65,9 @@ struct arena {
     struct map cell_numbers; // By stack and selection.
     ARRAY(struct tie) ties;  // By time.
     struct pool *pool;
-    uint64_t live_bytes, peak_bytes, peak_time, peak_number;
+    struct gauge live;
+    struct gauge footprint; // See struct heap_process.
+    uint64_t peak_bytes, peak_time, peak_number;
     uint32_t tag; // Tells arenas apart among the recent frees.
     bool sampled;
     struct interior_index interior;
@@ -163,8 +159,6 @@ struct weight sample_weight(const struct heap *heap, uint64_t size);
 struct heap_block arena_describe(const struct heap *heap, const struct arena *arena,
                                  const struct live_block *block);
 void heap_set_timeline(struct heap *heap, struct timeline timeline);
-// Returns the whole history, which the caller frees.
-struct series gauge_history(const struct gauge *gauge, const struct timeline *timeline);
 
 // events.c
 void heap_subscribe(struct heap *heap);
@@ -194,6 +188,8 @@ void ledger_add_site(struct ledger *ledger, const struct site *site,
                      const struct timeline *timeline);
 // Where the process has ended, its sites' live bytes drop to 0.
 void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct arena *arena);
+void ledger_add_process(struct ledger *ledger, const struct heap_process *process,
+                        const struct timeline *timeline);
 void ledger_free(struct ledger *ledger);
 
 // checkpoint.c

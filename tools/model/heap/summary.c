@@ -117,9 +117,7 @@ static size_t add_pool(struct heap_summary *summary, const struct heap *heap,
 {
     struct heap_pool *out = ARRAY_ADD(&summary->pools);
     uint64_t activity[TIMELINE_SAMPLES];
-    struct series history = gauge_history(&pool->activity, &heap->timeline);
-    series_sample(&history, &heap->timeline, activity);
-    series_free(&history);
+    gauge_sample(&pool->activity, &heap->timeline, activity);
     for (; next < ledger->sites.count && ledger->sites.items[next].pool == pool->index; next++)
         add_site(summary, heap, &ledger->sites.items[next], activity);
     out->name = pool->name;
@@ -175,9 +173,10 @@ struct heap_summary *heap_summarize(struct heap *heap)
         next = add_pool(summary, heap, *pool, &ledger, next);
 
     ARRAY_FOR_EACH (process, &heap->ended.processes)
-        *ARRAY_ADD(&summary->processes) = *process;
+        ledger_add_process(&ledger, process, &heap->timeline);
     ARRAY_FOR_EACH (process, &ledger.processes)
         *ARRAY_ADD(&summary->processes) = *process;
+    ledger.processes.count = 0;
     ARRAY_SORT(&summary->processes, compare_processes);
     ARRAY_FOR_EACH (error, &heap->errors)
         *ARRAY_ADD(&summary->errors) = *error;
@@ -197,6 +196,10 @@ void heap_summary_destroy(struct heap_summary *summary)
         series_free(&site->live);
     ARRAY_FOR_EACH (pool, &summary->pools)
         series_free(&pool->live);
+    ARRAY_FOR_EACH (process, &summary->processes) {
+        series_free(&process->live);
+        series_free(&process->footprint);
+    }
     ARRAY_FREE(&summary->sites);
     ARRAY_FREE(&summary->pools);
     ARRAY_FREE(&summary->processes);
@@ -221,6 +224,7 @@ void heap_summary_suppress(struct heap_summary *summary, struct heap_site *site,
     suppress(&summary->pools.items[site->pool].figures, site->figures);
     suppress(&site->figures, site->figures);
     site->suppression = reason;
+    site->growth_bytes_per_s = 0;
 }
 
 const char *heap_error_name(enum heap_error_kind kind)

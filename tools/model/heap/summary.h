@@ -62,6 +62,10 @@ struct heap_process {
     uint32_t process;
     uint64_t allocations, allocated_bytes, peak_bytes, peak_time;
     uint64_t live_bytes; // At the end, suppressed ones included.
+    struct series live;
+    // The most that was ever live, with a guess at each block's header and padding. Unless holes
+    // went unused, the allocator never needed more.
+    struct series footprint;
 };
 
 enum heap_error_kind { HEAP_DOUBLE_FREE, HEAP_INVALID_FREE, HEAP_WRONG_SIZE, HEAP_ERROR_KINDS };
@@ -88,7 +92,7 @@ struct heap_summary {
 void heap_summary_destroy(struct heap_summary *summary);
 // For the sum of sites of one pool.
 void heap_figures_add(struct heap_figures *sum, const struct heap_figures *other);
-// Moves the site's leaks to its suppressed figures, and its pool's with them.
+// Moves the site's leaks to its suppressed figures, and its pool's with them. Clears its growth.
 void heap_summary_suppress(struct heap_summary *summary, struct heap_site *site,
                            enum heap_suppression reason);
 // "double_free", "invalid_free" or "wrong_size".

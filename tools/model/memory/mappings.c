@@ -1,0 +1,324 @@
+#include "tools/model/memory/mappings.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "runtime/base/map.h"
+#include "runtime/base/memory.h"
+#include "tools/model/record_fields.h"
+
+enum {
+    MAX_RANGES = 1 << 17, // Twice what the kernel allows by default.
+    ALL_FLAGS = MAPPING_ANONYMOUS | MAPPING_SHARED | MAPPING_INACCESSIBLE,
+};
+
+// The first number of each checkpoint record. Part of the format.
+enum { SAVED_SITE = 1, SAVED_SPACE, SAVED_RANGE };
+
+struct range {
+    uint64_t start, end;
+    uint32_t stack;
+    uint8_t flags;
+    bool selected;
+};
+
+struct address_space {
+    ARRAY(struct range) ranges; // Highest first, since the kernel maps downward.
+    struct gauge anonymous;
+};
+
+struct mappings_state {
+    struct model *model;
+    struct timeline timeline;
+    struct map site_numbers;
+    ARRAY(struct address_space *) spaces;
+};
+
+static struct address_space *space_of(struct mappings *mappings, struct model_process *process)
+{
+    if (!process->parts[PART_MAPPINGS]) {
+        process->parts[PART_MAPPINGS] = memory_zeroed(1, sizeof(struct address_space));
+        *ARRAY_ADD(&mappings->state->spaces) = process->parts[PART_MAPPINGS];
+    }
+    return process->parts[PART_MAPPINGS];
+}
+
+static struct mapping_site *site_of(struct mappings *mappings, uint32_t stack, unsigned flags)
+{
+    uint64_t key = map_pair_key(flags, stack);
+    if (!map_get(&mappings->state->site_numbers, key)) {
+        *ARRAY_ADD(&mappings->sites) = (struct mapping_site){.stack = stack, .flags = flags};
+        map_put(&mappings->state->site_numbers, key, mappings->sites.count);
+    }
+    return &mappings->sites.items[map_get(&mappings->state->site_numbers, key) - 1];
+}
+
+// The change may be a negative number, modulo 2^64.
+static void charge_site(struct mappings *mappings, const struct range *range, uint64_t change)
+{
+    if (!range->selected)
+        return;
+    struct mapping_site *site = site_of(mappings, range->stack, range->flags);
+    site->live_bytes += change;
+    site->current_bytes += change;
+    site->peak_bytes = GREATER(site->peak_bytes, site->current_bytes);
+}
+
+static void charge(struct mappings *mappings, struct address_space *space,
+                   const struct range *range, uint64_t change)
+{
+    struct mappings_state *state = mappings->state;
+    charge_site(mappings, range, change);
+    if (range->flags == MAPPING_ANONYMOUS)
+        gauge_set(&space->anonymous, &state->timeline, state->model->now,
+                  space->anonymous.value + change);
+}
+
+// The first range that starts below the address.
+static size_t first_below(const struct address_space *space, uint64_t address)
+{
+    size_t low = 0, high = space->ranges.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (space->ranges.items[middle].start >= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+// Unmaps from `start` to `end`, and puts `added` there unless it is NULL.
+static void replace(struct mappings *mappings, struct address_space *space, uint64_t start,
+                    uint64_t end, const struct range *added)
+{
+    size_t count = space->ranges.count, first = first_below(space, end), last = first, kept = 0;
+    struct range pieces[3];
+    for (; last < count && space->ranges.items[last].end > start; last++) {
+        const struct range *old = &space->ranges.items[last];
+        charge(mappings, space, old, GREATER(old->start, start) - LESSER(old->end, end));
+    }
+    if (first < last && space->ranges.items[first].end > end) {
+        pieces[kept] = space->ranges.items[first];
+        pieces[kept++].start = end;
+    }
+    if (added) {
+        pieces[kept++] = *added;
+        charge(mappings, space, added, end - start);
+    }
+    if (first < last && space->ranges.items[last - 1].start < start) {
+        pieces[kept] = space->ranges.items[last - 1];
+        pieces[kept++].end = start;
+    }
+    ARRAY_EXTEND(&space->ranges, count + COUNT_OF(pieces));
+    memmove(&space->ranges.items[first + kept], &space->ranges.items[last],
+            (count - last) * sizeof *pieces);
+    memcpy(&space->ranges.items[first], pieces, kept * sizeof *pieces);
+    space->ranges.count = count - (last - first) + kept;
+}
+
+static void map(struct mappings *mappings, struct model_thread *thread, struct range range)
+{
+    struct address_space *space = space_of(mappings, thread->process);
+    if (range.start >= range.end)
+        return;
+    range.selected = thread->selected && thread->in_zone;
+    replace(mappings, space, range.start, range.end,
+            space->ranges.count < MAX_RANGES ? &range : NULL);
+    if (!range.selected)
+        return;
+    struct mapping_site *site = site_of(mappings, range.stack, range.flags);
+    site->count++;
+    site->mapped_bytes += range.end - range.start;
+}
+
+static void unmap(struct mappings *mappings, struct model_thread *thread, uint64_t start,
+                  uint64_t length)
+{
+    if (start < start + length)
+        replace(mappings, space_of(mappings, thread->process), start, start + length, NULL);
+}
+
+static void on_map(void *state, struct model_thread *thread, const struct event *event)
+{
+    map(state, thread,
+        (struct range){.start = event->map.address,
+                       .end = event->map.address + event->map.length,
+                       .stack = (uint32_t)event->map.stack,
+                       .flags = event->detail & ALL_FLAGS});
+}
+
+static void on_unmap(void *state, struct model_thread *thread, const struct event *event)
+{
+    unmap(state, thread, event->unmap.address, event->unmap.length);
+}
+
+static void on_remap(void *state, struct model_thread *thread, const struct event *event)
+{
+    const struct address_space *space = space_of(state, thread->process);
+    size_t old = first_below(space, event->remap.old_address + 1);
+    bool known =
+        old < space->ranges.count && space->ranges.items[old].end > event->remap.old_address;
+    uint8_t flags = known ? space->ranges.items[old].flags : MAPPING_ANONYMOUS;
+    unmap(state, thread, event->remap.old_address, event->remap.old_length);
+    map(state, thread,
+        (struct range){.start = event->remap.address,
+                       .end = event->remap.address + event->remap.length,
+                       .stack = (uint32_t)event->remap.stack,
+                       .flags = flags});
+}
+
+static void *create(struct model *model)
+{
+    struct mappings *mappings = memory_zeroed(1, sizeof *mappings);
+    mappings->state = memory_zeroed(1, sizeof *mappings->state);
+    mappings->state->model = model;
+    mappings->state->timeline = timeline_from(0);
+    model_subscribe(model, EVENT_MAP, on_map, mappings);
+    model_subscribe(model, EVENT_UNMAP, on_unmap, mappings);
+    model_subscribe(model, EVENT_REMAP, on_remap, mappings);
+    return mappings;
+}
+
+static void destroy(void *state)
+{
+    struct mappings *mappings = state;
+    ARRAY_FOR_EACH (space, &mappings->state->spaces) {
+        ARRAY_FREE(&(*space)->ranges);
+        series_free(&(*space)->anonymous.history);
+        free(*space);
+    }
+    ARRAY_FREE(&mappings->state->spaces);
+    ARRAY_FREE(&mappings->sites);
+    map_free(&mappings->state->site_numbers);
+    free(mappings->state);
+    free(mappings);
+}
+
+static void open_window(void *state)
+{
+    struct mappings *mappings = state;
+    uint64_t now = mappings->state->model->now;
+    mappings->state->timeline = timeline_from(now);
+    ARRAY_FOR_EACH (space, &mappings->state->spaces)
+        gauge_restart(&(*space)->anonymous, now);
+    ARRAY_FOR_EACH (site, &mappings->sites) {
+        site->count = site->mapped_bytes = 0;
+        site->peak_bytes = site->live_bytes = site->current_bytes;
+    }
+}
+
+static void end_process(void *state, struct model_process *process)
+{
+    struct address_space *space = process->parts[PART_MAPPINGS];
+    if (!space)
+        return;
+    ARRAY_FOR_EACH (range, &space->ranges)
+        if (range->selected)
+            site_of(state, range->stack, range->flags)->current_bytes -= range->end - range->start;
+    ARRAY_FREE(&space->ranges);
+}
+
+static void site_fields(struct fields *fields, struct mapping_site *site)
+{
+    fields_id(fields, &site->stack, FIELD_STACK);
+    FIELDS_AT_MOST(fields, site->flags, ALL_FLAGS);
+    FIELDS_NUMBER(fields, site->count);
+    FIELDS_NUMBER(fields, site->mapped_bytes);
+    FIELDS_NUMBER(fields, site->peak_bytes);
+    // What processes that have ended left behind; the ranges add the rest again.
+    uint64_t left = fields_number(fields, site->live_bytes - site->current_bytes);
+    site->live_bytes = site->current_bytes + left;
+}
+
+static void range_fields(struct fields *fields, struct range *range)
+{
+    FIELDS_NUMBER(fields, range->start);
+    FIELDS_NUMBER(fields, range->end);
+    fields_id(fields, &range->stack, FIELD_STACK);
+    FIELDS_AT_MOST(fields, range->flags, ALL_FLAGS);
+}
+
+static void save_space(struct model *model, struct fields *fields,
+                       const struct model_process *process)
+{
+    struct address_space *space = process->parts[PART_MAPPINGS];
+    if (!space)
+        return;
+    fields_begin(fields, SAVED_SPACE);
+    fields_number(fields, process->id);
+    fields_gauge(fields, &space->anonymous);
+    model_save_record(model, fields->out);
+    ARRAY_FOR_EACH (range, &space->ranges) {
+        fields_begin(fields, SAVED_RANGE);
+        fields_number(fields, process->id);
+        range_fields(fields, range);
+        model_save_record(model, fields->out);
+    }
+}
+
+static void save(void *state)
+{
+    struct mappings *mappings = state;
+    struct model *model = mappings->state->model;
+    struct buffer record = {0};
+    struct fields fields = {.model = model, .out = &record};
+    ARRAY_FOR_EACH (site, &mappings->sites) {
+        fields_begin(&fields, SAVED_SITE);
+        site_fields(&fields, site);
+        model_save_record(model, &record);
+    }
+    ARRAY_FOR_EACH (process, &model->processes)
+        save_space(model, &fields, *process);
+    buffer_free(&record);
+}
+
+static void load_range(struct mappings *mappings, struct fields *fields,
+                       struct model_process *process)
+{
+    const struct model_filter *filter = &fields->model->filter;
+    struct address_space *space = space_of(mappings, process);
+    struct range range = {.selected = process->selected && !filter->thread && !filter->zone};
+    range_fields(fields, &range);
+    size_t count = space->ranges.count;
+    if (range.start >= range.end || (count && range.end > space->ranges.items[count - 1].start))
+        return;
+    *ARRAY_ADD(&space->ranges) = range;
+    charge_site(mappings, &range, range.end - range.start);
+}
+
+static void load(void *state, struct cursor *record)
+{
+    struct mappings *mappings = state;
+    struct model *model = mappings->state->model;
+    struct fields fields = {.model = model, .in = record};
+    uint64_t kind = cursor_number(record);
+    if (kind == SAVED_SITE && model_checkpoint_counts(model)) {
+        struct mapping_site site = {0};
+        site_fields(&fields, &site);
+        *site_of(mappings, site.stack, site.flags) = site;
+    } else if (kind == SAVED_SPACE || kind == SAVED_RANGE) {
+        struct model_process *process = model_process(model, (uint32_t)cursor_number(record));
+        if (kind == SAVED_SPACE)
+            fields_gauge(&fields, &space_of(mappings, process)->anonymous);
+        else
+            load_range(mappings, &fields, process);
+    }
+}
+
+const struct model_part mappings_part = {
+    .id = PART_MAPPINGS,
+    .create = create,
+    .destroy = destroy,
+    .open_window = open_window,
+    .end_process = end_process,
+    .save = save,
+    .load = load,
+};
+
+void mappings_sample(const struct model_process *process, const struct timeline *timeline,
+                     uint64_t *values)
+{
+    const struct address_space *space = process->parts[PART_MAPPINGS];
+    gauge_sample(space ? &space->anonymous : &(struct gauge){0}, timeline, values);
+}

@@ -1,0 +1,27 @@
+// The mappings part: what the program itself has mapped, by call stack. An allocator's mappings are
+// not recorded. A mapping that is laid over another replaces what it covers.
+#pragma once
+
+#include "tools/model/model.h"
+#include "tools/model/series.h"
+
+extern const struct model_part mappings_part;
+
+// One stack and kind of mapping, over all selected processes. A remap counts as a new mapping.
+struct mapping_site {
+    uint32_t stack;
+    unsigned flags; // map_flags
+    uint64_t count, mapped_bytes;
+    uint64_t peak_bytes;    // The most that this site had mapped at once.
+    uint64_t live_bytes;    // Still mapped when the process, or the window, ended.
+    uint64_t current_bytes; // The same, in the processes that still run.
+};
+
+struct mappings {
+    ARRAY(struct mapping_site) sites;
+    struct mappings_state *state;
+};
+
+// The bytes of private, anonymous, accessible mappings at each sample; `timeline` is the window's.
+void mappings_sample(const struct model_process *process, const struct timeline *timeline,
+                     uint64_t *values);

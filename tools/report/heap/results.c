@@ -1,0 +1,75 @@
+#include "tools/report/heap/results.h"
+
+#include "runtime/base/memory.h"
+#include "tools/model/memory/resident.h"
+#include "tools/report/heap/suppressions.h"
+#include "tools/report/stack.h"
+
+struct heap_results {
+    struct suppressions suppressions;
+    struct heap_summary *summary;
+};
+
+void heap_results_attach(struct analysis *analysis)
+{
+    if (analysis->heap_results)
+        return;
+    analysis->heap_results = memory_zeroed(1, sizeof *analysis->heap_results);
+    const struct string_list *files = &analysis->options.suppressions;
+    for (size_t index = 0; index < files->count; index++)
+        suppressions_read(&analysis->heap_results->suppressions, files->items[index]);
+    model_attach(analysis->model, &resident_part);
+}
+
+static void suppress_leaks(struct analysis *analysis, struct heap_results *results)
+{
+    ARRAY_FOR_EACH (site, &results->summary->sites) {
+        if (!site->figures.leaked_allocations && site->growth_bytes_per_s <= 0)
+            continue;
+        if (!analysis->options.runtime_leaks && runtime_owns_stack(analysis, site->stack))
+            heap_summary_suppress(results->summary, site, HEAP_RUNTIME_OWNED);
+        else if (suppressions_match(&results->suppressions, analysis, site->stack))
+            heap_summary_suppress(results->summary, site, HEAP_SUPPRESSED_BY_USER);
+    }
+}
+
+const struct heap_summary *heap_results(struct analysis *analysis)
+{
+    struct heap_results *results = analysis->heap_results;
+    if (!results->summary) {
+        results->summary = heap_summarize(model_part(analysis->model, PART_HEAP));
+        suppress_leaks(analysis, results);
+    }
+    return results->summary;
+}
+
+struct heap_figures heap_totals(struct analysis *analysis)
+{
+    const struct heap_summary *summary = heap_results(analysis);
+    if (!analysis->options.match)
+        return summary->pools.items[0].figures;
+    struct heap_figures totals = {0};
+    for (size_t index = 0; index < summary->sites.count; index++) {
+        const struct heap_site *site = &summary->sites.items[index];
+        if (site->pool == 0 && stack_matches(analysis, site->stack))
+            heap_figures_add(&totals, &site->figures);
+    }
+    return totals;
+}
+
+const char *heap_pool_name(struct analysis *analysis, uint32_t pool)
+{
+    uint32_t name = heap_results(analysis)->pools.items[pool].name;
+    if (pool == 0)
+        return NULL;
+    return name ? catalog_name(analysis->catalog, name) : "(unnamed)";
+}
+
+void heap_results_destroy(struct heap_results *results)
+{
+    if (!results)
+        return;
+    suppressions_free(&results->suppressions);
+    heap_summary_destroy(results->summary);
+    free(results);
+}
