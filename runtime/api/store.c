@@ -1,56 +1,57 @@
 #include "runtime/api/store.h"
 
-#include <pthread.h>
+#include <errno.h>
 #include <string.h>
 
 #include "runtime/pages.h"
+#include "runtime/thread.h"
 
 enum { SMALLEST_BLOCK = 16, SIZE_CLASSES = 19, SLAB_BYTES = 64 << 10, STORE_LIMIT = 64 << 20 };
-enum { UNLOCKED, LOCKED, AWAITED, PATIENCE_MS = 100 };
+enum { AWAITED = 1 << 30, PATIENCE_MS = 20 };
 
 struct vacant_block {
     struct vacant_block *next;
 };
 
-static _Atomic uint32_t lock;
-static _Thread_local volatile bool has_lock, locked_for_fork;
+static _Atomic uint32_t lock; // The holder's tid, perhaps with AWAITED.
+static _Atomic bool is_abandoned;
+static _Thread_local volatile bool has_lock;
 static struct vacant_block *vacant[SIZE_CLASSES];
 static size_t mapped_bytes;
+
+// A fork may leave the child a lock without its holder. Locking in a fork handler would avoid
+// that, but deadlock with a library whose own handler takes a lock that API callers hold.
+static void wait_for_holder(uint32_t word)
+{
+    if (!(word & AWAITED) && !atomic_compare_exchange_strong(&lock, &word, word | AWAITED))
+        return;
+    word |= AWAITED;
+    if (futex_wait(&lock, word, PATIENCE_MS) == -ETIMEDOUT &&
+        SYSTEM_CALL(SYS_tgkill, SYSTEM_CALL(SYS_getpid), word - AWAITED, 0) == -ESRCH &&
+        lock == word)
+        is_abandoned = true;
+}
 
 bool store_lock(void)
 {
     if (has_lock)
         return false;
     has_lock = true;
-    uint32_t expected = UNLOCKED;
-    if (!atomic_compare_exchange_strong(&lock, &expected, LOCKED))
-        while (atomic_exchange(&lock, AWAITED) != UNLOCKED)
-            futex_wait(&lock, AWAITED, PATIENCE_MS);
-    return true;
+    uint32_t self = thread_tid(pthread_self());
+    for (uint32_t word = 0; !is_abandoned; word = 0) {
+        if (atomic_compare_exchange_strong(&lock, &word, self))
+            return true;
+        wait_for_holder(word);
+    }
+    has_lock = false;
+    return false;
 }
 
 void store_unlock(void)
 {
-    if (atomic_exchange(&lock, UNLOCKED) == AWAITED)
+    if (atomic_exchange(&lock, 0) & AWAITED)
         futex_wake_all(&lock);
     has_lock = false;
-}
-
-static void lock_for_fork(void)
-{
-    locked_for_fork = store_lock();
-}
-
-static void unlock_after_fork(void)
-{
-    if (locked_for_fork)
-        store_unlock();
-}
-
-// Early, so that the lock is free again when the other handlers of a child run.
-__attribute__((constructor(101))) static void survive_forks(void)
-{
-    pthread_atfork(lock_for_fork, unlock_after_fork, unlock_after_fork);
 }
 
 static unsigned class_of(size_t size)

@@ -5,7 +5,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-// False where this thread has the lock already, and so is in a signal handler: do without it.
+// False where this thread has the lock already, and so is in a signal handler, and in a child that
+// was forked while another thread had it. The caller then does without the store.
 bool store_lock(void);
 void store_unlock(void);
 

@@ -59,7 +59,8 @@ def test_without_holdup_the_calls_do_nothing():
 def test_a_disabled_build_has_no_trace_of_the_calls():
     program = build("api_everything.c", "-DHOLDUP_DISABLE", "-O0", "-g0")
     contents = program.read_bytes()
-    for remnant in b"holdup_", b"outer", b"paired", b"hello", b"named mutex", b"dl_iterate_phdr":
+    for remnant in (b"holdup_", b"outer", b"paired", b"hello", b"named mutex", b"first name",
+                    b"before renaming", b"dl_iterate_phdr"):
         assert remnant not in contents
     assert zone_counts(record(program)) == {}
 

@@ -5,7 +5,8 @@ import stat
 
 import pytest
 
-from harness import PREFIX, Trace, build, record, rows_in, run, scratch, total
+from harness import (HOLDUP, PREFIX, Trace, background, build, holdup, record, rows_in, run,
+                     scratch, total)
 
 COUNTS = ("observed", "stored", "retained", "overwritten", "dropped", "oversized")
 
@@ -57,14 +58,37 @@ def test_a_trace_replaces_its_file_and_is_private():
     assert b"xxxx" not in trace.path.read_bytes()
 
 
+def assert_has_early_names(trace):
+    assert [lock["name"] for lock in trace.json("locks")["locks"]] == ["lock named early"]
+    assert [event["text"] for event in events(trace, "app_info")] == ["said early"]
+    assert trace.json("zones", "--thread", "named early")["zones"]
+
+
 def test_each_recording_has_the_names_and_no_half_zones():
     first, second = run_case("twice")
     assert_holds_work(second, 3)
     assert len(events(first, "zone_end")) == 10 and len(events(second, "zone_end")) == 3
-    for trace in first, second:
-        assert [lock["name"] for lock in trace.json("locks")["locks"]] == ["lock named early"]
-        assert [event["text"] for event in events(trace, "app_info")] == ["said early"]
-        assert trace.json("zones", "--thread", "named early")["zones"]
+    assert_has_early_names(first)
+    assert_has_early_names(second)
+
+
+def test_names_that_were_given_in_standby_reach_the_recording():
+    unused, trace = two_traces()
+    with background(HOLDUP, "record", "--standby", "--", build("api_standalone.c"), "standby",
+                    unused, cwd=scratch()) as recording:
+        holdup("start", int(recording.stdout.readline()), "-o", trace)
+        assert recording.wait() == 0
+    assert_has_early_names(trace)
+
+
+def test_a_fork_in_the_middle_of_naming_does_not_hang_the_child():
+    run_case("fork-while-naming")
+
+
+def test_the_mode_and_the_choice_of_events_are_options():
+    trace, _ = run_case("light")
+    assert 1500 < len(events(trace, "alloc")) < 2400 and not events(trace, "lock_acquire")
+    assert trace.json("summary")["heap"]["allocations"] == pytest.approx(20_000, rel=0.15)
 
 
 def test_a_forked_child_leaves_the_trace_alone_and_can_have_its_own():

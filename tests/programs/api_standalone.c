@@ -236,6 +236,49 @@ static void meet_a_collector(void)
     work(10);
 }
 
+static void wait_in_standby(void)
+{
+    holdup_thread_name("named early");
+    holdup_lock_name(&mutex, "lock named early");
+    holdup_app_info("said early");
+    assert(START(.path = trace) == -EBUSY && printf("%d\n", getpid()) > 0 && fflush(stdout) == 0);
+    while (!holdup_is_recording())
+        usleep(1000);
+    work(10);
+}
+
+static void *rename_until_stopped(void *unused)
+{
+    while (!stopping) {
+        holdup_lock_name(&mutex, "renamed");
+    }
+    return unused;
+}
+
+static void fork_while_naming(void)
+{
+    pthread_t thread;
+    int status;
+    pthread_create(&thread, NULL, rename_until_stopped, NULL);
+    for (int round = 0; round < 30; round++) {
+        if (fork() == 0) {
+            holdup_thread_name("child");
+            _exit(0);
+        }
+        assert(wait(&status) > 0 && status == 0);
+    }
+    stopping = 1;
+    pthread_join(thread, NULL);
+}
+
+static void record_lightly(void)
+{
+    assert(START(.path = trace, .mode = HOLDUP_MODE_LIGHT, .only = HOLDUP_ONLY_HEAP,
+                 .sample_bytes = 1000) == 0);
+    work(20000);
+    assert(holdup_stop() == 0);
+}
+
 static void lack_the_library(void)
 {
     assert(START(.path = trace) == -ENOSYS && holdup_stop() == -ENOSYS);
@@ -261,6 +304,9 @@ int main(int count, char **arguments)
         {"memory", run_out_of_memory},
         {"signals", leave_signals_to_the_program},
         {"collector", meet_a_collector},
+        {"standby", wait_in_standby},
+        {"fork-while-naming", fork_while_naming},
+        {"light", record_lightly},
         {"absent", lack_the_library},
     };
     assert(count >= 3);

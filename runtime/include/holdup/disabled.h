@@ -19,6 +19,19 @@
     struct holdup_zone variable = {0, 0}
 #define HOLDUP_MARK_(tag, lock) holdup_lock_mark(lock, HOLDUP_NULL_)
 
+HOLDUP_INLINE_ struct holdup_zone holdup_no_zone_(void)
+{
+    const struct holdup_zone none = {0, 0};
+    return none;
+}
+
+#define HOLDUP_SKIP_ZONE_(call) (0 ? (call) : holdup_no_zone_())
+#define holdup_zone_begin(...) HOLDUP_SKIP_ZONE_(holdup_zone_begin(__VA_ARGS__))
+#define holdup_zone_begin_at(...) HOLDUP_SKIP_ZONE_(holdup_zone_begin_at(__VA_ARGS__))
+#define holdup_zone_begin_sized(...) HOLDUP_SKIP_ZONE_(holdup_zone_begin_sized(__VA_ARGS__))
+#define holdup_zone_begin_static(...) HOLDUP_SKIP_ZONE_(holdup_zone_begin_static(__VA_ARGS__))
+#define holdup_fiber_create(...) (0 ? holdup_fiber_create(__VA_ARGS__) : 0)
+#define holdup_gpu_context(...) (0 ? holdup_gpu_context(__VA_ARGS__) : 0)
 #define holdup_is_recording() 0
 #define holdup_fiber_leave() ((void)0)
 #define holdup_zone_end(...) HOLDUP_SKIP_(holdup_zone_end(__VA_ARGS__))

@@ -5,7 +5,7 @@
 #include "runtime/wire/clock.h"
 #include "tools/text/message.h"
 
-enum { POLL_MS = 250, READING_NS = 50000000, MAX_REOPENINGS = 3 };
+enum { POLL_MS = 150, READING_NS = 50000000, MAX_REOPENINGS = 3 };
 
 static bool open_feed(struct watch *watch, struct failure *failure)
 {
@@ -17,6 +17,7 @@ static bool open_feed(struct watch *watch, struct failure *failure)
     watch->live.lacks_history = !feed_has_history(watch->feed);
     watch->opened_ns = clock_ns(CLOCK_MONOTONIC);
     watch->updates = 0;
+    watch->was_quiet = false;
     return true;
 }
 
@@ -63,7 +64,8 @@ void watch_read(struct watch *watch, int other)
     if (!watch->feed || !take_block(watch)) {
         struct pollfd sources[] = {{watch->feed ? feed_descriptor(watch->feed) : -1, POLLIN, 0},
                                    {other, POLLIN, 0}};
-        poll(sources, COUNT_OF(sources), POLL_MS);
+        bool is_quiet = poll(sources, COUNT_OF(sources), POLL_MS) == 0;
+        watch->was_quiet |= is_quiet && watch->live.has_events;
     }
     uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + READING_NS;
     while (watch->feed && take_block(watch) && clock_ns(CLOCK_MONOTONIC) < deadline)
@@ -78,7 +80,8 @@ static bool update_is_due(const struct watch *watch)
     if (!watch->feed)
         return advance > 0;
     if (!watch->updates)
-        return advance > 0 && live_has_reached(&watch->live, watch->opened_ns);
+        return advance > 0 &&
+               (watch->was_quiet || live_has_reached(&watch->live, watch->opened_ns));
     // Blocks come at a pace of their own, and one that is a little early should count.
     return advance > watch->interval_ns - watch->interval_ns / 10;
 }

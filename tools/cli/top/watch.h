@@ -16,6 +16,7 @@ struct watch {
     uint64_t opened_ns;  // What the feed tells of earlier times is history.
     unsigned updates;    // Of the figures, since the feed was opened.
     unsigned reopenings; // Without an update between them.
+    bool was_quiet; // So the history is over, even if a time namespace makes the clocks differ.
     bool lost_collector; // Why the feed is closed, where the recording was not finished.
 };
 
