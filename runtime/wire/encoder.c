@@ -126,7 +126,9 @@ static void clear_lanes(struct encoder *encoder)
 
 struct block encoder_finish(struct encoder *encoder, uint64_t end_time)
 {
-    struct block block = {.kind = BLOCK_EVENTS, .part_count = COLUMN_COUNT};
+    struct block block = {.kind = BLOCK_EVENTS,
+                          .part_count = COLUMN_COUNT,
+                          .noisy_parts = 1 << COLUMN_TIME | 1 << COLUMN_TIME_REST};
     encoder->end_time = GREATER(encoder->end_time, end_time / ENCODER_TIME_UNIT);
     encoder->block.size = 0;
     block.events = put_directory(encoder);

@@ -61,6 +61,7 @@ struct block {
     uint64_t end_time;
     size_t part_count; // Each part has statistics of its own, so it compresses best apart.
     size_t part_ends[MAX_BLOCK_PARTS];
+    uint32_t noisy_parts; // A bit for each part in which a search for repeats is wasted.
 };
 
 // Tags of the records in BLOCK_DEFINITIONS. Each body begins with its id. Ids of each kind count
