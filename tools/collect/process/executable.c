@@ -126,9 +126,10 @@ struct executable_traits executable_inspect(int file)
     // Read, not mapped: a file that shrinks meanwhile must not crash the collector.
     Elf *elf = elf_begin(file, ELF_C_READ, NULL);
     if (elf && gelf_getehdr(elf, &header)) {
-        traits.foreign = header.e_machine != own_header.e_machine ||
-                         header.e_ident[EI_CLASS] != own_header.e_ident[EI_CLASS];
         traits.is_static = !has_interpreter(elf);
+        traits.foreign =
+            !traits.is_static && (header.e_machine != own_header.e_machine ||
+                                  header.e_ident[EI_CLASS] != own_header.e_ident[EI_CLASS]);
         inspect_sections(elf, &traits);
     }
     elf_end(elf);
