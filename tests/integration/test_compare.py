@@ -126,6 +126,13 @@ def test_a_baseline_passes_its_own_build_and_blames_what_grew():
     assert "heap.allocations" not in lenient and "heap.leaked_bytes" in lenient
 
 
+def test_a_new_order_cycle_fails_against_the_baseline():
+    healthy, inverted = (record(build("locks/order.c"), name) for name in ("one_order", "triangle"))
+    (failure,) = failures(check(inverted, "--baseline", healthy, status=1)).values()
+    assert failure["field"] == "locks.order_cycle_count"
+    assert "audit_lock" in failure["blame"][0]["name"]
+
+
 def test_an_incomplete_trace_does_not_pass():
     cut = scratch() / "cut.holdup"
     cut.write_bytes(old().path.read_bytes()[:-30])

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "tools/report/compare/measures.h"
-#include "tools/report/stack.h"
+#include "tools/report/compare/stable_names.h"
 
 enum { BLAMED = 3, INDENT = 6, AMOUNT_WIDTH = 10 };
 
@@ -102,7 +102,7 @@ static void apply_limit(struct judge *judge, const struct gate_limit *limit)
 }
 
 // A total that the baseline has and the trace lacks fails, since it could hide anything.
-static void apply_baseline(struct judge *judge, const struct measure_type *type)
+static void compare_total(struct judge *judge, const struct measure_type *type)
 {
     const struct measure *old = profile_find(judge->baseline, PROFILE_TOTALS, "", type->name);
     const struct measure *new = profile_find(judge->profile, PROFILE_TOTALS, "", type->name);
@@ -122,6 +122,37 @@ static void apply_baseline(struct judge *judge, const struct measure_type *type)
                                                : human_exact;
 }
 
+static void forbid_more(struct judge *judge, const char *path, uint64_t old, uint64_t new)
+{
+    if (old == TABLE_UNKNOWN || new == TABLE_UNKNOWN || new <= old)
+        return;
+    struct outcome *outcome = add_outcome(judge, "baseline", path);
+    outcome->value = new;
+    outcome->limit = outcome->baseline = old;
+    outcome->human = human_exact;
+}
+
+static void apply_baseline(struct judge *judge)
+{
+    const struct summary_totals *old = &judge->baseline->summary->totals;
+    const struct summary_totals *new = &judge->profile->summary->totals;
+    for (size_t index = 0; index < COUNT_OF(gated_totals); index++)
+        compare_total(judge, &measure_types[gated_totals[index]]);
+    if (judge->baseline->sources & SOURCE_HOLDS)
+        forbid_more(judge, "locks.order_cycle_count", old->order_cycle_count,
+                    new->order_cycle_count);
+    forbid_more(judge, "locks.deadlock_count", old->deadlock_count, new->deadlock_count);
+}
+
+static bool counts_finding(const char *path, const struct finding *finding)
+{
+    if (strcmp(path, "locks.order_cycle_count") == 0)
+        return strcmp(finding->kind, "lock_order_cycle") == 0;
+    if (strcmp(path, "locks.deadlock_count") == 0)
+        return strcmp(finding->kind, "deadlock") == 0;
+    return strcmp(path, "finding_count") == 0;
+}
+
 static int compare_culprits(const void *first, const void *second)
 {
     const struct culprit *a = first, *b = second;
@@ -131,10 +162,15 @@ static int compare_culprits(const void *first, const void *second)
 static culprit_list find_culprits(const struct judge *judge, const struct outcome *outcome)
 {
     culprit_list culprits = {0};
+    if (outcome->passed)
+        return culprits;
+    ARRAY_FOR_EACH (finding, &judge->profile->summary->findings.list)
+        if (counts_finding(outcome->path, finding))
+            *ARRAY_ADD(&culprits) = (struct culprit){finding->text, 1, finding->stack};
     size_t part = 0;
     while (part < COUNT_OF(parts) && strcmp(parts[part].path, outcome->path) != 0)
         part++;
-    if (outcome->passed || part == COUNT_OF(parts))
+    if (part == COUNT_OF(parts))
         return culprits;
     const struct measure_type *type = &measure_types[parts[part].measure];
     ARRAY_FOR_EACH (measure, &judge->profile->measures) {
@@ -174,10 +210,7 @@ static void print_culprits(struct report *report, const struct judge *judge,
         char label[sizeof amount.text + INDENT + 2];
         int width = snprintf(label, sizeof label, "%*s  ", INDENT + AMOUNT_WIDTH, amount.text);
         report_item(report, label, STYLE_PLAIN, culprit->name);
-        const struct symbol_frame *caller =
-            symbols_caller(report->analysis->symbols, culprit->stack);
-        if (caller && caller->file)
-            report_line(report, (unsigned)width, STYLE_DIM, "at %s:%u", caller->file, caller->line);
+        stable_name_print_line(report, report->analysis, culprit->stack, (unsigned)width);
     }
     ARRAY_FREE(&culprits);
 }
@@ -244,8 +277,8 @@ bool gate_apply(struct report *report, const struct gate *gate, const struct pro
         require_complete(&judge, baseline, "baseline");
     ARRAY_FOR_EACH (limit, &gate->limits)
         apply_limit(&judge, limit);
-    for (size_t index = 0; baseline && index < COUNT_OF(gated_totals); index++)
-        apply_baseline(&judge, &measure_types[gated_totals[index]]);
+    if (baseline)
+        apply_baseline(&judge);
     size_t failures = 0;
     ARRAY_FOR_EACH (outcome, &judge.outcomes) {
         outcome->field = outcome->path;

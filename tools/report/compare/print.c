@@ -3,6 +3,7 @@
 
 #include "tools/report/compare/comparison.h"
 #include "tools/report/compare/measures.h"
+#include "tools/report/compare/stable_names.h"
 #include "tools/report/stack.h"
 
 enum { TEXT_NAMES = 8, INDENT = 2 };
@@ -59,15 +60,15 @@ static change_list matching(const struct report *report, const change_list *chan
 
 static void print_change(struct report *report, const struct change *change, unsigned indent)
 {
-    enum { METRIC_WIDTH = 30 };
+    enum { METRIC_WIDTH = 30, PERCENT_WIDTH = 10 };
     enum style style = !change->significant ? STYLE_DIM
                        : change->change > 0 ? STYLE_BAD
                                             : STYLE_GOOD;
-    report_line(report, indent, style, "%-*s %10s %10s %11s %8s%s", METRIC_WIDTH - (int)indent,
+    report_line(report, indent, style, "%-*s %10s %10s %11s%*s%s", METRIC_WIDTH - (int)indent,
                 change->metric, measure_human(change->type, change->old).text,
                 measure_human(change->type, change->new).text,
                 change->change ? measure_human_change(change->type, change->change).text : "same",
-                change_percent(change).text,
+                change->change ? PERCENT_WIDTH : 0, change_percent(change).text,
                 change->change && !change->significant ? "  noise" : "");
 }
 
@@ -83,9 +84,7 @@ static void print_named(struct report *report, const change_list *changes,
                         const struct change *first, bool shows_noise)
 {
     report_paragraph(report, INDENT, STYLE_NAME, "%s", first->name);
-    const struct symbol_frame *caller = symbols_caller(first->analysis->symbols, first->stack);
-    if (caller && caller->file)
-        report_line(report, 2 * INDENT, STYLE_DIM, "at %s:%u", caller->file, caller->line);
+    stable_name_print_line(report, first->analysis, first->stack, 2 * INDENT);
     for (const struct measure_type *type = measure_types; type < measure_types + MEASURE_IDS;
          type++)
         ARRAY_FOR_EACH (change, changes)

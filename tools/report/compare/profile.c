@@ -4,13 +4,14 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
+#include "tools/model/memory/resident.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/groups.h"
 #include "tools/report/compare/measures.h"
 #include "tools/report/compare/stable_names.h"
 #include "tools/text/message.h"
 
-enum { LEAST_FOR_P99 = 100, FEW_INSTANCES = 5 };
+enum { LEAST_FOR_P99 = 100, FEW_INSTANCES = 5, LEAST_LONE_SPREAD_NS = 300000 };
 
 const struct profile_options profile_default_options = {
     .site_frames = PROFILE_SITE_FRAMES,
@@ -23,7 +24,7 @@ struct owner {
     enum profile_subject subject;
     const char *name;
     uint32_t stack;
- bool in_pool;
+    bool in_pool;
 };
 
 static uint64_t hash_string(uint64_t hash, const char *string)
@@ -59,7 +60,7 @@ static void add_uncertain(const struct owner *owner, enum measure_id id, uint64_
     measure->subject = owner->subject;
     measure->type = type;
     measure->name = owner->name;
-measure->in_pool = owner->in_pool;
+    measure->in_pool = owner->in_pool;
     measure->value += value;
     // Events that come by chance vary as a Poisson count does.
     bool is_chance = type->unit == UNIT_COUNT && type->steadiness == SCHEDULED;
@@ -118,11 +119,12 @@ static void add_site(struct profile *profile, const struct heap_summary *heap,
     }
     struct owner owner = owner_named(profile, PROFILE_SITES, name, site->stack);
     owner.in_pool = site->pool;
-const struct heap_figures *figures = &site->figures;
+    const struct heap_figures *figures = &site->figures;
     add_uncertain(&owner, MEASURE_LEAKED_BYTES, figures->leaked_bytes,
                   variance_of(figures->leaked_bytes_error));
-    add_uncertain(&owner, MEASURE_LEAKED_ALLOCATIONS, figures->leaked_allocations, variance_of_part(figures, figures->leaked_allocations));
-add_uncertain(&owner, MEASURE_PEAK_BYTES, figures->peak_bytes,
+    add_uncertain(&owner, MEASURE_LEAKED_ALLOCATIONS, figures->leaked_allocations,
+                  variance_of_part(figures, figures->leaked_allocations));
+    add_uncertain(&owner, MEASURE_PEAK_BYTES, figures->peak_bytes,
                   variance_of(figures->peak_bytes_error));
     add_uncertain(&owner, MEASURE_ALLOCATED_BYTES, figures->allocated_bytes,
                   variance_of(figures->allocated_bytes_error));
@@ -139,7 +141,30 @@ static void add_heap(const struct owner *totals)
     add_heap_totals(totals, &heap->pools.items[0].figures);
     ARRAY_FOR_EACH (site, &heap->sites)
         add_site(profile, heap, site);
-    
+}
+
+// Of the largest process, since a sum would count shared pages and short-lived helpers.
+static void add_resident(const struct owner *totals)
+{
+    const struct model *model = totals->profile->analysis->model;
+    struct resident_history largest = {0}, history;
+    ARRAY_FOR_EACH (process, &model->processes)
+        if ((*process)->selected &&
+            resident_explain(model, totals->profile->summary->heap, *process, &history) &&
+            history.peak_bytes > largest.peak_bytes)
+            largest = history;
+    if (largest.peak_bytes)
+        add(totals, TOTAL_RESIDENT_PEAK, largest.peak_bytes);
+    if (!largest.count)
+        return;
+    uint64_t resident = 0, overhead = 0;
+    for (size_t index = 0; index < largest.count; index++) {
+        resident += largest.samples[index].resident_bytes / largest.count;
+        overhead += largest.samples[index].overhead_bytes / largest.count;
+    }
+    add(totals, TOTAL_RESIDENT_MEAN, resident);
+    add(totals, TOTAL_RESIDENT_OVERHEAD, overhead);
+    add(totals, TOTAL_RESIDENT_FINAL, largest.samples[largest.count - 1].resident_bytes);
 }
 
 static void add_lock(struct profile *profile, const struct lock_row *row)
@@ -151,8 +176,9 @@ static void add_lock(struct profile *profile, const struct lock_row *row)
     add(&lock, MEASURE_ACQUISITIONS, row->counts.acquisitions);
     ARRAY_FOR_EACH (use, &row->holders) {
         char *caller = stable_stack_name(profile, use->stack, 1);
-        struct owner holder = owner_named(
-            profile, PROFILE_HOLDERS, string_format("%s holding %s", caller, lock.name), use->stack);
+        struct owner holder =
+            owner_named(profile, PROFILE_HOLDERS, string_format("%s holding %s", caller, lock.name),
+                        use->stack);
         free(caller);
         add(&holder, MEASURE_BLOCKED, use->counts.blocked_ns);
         add(&holder, MEASURE_HOLD, use->counts.hold_ns);
@@ -169,7 +195,6 @@ static void add_locks(const struct owner *totals)
     add(totals, TOTAL_HOLD, rows->totals.hold_ns);
     ARRAY_FOR_EACH (row, &rows->list)
         add_lock(totals->profile, row);
-    
 }
 
 static void add_percentiles(const struct owner *owner, const struct distribution *durations)
@@ -182,7 +207,7 @@ static void add_percentiles(const struct owner *owner, const struct distribution
     double spread = (double)distribution_percentile(durations, 75) -
                     (double)distribution_percentile(durations, 25);
     if (durations->count < FEW_INSTANCES)
-        spread = fmax(spread, (double)median / 8);
+        spread = fmax(spread, fmax((double)median / 8, LEAST_LONE_SPREAD_NS));
     add_uncertain(owner, MEASURE_MEDIAN, median, spread * spread / (double)durations->count);
     if (durations->count >= LEAST_FOR_P99)
         add(owner, MEASURE_P99, distribution_percentile(durations, 99));
@@ -191,8 +216,9 @@ static void add_percentiles(const struct owner *owner, const struct distribution
 static void add_zone(struct profile *profile, const struct zone_group *group)
 {
     const struct model *model = profile->analysis->model;
-    struct owner zone = owner_named(
-        profile, PROFILE_ZONES, string_format("%s", zones_name_text(model->catalog, group->name)), 0);
+    struct owner zone =
+        owner_named(profile, PROFILE_ZONES,
+                    string_format("%s", zones_name_text(model->catalog, group->name)), 0);
     const struct zone_costs *costs = &group->totals.costs;
     // Each sample stands for about sample_bytes, and they come as a Poisson count does.
     double squared_error = profile->analysis->estimated && costs->allocated_bytes
@@ -228,9 +254,10 @@ static void add_zones_and_frames(struct profile *profile)
 void profile_run(struct analysis *analysis, const struct profile_options *options)
 {
     summary_attach(analysis);
+    model_attach(analysis->model, &resident_part);
     model_attach(analysis->model, &zones_part);
     frames_set_budget(model_attach(analysis->model, &frames_part), options->budget_ns);
- analysis_run(analysis);
+    analysis_run(analysis);
 }
 
 static unsigned sources_of(const struct recording_info *info)
@@ -246,13 +273,14 @@ struct profile *profile_create(struct analysis *analysis, const struct profile_o
     struct profile *profile = memory_zeroed(1, sizeof *profile);
     profile->analysis = analysis;
     profile->summary = summary_create(analysis);
- profile->options = *options;
+    profile->options = *options;
     profile->sources = sources_of(&analysis->model->info);
     profile->other_catalog = other ? other->catalog : NULL;
     struct owner totals = {profile, PROFILE_TOTALS, "", 0, false};
     add(&totals, TOTAL_DURATION, analysis->to - analysis->from);
-    
+
     add_heap(&totals);
+    add_resident(&totals);
     add_locks(&totals);
     add_zones_and_frames(profile);
     return profile;
@@ -264,7 +292,7 @@ void profile_destroy(struct profile *profile)
         free(*name);
     KEYED_FREE(&profile->names);
     KEYED_FREE(&profile->measures);
- summary_destroy(profile->summary);
+    summary_destroy(profile->summary);
     free(profile);
 }
 

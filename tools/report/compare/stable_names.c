@@ -70,3 +70,11 @@ char *stable_lock_name(const struct profile *profile, const struct lock_row *row
     free(caller);
     return name;
 }
+
+void stable_name_print_line(struct report *report, struct analysis *analysis, uint32_t stack,
+                            unsigned indent)
+{
+    const struct symbol_frame *caller = symbols_caller(analysis->symbols, stack);
+    if (caller && caller->file)
+        report_line(report, indent, STYLE_DIM, "at %s:%u", file_name(caller->file), caller->line);
+}

@@ -38,6 +38,23 @@ lock_cycles lock_distinct_order_cycles(const struct lock_rows *rows)
     return distinct;
 }
 
+static uint64_t set_of_locks(const struct lock_cycle *cycle)
+{
+    uint64_t set = cycle->pid;
+    for (size_t index = 0; index < cycle->length; index++)
+        set += hash_word(cycle->links[index].address);
+    return set;
+}
+
+bool lock_cycle_has_hung(const struct lock_rows *rows, const struct lock_cycle *cycle)
+{
+    uint64_t set = set_of_locks(cycle);
+    ARRAY_FOR_EACH (deadlock, &rows->locks->deadlocks)
+        if (set_of_locks(deadlock) == set)
+            return true;
+    return false;
+}
+
 char *lock_cycle_describe(const struct lock_rows *rows, const struct lock_cycle *cycle)
 {
     char *text = string_format("%s", lock_rows_exact_name(rows, cycle->links[0].group));
@@ -105,10 +122,10 @@ static void print_link(struct report *report, const struct lock_rows *rows,
                 link->held_stack ? "in" : "where the recording did not see it");
     if (link->held_stack)
         stack_print(report, link->held_stack, 8, STACK_DEPTH);
-    report_line(report, 6, STYLE_PLAIN, "and %s %s, %s %s, in",
-                is_deadlock ? "waits for" : "asked for",
+    report_line(report, 6, STYLE_PLAIN, "and %s %s, %s %s into the trace, in",
+                is_deadlock ? "has waited for" : "asked for",
                 lock_rows_exact_name(rows, link_after(cycle, index)->group),
-                is_deadlock ? "since" : "first at", human_time(link->since).text);
+                is_deadlock ? "from" : "first", human_time(link->since).text);
     stack_print(report, link->wanted_stack, 8, STACK_DEPTH);
 }
 
@@ -119,6 +136,10 @@ static void print_cycle(struct report *report, const struct lock_rows *rows,
     report_paragraph(report, 2, is_deadlock ? STYLE_BAD : STYLE_WARNING, "%s, in process %u",
                      description, cycle->pid);
     free(description);
+    if (!is_deadlock && lock_cycle_has_hung(rows, cycle)) {
+        report_line(report, 4, STYLE_DIM, "This is the deadlock above.");
+        return;
+    }
     for (size_t index = 0; index < cycle->length; index++)
         print_link(report, rows, cycle, index, is_deadlock);
 }

@@ -9,6 +9,8 @@ typedef ARRAY(const struct lock_cycle *) lock_cycles;
 // Keeps one of the order cycles that the same code makes among the locks of the same rows. The
 // caller frees the result with ARRAY_FREE.
 lock_cycles lock_distinct_order_cycles(const struct lock_rows *rows);
+// Whether an order cycle's locks are those of a deadlock.
+bool lock_cycle_has_hung(const struct lock_rows *rows, const struct lock_cycle *cycle);
 // "a -> b -> a", shortened where it is long. The caller frees it.
 char *lock_cycle_describe(const struct lock_rows *rows, const struct lock_cycle *cycle);
 

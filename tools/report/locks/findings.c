@@ -90,12 +90,13 @@ static void add_deadlock(const struct examiner *examiner, const struct lock_cycl
                     ? string_format("Deadlock: a thread waits for %s, which it holds itself.", name)
                     : string_format("Deadlock: %zu threads wait for each other's locks: %s.",
                                     cycle->length, circle),
-            .evidence = string_format(
-                "Thread %u of process %u holds %s%s%s and has waited since %s, in %s. "
-                "`holdup locks` shows every thread.",
-                link->tid, cycle->pid, name, link->held_stack ? ", taken in " : "",
-                link->held_stack ? site(examiner, link->held_stack) : "",
-                human_time(link->since).text, site(examiner, link->wanted_stack)),
+            .evidence =
+                string_format("Thread %u of process %u holds %s%s%s and has waited from %s into "
+                              "the trace, in %s. "
+                              "`holdup locks` shows every thread.",
+                              link->tid, cycle->pid, name, link->held_stack ? ", taken in " : "",
+                              link->held_stack ? site(examiner, link->held_stack) : "",
+                              human_time(link->since).text, site(examiner, link->wanted_stack)),
             .remedy = cycle->length == 1
                           ? "Release the lock first, or call a variant that expects it to be held."
                           : "Take these locks in one order everywhere.",
@@ -108,10 +109,7 @@ static void add_deadlock(const struct examiner *examiner, const struct lock_cycl
 static void add_order_cycle(const struct examiner *examiner, const struct lock_cycle *cycle)
 {
     const struct lock_link *first = cycle->links, *last = &cycle->links[cycle->length - 1];
-    size_t hung = 0;
-    for (const struct lock_link *link = first; link <= last; link++)
-        hung += is_deadlocked(examiner, lock_rows_find(examiner->rows, link->group));
-    if (hung == cycle->length)
+    if (lock_cycle_has_hung(examiner->rows, cycle))
         return;
     const char *name = lock_rows_exact_name(examiner->rows, first->group);
     char *circle = lock_cycle_describe(examiner->rows, cycle);
