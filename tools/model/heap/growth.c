@@ -10,6 +10,7 @@ static const double LEAST_SHARE_OF_RUN = 0.25;
 static const double TOLERATED_FALL = 0.05; // Of the whole rise.
 static const double STEADY_RATIO = 0.7;    // Of the late slope to the early one.
 static const double TOLERATED_SLOWING = 1.25;
+static const double LEAST_DEVIATIONS = 3;
 
 struct floors {
     double bytes[PARTS];
@@ -49,6 +50,17 @@ static bool keeps_rising(const struct floors *floors)
     return true;
 }
 
+// A cache that churns wanders, and may rise for a while by chance. Its falls show by how much.
+static bool exceeds_noise(const struct floors *floors, const uint64_t *live)
+{
+    double variance = 0;
+    for (unsigned i = floors->at[1]; i < floors->at[PARTS - 1]; i++) {
+        double fall = fmax((double)live[i] - (double)live[i + 1], 0);
+        variance += 2 * fall * fall;
+    }
+    return floors->bytes[PARTS - 1] - floors->bytes[1] > LEAST_DEVIATIONS * sqrt(variance);
+}
+
 static double slope(const struct floors *floors, const double *axis, unsigned from, unsigned to)
 {
     double distance = axis[floors->at[to]] - axis[floors->at[from]];
@@ -59,7 +71,8 @@ static struct growth measure_along(const struct timeline *timeline, const uint64
                                    const double *axis, unsigned first, unsigned last)
 {
     struct floors floors = find_floors(live, axis, first, last);
-    if (!keeps_rising(&floors) || floors.end - first < (last - first) * LEAST_SHARE_OF_RUN)
+    if (!keeps_rising(&floors) || !exceeds_noise(&floors, live) ||
+        floors.end - first < (last - first) * LEAST_SHARE_OF_RUN)
         return (struct growth){0};
     double whole = slope(&floors, axis, 1, PARTS - 1), early = slope(&floors, axis, 1, 3);
     double late = slope(&floors, axis, PARTS - 3, PARTS - 1);

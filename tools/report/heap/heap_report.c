@@ -125,7 +125,7 @@ static void print_pools(struct report *report)
 struct process_row {
     uint32_t pid;
     uint64_t allocations, allocated_bytes, peak_bytes, peak_time_ns, live_bytes;
-    const char *executable;
+    const char *program;
 };
 
 static const struct column process_columns[] = {
@@ -135,7 +135,7 @@ static const struct column process_columns[] = {
     COLUMN(struct process_row, peak_bytes, COLUMN_BYTES, "peak", .estimated = true),
     COLUMN(struct process_row, peak_time_ns, COLUMN_TIME),
     COLUMN(struct process_row, live_bytes, COLUMN_BYTES, "at the end", .estimated = true),
-    COLUMN(struct process_row, executable, COLUMN_STRING, "program"),
+    COLUMN(struct process_row, program, COLUMN_STRING, "program"),
     {0},
 };
 
@@ -149,14 +149,9 @@ static void print_processes(struct report *report)
     for (size_t index = 0; index < summary->processes.count; index++) {
         const struct heap_process *heap = &summary->processes.items[index];
         const struct model_process *process = model_process(analysis->model, heap->process);
-        *ARRAY_ADD(&rows) =
-            (struct process_row){process->pid,
-                                 heap->allocations,
-                                 heap->allocated_bytes,
-                                 heap->peak_bytes,
-                                 heap->peak_time,
-                                 heap->live_bytes,
-                                 catalog_name(analysis->catalog, process->executable)};
+        *ARRAY_ADD(&rows) = (struct process_row){
+            process->pid,    heap->allocations, heap->allocated_bytes, heap->peak_bytes,
+            heap->peak_time, heap->live_bytes,  process->command.bytes};
     }
     report_heading(report, "Processes");
     report_explain(report, "Each program has a heap and a peak of its own. A forked child starts "

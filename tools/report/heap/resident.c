@@ -127,9 +127,9 @@ static void print_history(struct report *report, const struct model_process *pro
         json_end_object(report->json);
         return;
     }
-    report_line(report, 2, STYLE_PLAIN, "%s (pid %u): at most %s, at %s",
-                catalog_name(report->analysis->catalog, process->executable), process->pid,
-                human_bytes(history->peak_bytes).text, human_time(history->peak_time).text);
+    report_line(report, 2, STYLE_PLAIN, "%s (pid %u): at most %s, at %s", process->command.bytes,
+                process->pid, human_bytes(history->peak_bytes).text,
+                human_time(history->peak_time).text);
     table_print(report, &table);
     table.columns = jemalloc_columns;
     if (has_jemalloc)
