@@ -6,6 +6,7 @@
 #include "runtime/base/memory.h"
 #include "tools/model/replay.h"
 #include "tools/model/zones/zones.h"
+#include "tools/report/heap/results.h"
 #include "tools/report/output/file.h"
 #include "tools/report/output/progress.h"
 #include "tools/report/stack.h"
@@ -86,15 +87,6 @@ void analysis_prepare_streaming(struct analysis *analysis)
         message_fail("%s: cannot read it a second time", analysis->path);
 }
 
-static void observe_events(void *context, const struct event *events, size_t count)
-{
-    struct analysis *analysis = context;
-    for (size_t index = 0; index < count && analysis->observer; index++)
-        if (events[index].time > analysis->options.timespan.to ||
-            !analysis->observer(analysis->observer_context, &events[index]))
-            analysis->observer = NULL;
-}
-
 static bool take_other_block(void *context, const struct block *block)
 {
     struct analysis *analysis = context;
@@ -122,7 +114,8 @@ static void warn_of_losses(struct analysis *analysis)
     for (size_t index = 0; index < LESSER(model->notices.count, MAX_NOTICES); index++)
         analysis_warn(analysis, "%s", model->notices.items[index]);
     if (model->notices.count > MAX_NOTICES)
-        analysis_warn(analysis, "The recorder gave %zu more warnings; see 'holdup dump --type notice'.",
+        analysis_warn(analysis,
+                      "The recorder gave %zu more warnings; see 'holdup dump --type notice'.",
                       model->notices.count - MAX_NOTICES);
 }
 
@@ -130,7 +123,8 @@ static void warn_of_flight_limits(struct analysis *analysis)
 {
     const struct flight_counts *flight = &analysis->flight;
     if (flight->overwritten && !analysis->model->checkpoint_time)
-        analysis_warn(analysis, "The flight ring has wrapped: figures cover only the last %s of %s events.",
+        analysis_warn(analysis,
+                      "The flight ring has wrapped: figures cover only the last %s of %s events.",
                       human_exact(flight->retained).text, human_exact(flight->stored).text);
     else if (flight->overwritten)
         analysis_warn(analysis,
@@ -138,7 +132,8 @@ static void warn_of_flight_limits(struct analysis *analysis)
                       "but single events are kept only from %s on.",
                       human_time(analysis->model->checkpoint_time).text);
     if (flight->dropped || flight->oversized)
-        analysis_warn(analysis, "The flight recorder turned away %s of %s events, which are missing.",
+        analysis_warn(analysis,
+                      "The flight recorder turned away %s of %s events, which are missing.",
                       human_exact(flight->dropped + flight->oversized).text,
                       human_exact(flight->observed).text);
 }
@@ -186,10 +181,7 @@ void analysis_run(struct analysis *analysis)
 {
     struct analysis_source *source = analysis->source;
     struct replay *replay = source->replay;
-    if (analysis->observer)
-        analysis_prepare_streaming(analysis);
-    replay->observer = (struct replay_observer){
-        analysis, analysis->observer ? observe_events : NULL, take_other_block, show_progress};
+    replay->observer = (struct replay_observer){analysis, NULL, take_other_block, show_progress};
     source->progress = progress_begin();
     if (source->is_streaming && !analysis->options.output)
         source->progress.enabled = false;
@@ -219,6 +211,7 @@ void analysis_close(struct analysis *analysis)
     ARRAY_FOR_EACH (warning, &analysis->warnings)
         free(*warning);
     ARRAY_FREE(&analysis->warnings);
+    heap_results_destroy(analysis->heap_results);
     stack_names_destroy(analysis->names);
     symbols_destroy(analysis->symbols);
     replay_destroy(analysis->source->replay);

@@ -4,8 +4,8 @@
 //     struct heap *heap = model_attach(analysis->model, &heap_part);
 //     analysis_run(analysis);
 //
-// A streaming report subscribes to the model, or sets `observer`, between the two calls; names are
-// known from the start. Any number of analyses may be open at once.
+// A streaming report subscribes to the model and calls report_begin between the two calls; names
+// are then known from the start. Any number of analyses may be open at once.
 #pragma once
 
 #include <stdbool.h>
@@ -24,10 +24,6 @@ struct analysis {
     struct model *model; // Has the filters of the options, and the zones part for --zone.
     struct symbols *symbols;
     bool estimated; // Light mode: the heap's figures come from samples.
-    // Optional: gets every event up to the window's end, just after the model has had its
-    // batch. It gets no more once it has returned false.
-    bool (*observer)(void *context, const struct event *event);
-    void *observer_context;
     // Optional: takes the place of stack_json, for output that stores each stack once.
     void (*stack_writer)(void *context, struct json *json, const char *key, uint32_t stack);
     void *stack_writer_context;
@@ -46,7 +42,7 @@ struct analysis {
 
 // Exits with a message where the file is no readable trace. The options are copied.
 struct analysis *analysis_open(const char *path, const struct report_options *options);
-// Reads ahead for the names, which follow the events. report_begin and `observer` imply it.
+// Reads ahead for the names, which follow the events. report_begin implies it.
 void analysis_prepare_streaming(struct analysis *analysis);
 // Replays the trace and finishes the model, with a progress bar on a terminal.
 void analysis_run(struct analysis *analysis);

@@ -57,9 +57,27 @@ static void print_text(struct report *report, const struct finding *finding, siz
         report_line(report, DETAIL_INDENT, STYLE_PLAIN, "Where     %s",
                     stack_site(report->analysis, finding->stack));
         stack_print_callers(report, finding->stack, DETAIL_INDENT + 10, STACK_DEPTH);
+        const char *named = stack_named_caller(report->analysis, finding->stack);
+        if (named)
+            report_line(report, DETAIL_INDENT + 10, STYLE_DIM, "under %s", named);
     }
     if (finding->remedy)
         report_item(report, "     Remedy    ", STYLE_PLAIN, finding->remedy);
+}
+
+static void suggest_debug_files(struct report *report, const struct finding *shown, size_t count)
+{
+    for (size_t index = 0; index < count; index++) {
+        const struct symbol_frame *caller =
+            symbols_caller(report->analysis->symbols, shown[index].stack);
+        if (!caller || caller->function || !caller->module)
+            continue;
+        report_paragraph(report, 2, STYLE_DIM,
+                         "%s is stripped. For names, install its debug package, or give "
+                         "--debug-dir, and run this report again.",
+                         basename(caller->module));
+        return;
+    }
 }
 
 void findings_print(struct report *report, const struct findings *findings)
@@ -77,6 +95,7 @@ void findings_print(struct report *report, const struct findings *findings)
         print_text(report, &findings->list.items[index], index + 1);
     if (count > limit)
         report_line(report, 2, STYLE_DIM, "... and %zu more (--top 0 lists all)", count - limit);
+    suggest_debug_files(report, findings->list.items, LESSER(count, limit));
 }
 
 void findings_free(struct findings *findings)

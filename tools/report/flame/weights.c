@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "tools/model/heap/heap.h"
 #include "tools/model/locks/locks.h"
 #include "tools/model/signals/samples.h"
 #include "tools/model/zones/zones.h"
+#include "tools/report/heap/results.h"
 #include "tools/report/stack.h"
 
 const struct metric_description metric_descriptions[METRIC_COUNT] = {
@@ -45,7 +45,7 @@ const struct metric_description metric_descriptions[METRIC_COUNT] = {
 void weights_attach(struct analysis *analysis, enum metric metric)
 {
     if (metric_is_of_heap(metric))
-        model_attach(analysis->model, &heap_part);
+        heap_results_attach(analysis);
     else if (metric == METRIC_ZONE_NS)
         model_attach(analysis->model, &zones_part);
     else if (metric == METRIC_SAMPLES)
@@ -84,13 +84,12 @@ static struct weighted_stack weigh_site(const struct heap_site *site, enum metri
 
 static void collect_heap(struct analysis *analysis, struct weights *weights, const char *pool)
 {
-    struct heap_summary *heap = heap_summarize(model_part(analysis->model, PART_HEAP));
-    ARRAY_FOR_EACH (site, &heap->sites) {
-        const char *name = catalog_name(analysis->catalog, heap->pools.items[site->pool].name);
-        if ((pool ? strcmp(name, pool) == 0 : !site->pool) && stack_matches(analysis, site->stack))
+    ARRAY_FOR_EACH (site, &heap_results(analysis)->sites) {
+        const char *name = heap_pool_name(analysis, site->pool);
+        if ((pool ? name && strcmp(name, pool) == 0 : !name) &&
+            stack_matches(analysis, site->stack))
             add(weights, weigh_site(site, weights->metric));
     }
-    heap_summary_destroy(heap);
 }
 
 static void collect_locks(struct analysis *analysis, struct weights *weights)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
-#include "tools/model/heap/heap.h"
+#include "tools/report/heap/heap_report.h"
 #include "tools/report/locks/cycles.h"
 #include "tools/report/locks/findings.h"
 #include "tools/report/summary/processes.h"
@@ -83,7 +83,7 @@ static const struct {
 
 void summary_attach(struct analysis *analysis)
 {
-    model_attach(analysis->model, &heap_part);
+    heap_results_attach(analysis);
     model_attach(analysis->model, &locks_part);
 }
 
@@ -129,8 +129,9 @@ struct summary *summary_create(struct analysis *analysis)
 {
     struct summary *summary = memory_zeroed(1, sizeof *summary);
     summary->analysis = analysis;
-    summary->heap = heap_summarize(model_part(analysis->model, PART_HEAP));
+    summary->heap = heap_results(analysis);
     summary->locks = lock_rows_create(analysis);
+    heap_findings(analysis, &summary->findings);
     lock_findings(summary->locks, &summary->findings);
     findings_sort(&summary->findings);
     summary->totals = totals_of(summary);
@@ -141,7 +142,6 @@ void summary_destroy(struct summary *summary)
 {
     findings_free(&summary->findings);
     lock_rows_destroy(summary->locks);
-    heap_summary_destroy(summary->heap);
     free(summary);
 }
 

@@ -22,7 +22,7 @@ struct summary_totals {
 struct summary {
     struct analysis *analysis;
     struct summary_totals totals;
-    struct heap_summary *heap;
+    const struct heap_summary *heap;
     struct lock_rows *locks;
     struct findings findings; // Sorted.
 };
