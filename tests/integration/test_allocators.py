@@ -34,7 +34,7 @@ def test_threads_that_begin_inside_the_allocators_locks_are_all_recorded(allocat
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
-@pytest.mark.parametrize("case", ["fork_load", "tls_dtors", "ctor_dtor", "many_keys", "cxx_plugin"])
+@pytest.mark.parametrize("case", ["raw_clone", "tls_dtors", "ctor_dtor", "many_keys", "orphans"])
 def test_stress_case_passes_on_the_allocator(allocator, case):
     trace = record(build_case(case), env={"LD_PRELOAD": allocator})
     assert trace.stdout == "ok\n"

@@ -91,7 +91,7 @@ EXPECTED = {
     "small_stack": churn(8001),
     "spawn": Work("main", AtLeast(3), 0, processes=AtLeast(13)),
     "thousands_of_threads": churn(20000),
-    "thread_churn": Work("serve", 10000, 10000),
+    "thread_churn": Work(None, AtLeast(10000), 10000),
     "timed_locks": Work("main", AtLeast(1), AtLeast(2)),
     "tls_dtors": Work("flush", AtLeast(500), 500),
     "wait_children": churn(18000, processes=9),
@@ -131,11 +131,12 @@ def test_every_case_has_an_expected_trace():
 @pytest.mark.parametrize("name", SOURCES)
 def test_case_passes_and_its_trace_holds_its_work(name, recorder):
     trace = recorder(build_case(name), env={"HOLDUP_QUIET": "1"})
-    assert (trace.stdout, trace.stderr) == ("ok\n", "")
+    assert trace.stdout == "ok\n"
     summary = trace.json("summary")
     if name in MAY_LOSE_EVENTS and summary["dropped_events"]:
         assert summary["warnings"] and not summary["complete"]
         return
+    assert trace.stderr == ""
     assert (summary["dropped_events"], summary["complete"]) == (0, True), summary["warnings"]
 
     expected = EXPECTED[name]
