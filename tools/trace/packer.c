@@ -1,12 +1,15 @@
 #include "tools/trace/packer.h"
 
+#define ZSTD_STATIC_LINKING_ONLY
+
 #include <string.h>
 #include <zstd.h>
 
 #include "runtime/base/memory.h"
 
 enum {
-    COMPRESSION_LEVEL = 1,
+    LEVEL = 1,
+    NOISY_LEVEL = -10000,
     SMALLEST_COMPRESSED = 128,
     // A smaller part does not pay for entropy tables of its own.
     SMALLEST_SEPARATE_PART = 256,
@@ -20,31 +23,48 @@ void packer_free(struct packer *packer)
     *packer = (struct packer){0};
 }
 
-static void begin_frame(struct packer *packer, size_t size)
+// A search for repeats in a noisy part takes most of the time and finds next to nothing. Where the
+// library refuses one of these parameters, the result is only larger.
+static void choose_effort(ZSTD_CCtx *compressor, bool is_noisy)
+{
+    ZSTD_CCtx_reset(compressor, ZSTD_reset_session_and_parameters);
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, is_noisy ? NOISY_LEVEL : LEVEL);
+    if (is_noisy) {
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+    }
+}
+
+static bool add_frame(struct packer *packer, const uint8_t *bytes, size_t size, bool is_noisy,
+                      ZSTD_outBuffer *out)
+{
+    choose_effort(packer->compressor, is_noisy);
+    size_t stored = ZSTD_compress2(packer->compressor, (char *)out->dst + out->pos,
+                                   out->size - out->pos, bytes, size);
+    if (ZSTD_isError(stored))
+        return false;
+    out->pos += stored;
+    return true;
+}
+
+// Each part becomes a frame of its own. False unless they fit `out`.
+static bool compress_parts(struct packer *packer, const struct block *block, ZSTD_outBuffer *out)
 {
     if (!packer->compressor)
         packer->compressor = ZSTD_createCCtx();
     if (!packer->compressor)
         memory_exhausted();
-    ZSTD_CCtx_reset(packer->compressor, ZSTD_reset_session_only);
-    ZSTD_CCtx_setParameter(packer->compressor, ZSTD_c_compressionLevel, COMPRESSION_LEVEL);
-    ZSTD_CCtx_setPledgedSrcSize(packer->compressor, size);
-}
-
-// False unless the result fits `out`.
-static bool compress_parts(struct packer *packer, const struct block *block, ZSTD_outBuffer *out)
-{
-    begin_frame(packer, block->size);
-    ZSTD_inBuffer in = {.src = block->bytes};
+    size_t done = 0;
     for (size_t part = 0; part < block->part_count; part++) {
-        in.size = block->part_ends[part];
-        if (in.size >= block->size || in.size - in.pos < SMALLEST_SEPARATE_PART)
+        size_t size = block->part_ends[part] - done;
+        if (size < SMALLEST_SEPARATE_PART)
             continue;
-        if (ZSTD_compressStream2(packer->compressor, out, &in, ZSTD_e_flush) != 0)
+        if (!add_frame(packer, block->bytes + done, size, block->noisy_parts >> part & 1, out))
             return false;
+        done += size;
     }
-    in.size = block->size;
-    return ZSTD_compressStream2(packer->compressor, out, &in, ZSTD_e_end) == 0;
+    return done == block->size ||
+           add_frame(packer, block->bytes + done, block->size - done, false, out);
 }
 
 struct text packer_pack(struct packer *packer, const struct block *block)
