@@ -54,11 +54,11 @@ static bool keeps_rising(const struct floors *floors)
 static bool exceeds_noise(const struct floors *floors, const uint64_t *live)
 {
     double variance = 0;
-    for (unsigned i = floors->at[1]; i < floors->at[PARTS - 1]; i++) {
+    for (unsigned i = floors->at[PARTS - 3]; i < floors->at[PARTS - 1]; i++) {
         double fall = fmax((double)live[i] - (double)live[i + 1], 0);
         variance += 2 * fall * fall;
     }
-    return floors->bytes[PARTS - 1] - floors->bytes[1] > LEAST_DEVIATIONS * sqrt(variance);
+    return floors->bytes[PARTS - 1] - floors->bytes[PARTS - 3] > LEAST_DEVIATIONS * sqrt(variance);
 }
 
 static double slope(const struct floors *floors, const double *axis, unsigned from, unsigned to)

@@ -166,7 +166,10 @@ void heap_resident_print(struct report *report)
         if (resident_explain(model, summary, *process, history))
             *ARRAY_ADD(&ranked) = (struct ranked_process){*process, history->peak_bytes};
     ARRAY_SORT(&ranked, compare_peaks);
-    size_t shown = report->json ? ranked.count : LESSER(ranked.count, TEXT_PROCESSES);
+    size_t most = report->json ? ranked.count : TEXT_PROCESSES;
+    if (report->options->has_top)
+        most = report->options->top ?: ranked.count;
+    size_t shown = LESSER(ranked.count, most);
     if (shown) {
         report_heading(report, "Resident size");
         report_explain(report, explanation);
