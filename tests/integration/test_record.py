@@ -52,7 +52,7 @@ def test_unwritable_output_is_refused_before_the_program_runs(output):
 
 @pytest.mark.parametrize("options, cause", [
     (["--mode", "fast"], "exact"),
-    (["--flight", "10"], "too small"),
+    (["--flight", "10"], "out of range"),
     (["--trigger-wait", "1s"], "--flight"),
     (["--overflow", "stop"], "--flight"),
     (["--buffer", "1G"], "out of range"),

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "tools/collect/clock.h"
 #include "tools/collect/flight/ring.h"
@@ -100,9 +101,9 @@ static void settle_flight(struct collect_options *options)
         message_fail("--overflow is about a flight recording; add --flight SIZE");
     if (options->flight_bytes == NO_NUMBER)
         options->flight_bytes = 0;
-    else if (options->flight_bytes < RING_MIN_BYTES)
-        message_fail("--flight %s is too small: give at least %s",
-                     human_bytes(options->flight_bytes).text, human_bytes(RING_MIN_BYTES).text);
+    else
+        check_size("flight", options->flight_bytes, RING_MIN_BYTES,
+                   (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize());
     options->overflow = overflow == NOT_GIVEN ? OVERFLOW_OVERWRITE : overflow;
 }
 

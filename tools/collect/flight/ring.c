@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/queue.h>
 
 #include "runtime/base/memory.h"
 #include "tools/collect/flight/split.h"
@@ -14,23 +13,23 @@
 
 enum { BLOCKS_PER_RING = 8, SMALLEST_BLOCK_BYTES = 1 << 10, LARGEST_BLOCK_BYTES = 1 << 20 };
 
+// Comes before each packed block.
 struct entry {
-    TAILQ_ENTRY(entry) link;
-    uint64_t events;
-    size_t size;
-    char packed[];
+    uint64_t events, size;
 };
 
-TAILQ_HEAD(entries, entry);
-
+// Positions count all bytes ever stored. One piece of memory cannot fragment, however long it runs.
 struct ring {
-    uint64_t capacity, used;
+    char *bytes;
+    uint64_t capacity;
+    uint64_t oldest, end;
+    uint64_t idle_bytes; // Of the newest entry, if it has no events.
     enum overflow_policy policy;
     bool has_stopped, has_checkpoint;
-    struct entries entries;
     struct replay *checkpoint;
     struct flight_counts counts;
     struct packer packer, unpacker;
+    struct buffer copy;
 };
 
 size_t ring_block_bytes(uint64_t capacity)
@@ -44,7 +43,7 @@ struct ring *ring_create(uint64_t capacity, enum overflow_policy policy, struct 
     struct ring *ring = memory_zeroed(1, sizeof *ring);
     ring->capacity = capacity;
     ring->policy = policy;
-    TAILQ_INIT(&ring->entries);
+    ring->bytes = memory_resize(NULL, capacity, 1);
     ring->checkpoint = replay_create(catalog, info, NULL);
     model_attach(ring->checkpoint->model, &heap_part);
     model_attach(ring->checkpoint->model, &locks_part);
@@ -52,25 +51,41 @@ struct ring *ring_create(uint64_t capacity, enum overflow_policy policy, struct 
     return ring;
 }
 
-static void remove_entry(struct ring *ring, struct entry *entry)
-{
-    TAILQ_REMOVE(&ring->entries, entry, link);
-    ring->used -= sizeof *entry + entry->size;
-    free(entry);
-}
-
 void ring_destroy(struct ring *ring)
 {
     if (!ring)
         return;
-    for (struct entry *entry = TAILQ_FIRST(&ring->entries), *next; entry; entry = next) {
-        next = TAILQ_NEXT(entry, link);
-        free(entry);
-    }
     replay_destroy(ring->checkpoint);
     packer_free(&ring->packer);
     packer_free(&ring->unpacker);
+    buffer_free(&ring->copy);
+    free(ring->bytes);
     free(ring);
+}
+
+static void append(struct ring *ring, const void *bytes, size_t size)
+{
+    size_t offset = ring->end % ring->capacity, first = LESSER(size, ring->capacity - offset);
+    memcpy(ring->bytes + offset, bytes, first);
+    memcpy(ring->bytes, (const char *)bytes + first, size - first);
+    ring->end += size;
+}
+
+static void copy_out(const struct ring *ring, uint64_t *position, void *bytes, size_t size)
+{
+    size_t offset = *position % ring->capacity, first = LESSER(size, ring->capacity - offset);
+    memcpy(bytes, ring->bytes + offset, first);
+    memcpy((char *)bytes + first, ring->bytes, size - first);
+    *position += size;
+}
+
+// Moves `position` past an entry. Its packed block lasts until the next call.
+static struct text read_entry(struct ring *ring, uint64_t *position, struct entry *entry)
+{
+    copy_out(ring, position, entry, sizeof *entry);
+    char *packed = (char *)buffer_reserve(&ring->copy, entry->size);
+    copy_out(ring, position, packed, entry->size);
+    return (struct text){packed, entry->size};
 }
 
 static void add_to_checkpoint(struct ring *ring, const struct block *block)
@@ -79,28 +94,29 @@ static void add_to_checkpoint(struct ring *ring, const struct block *block)
     ring->has_checkpoint = true;
 }
 
+static bool has_room(const struct ring *ring, uint64_t needed)
+{
+    return ring->end - ring->oldest + needed <= ring->capacity;
+}
+
 static void make_room(struct ring *ring, uint64_t needed)
 {
-    for (struct entry *oldest = TAILQ_FIRST(&ring->entries), *next;
-         oldest && ring->used + needed > ring->capacity; oldest = next) {
+    while (ring->oldest < ring->end && !has_room(ring, needed)) {
+        struct entry entry;
         struct block block;
-        if (packer_unpack(&ring->unpacker, (struct text){oldest->packed, oldest->size}, &block))
+        if (packer_unpack(&ring->unpacker, read_entry(ring, &ring->oldest, &entry), &block))
             add_to_checkpoint(ring, &block);
-        ring->counts.overwritten += oldest->events;
-        ring->counts.retained -= oldest->events;
-        next = TAILQ_NEXT(oldest, link);
-        remove_entry(ring, oldest);
+        ring->counts.overwritten += entry.events;
+        ring->counts.retained -= entry.events;
     }
 }
 
 static void store(struct ring *ring, struct text packed, uint64_t events)
 {
-    struct entry *entry = memory_resize(NULL, 1, sizeof *entry + packed.length);
-    entry->events = events;
-    entry->size = packed.length;
-    memcpy(entry->packed, packed.bytes, packed.length);
-    TAILQ_INSERT_TAIL(&ring->entries, entry, link);
-    ring->used += sizeof *entry + packed.length;
+    struct entry entry = {events, packed.length};
+    append(ring, &entry, sizeof entry);
+    append(ring, packed.bytes, packed.length);
+    ring->idle_bytes = events ? 0 : sizeof entry + packed.length;
     ring->counts.stored += events;
     ring->counts.retained += events;
 }
@@ -108,14 +124,14 @@ static void store(struct ring *ring, struct text packed, uint64_t events)
 // A block without events only tells the time. A quiet hour of them must not push events out.
 static void forget_idle_time(struct ring *ring)
 {
-    struct entry *newest = TAILQ_LAST(&ring->entries, entries);
-    if (newest && !newest->events)
-        remove_entry(ring, newest);
+    ring->end -= ring->idle_bytes;
+    ring->idle_bytes = 0;
 }
 
-static void add_piece(void *context, const struct block *block) {
-struct ring *ring = context;
- if (ring->has_stopped) {
+static void add_piece(void *context, const struct block *block)
+{
+    struct ring *ring = context;
+    if (ring->has_stopped) {
         ring->counts.dropped += block->events;
         return;
     }
@@ -123,7 +139,7 @@ struct ring *ring = context;
     struct text packed = packer_pack(&ring->packer, block);
     uint64_t needed = sizeof(struct entry) + packed.length;
     bool is_oversized = needed > ring->capacity;
-    if (ring->policy == OVERFLOW_STOP && ring->used + needed > ring->capacity) {
+    if (ring->policy == OVERFLOW_STOP && !has_room(ring, needed)) {
         ring->has_stopped = true;
         *(is_oversized ? &ring->counts.oversized : &ring->counts.dropped) += block->events;
         return;
@@ -159,11 +175,13 @@ void ring_write(struct ring *ring, uint64_t lost, struct writer *writer)
     counts.observed += lost;
     counts.dropped += lost;
     format_put_flight(&body, &counts);
-    writer_put(writer, &(struct block){.kind = BLOCK_FLIGHT, .bytes = body.bytes, .size = body.size});
+    writer_put(writer,
+               &(struct block){.kind = BLOCK_FLIGHT, .bytes = body.bytes, .size = body.size});
     buffer_free(&body);
 
     if (ring->has_checkpoint)
         model_save(ring->checkpoint->model, writer_sink, writer);
-    for (struct entry *entry = TAILQ_FIRST(&ring->entries); entry; entry = TAILQ_NEXT(entry, link))
-        writer_put_packed(writer, (struct text){entry->packed, entry->size});
+    struct entry entry;
+    for (uint64_t position = ring->oldest; position < ring->end;)
+        writer_put_packed(writer, read_entry(ring, &position, &entry));
 }
