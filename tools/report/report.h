@@ -24,7 +24,8 @@ struct report {
     FILE *out;
     struct json *json; // NULL unless the format is JSON. Inside the report's one object.
     bool color;
-    unsigned width; // Of the terminal, or COLUMNS, or 100.
+    unsigned width;   // Of the terminal, or COLUMNS, or 100.
+    size_t most_rows; // Caps every table, nested ones too; 0 for no cap.
     bool has_csv_header;
     struct report_state *state;
 };

@@ -98,6 +98,8 @@ void table_print(struct report *report, const struct table *table)
     if (sort)
         qsort_r(rows, count, sizeof *rows, compare_rows, (void *)sort);
     size_t shown = LESSER(count, row_limit(report, table));
+    if (report->most_rows)
+        shown = LESSER(shown, report->most_rows);
     if (report->json) {
         print_json(report, table, rows, shown);
     } else if (report->format == FORMAT_TEXT) {
