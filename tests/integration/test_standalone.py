@@ -155,6 +155,13 @@ def test_a_ring_that_wraps_keeps_the_newest_events_and_all_names():
     assert not events(trace, "notice")
 
 
+def test_a_gpu_clock_stays_calibrated_through_a_wrap():
+    trace = fly("overwrite", 20_000)[0]
+    context, before, span = events(trace, "gpu_context,plot_real,gpu_span")
+    begin_ns = context["time_ns"] + (span["gpu_begin"] - context["gpu_time"]) * 2
+    assert before["time_ns"] - 100_000 <= begin_ns <= span["time_ns"] + 100_000
+
+
 def test_a_ring_that_stops_keeps_the_oldest_events():
     trace, counts, numbers = fly("stop", 1000)
     assert counts["overwritten"] == 0 and counts["dropped"] > 8000

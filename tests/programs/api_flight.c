@@ -9,6 +9,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 enum { RING_BYTES = 8191, GUARD_BYTES = 65, GUARD = 0x5a };
 
@@ -44,17 +45,28 @@ static __attribute__((noinline)) void numbered_zone(int number, uint64_t fiber)
     pthread_mutex_unlock(&mutex);
 }
 
+static uint64_t now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
 static void fill(int zones)
 {
     holdup_thread_name("pilot");
     holdup_lock_name(&mutex, "cockpit");
     holdup_plot_configure("fuel", "litres", 0, 0);
     uint64_t fiber = holdup_fiber_create("autopilot");
+    // Only its calibration tells the truth: this GPU ticks every other nanosecond of our clock.
+    uint64_t gpu = holdup_gpu_context("engine", 2, 0), calibrated_ns = now_ns();
+    holdup_gpu_calibrate(gpu, calibrated_ns / 2, calibrated_ns);
     holdup_message_sized(huge_text, sizeof huge_text);
     holdup_plot(memset(huge_text, 'x', HOLDUP_FLIGHT_MIN_BYTES), 1);
     for (int number = 0; number < zones; number++)
         numbered_zone(number, fiber);
     holdup_plot("fuel", 3);
+    holdup_gpu_span(gpu, "burn", now_ns() / 2, now_ns() / 2);
 }
 
 static struct holdup_flight_counts snapshot(struct holdup_flight *flight, const char *path)

@@ -57,7 +57,9 @@ static const char *status_of(const struct screen_state *screen)
         return "Paused. The recording goes on; press p to catch up.";
     if (screen->watch->lost_collector)
         return "The collector is gone, or records faster than this view can follow.";
-    return screen->watch->feed ? "" : "The recording has ended.";
+    if (!screen->watch->feed)
+        return "The recording has ended.";
+    return watch_is_behind(screen->watch) ? "This view is several seconds behind the process." : "";
 }
 
 static void draw(struct screen_state *screen)

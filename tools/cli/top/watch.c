@@ -7,6 +7,8 @@
 
 enum { POLL_MS = 150, READING_NS = 50000000, MAX_REOPENINGS = 3 };
 
+static const uint64_t BEHIND_NS = 5000000000;
+
 static bool open_feed(struct watch *watch, struct failure *failure)
 {
     watch->feed = feed_open(watch->pid, failure);
@@ -15,7 +17,7 @@ static bool open_feed(struct watch *watch, struct failure *failure)
     top_figures_free(&watch->figures);
     live_free(&watch->live);
     watch->live.lacks_history = !feed_has_history(watch->feed);
-    watch->opened_ns = clock_ns(CLOCK_MONOTONIC);
+    watch->opened_ns = watch->emptied_ns = clock_ns(CLOCK_MONOTONIC);
     watch->updates = 0;
     watch->was_quiet = false;
     return true;
@@ -51,6 +53,8 @@ static bool take_block(struct watch *watch)
     enum feed_status status = feed_next(watch->feed, &block);
     if (status == FEED_BLOCK)
         live_add_block(&watch->live, &block);
+    if (status == FEED_WAITING)
+        watch->emptied_ns = clock_ns(CLOCK_MONOTONIC);
     if (status == FEED_ENDED || status == FEED_BROKEN)
         close_feed(watch);
     if (status == FEED_BROKEN)
@@ -94,4 +98,9 @@ bool watch_update(struct watch *watch)
     watch->updates++;
     watch->reopenings = 0;
     return true;
+}
+
+bool watch_is_behind(const struct watch *watch)
+{
+    return watch->updates && clock_ns(CLOCK_MONOTONIC) - watch->emptied_ns > BEHIND_NS;
 }

@@ -14,6 +14,7 @@ struct watch {
     struct live live;
     struct top_figures figures;
     uint64_t opened_ns;  // What the feed tells of earlier times is history.
+    uint64_t emptied_ns; // When it last had nothing more.
     unsigned updates;    // Of the figures, since the feed was opened.
     unsigned reopenings; // Without an update between them.
     bool was_quiet; // So the history is over, even if a time namespace makes the clocks differ.
@@ -28,3 +29,5 @@ void watch_close(struct watch *watch);
 void watch_read(struct watch *watch, int other);
 // Updates the figures if that is due. They then describe the model, until the feed is opened again.
 bool watch_update(struct watch *watch);
+// Whether events come faster than the model takes them.
+bool watch_is_behind(const struct watch *watch);

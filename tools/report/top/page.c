@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "runtime/base/memory.h"
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
 #include "tools/text/units.h"
@@ -14,6 +15,8 @@ enum {
     ROOMY_HEIGHT = 30,
     MIN_CHART_HEIGHT = 18
 };
+
+enum { SHOWN_CALLERS = 3 };
 
 struct panel_layout {
     const char *subject, *when_empty;
@@ -79,12 +82,15 @@ static void add_title(top_page *page, const struct live *live, const struct top_
         if (!first || (running == 1 && !(*process)->ended))
             first = *process;
     }
-    const char *program = first ? basename(catalog_name(model->catalog, first->executable)) : "";
-    top_page_add(page, TOP_TITLE, "holdup top: %s (%u), %s process%s, %s, recorded for %s", program,
-                 first ? first->pid : 0, human_count(running).text, running == 1 ? "" : "es",
+    struct text command = first ? first->command : text_of(NULL);
+    char *program = memory_copy_text(command.bytes, command.length);
+    top_page_add(page, TOP_TITLE, "holdup top: %s (%u), %s process%s, %s, recorded for %s",
+                 basename(program), first ? first->pid : 0, human_count(running).text,
+                 running == 1 ? "" : "es",
                  live->analysis.estimated ? "light mode (heap figures are estimates)"
                                           : "exact mode",
                  human_time(figures->now).text);
+    free(program);
     if (model->dropped_events)
         top_page_add(page, TOP_ALERT, "%s events were dropped, so some figures are off.",
                      human_count(model->dropped_events).text);
@@ -168,8 +174,23 @@ static char *row_label(struct live *live, const struct top_row *row)
                          has_site ? stack_site(&live->analysis, row->stack) : "");
 }
 
+// Sites that differ only in their callers would otherwise look alike.
+static void append_callers(struct top_line *line, struct live *live, uint32_t id, unsigned width)
+{
+    const struct symbol_stack *stack = stack_resolve(&live->analysis, id);
+    size_t end = LESSER(stack->frames.count, stack->caller + 1 + SHOWN_CALLERS);
+    for (size_t index = stack->caller + 1; index < end; index++) {
+        const struct symbol_frame *frame = stack->frames.items[index];
+        if (frame->wrapper || strlen(line->text) + strlen(" < ") + strlen(frame->label) > width)
+            return;
+        char *longer = string_format("%s < %s", line->text, frame->label);
+        free(line->text);
+        line->text = longer;
+    }
+}
+
 static void add_row(top_page *page, struct live *live, const struct panel_layout *layout,
-                    const struct top_row *row, bool selected)
+                    const struct top_row *row, bool selected, unsigned width)
 {
     char cells[TOP_VALUES * sizeof(struct human)], *next = cells;
     for (unsigned column = 0; layout->columns[column].name; column++)
@@ -179,6 +200,7 @@ static void add_row(top_page *page, struct live *live, const struct panel_layout
     top_page_add(page, selected ? TOP_SELECTED : TOP_PLAIN, "%s%s%s", cells, selected ? " >" : "  ",
                  label);
     free(label);
+    append_callers(&page->items[page->count - 1], live, row->stack, width);
 }
 
 static void add_panel(top_page *page, struct live *live, const struct top_figures *figures,
@@ -192,7 +214,8 @@ static void add_panel(top_page *page, struct live *live, const struct top_figure
         top_page_add(page, TOP_PLAIN, "%s", "");
     add_heading(page, figures, panel, view->by[panel]);
     for (size_t index = first; index < LESSER(rows->count, first + room); index++)
-        add_row(page, live, &layouts[panel], &rows->items[index], has_cursor && index == cursor);
+        add_row(page, live, &layouts[panel], &rows->items[index], has_cursor && index == cursor,
+                view->width);
     if (rows->count)
         return;
     const char *why = layouts[panel].when_empty;
