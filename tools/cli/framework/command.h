@@ -53,7 +53,7 @@ enum command_group {
     GROUP_HIDDEN,
 };
 
-// Common options that a report has no use for. It refuses them, rather than ignore them.
+// Common options that a report has no use for. It refuses those that filter.
 enum report_omission {
     WITHOUT_PID = 1,
     WITHOUT_THREAD = 2,

@@ -128,7 +128,10 @@ struct option_list option_list_of(const struct command *command)
     list.own_count = list.all.count;
     for (size_t index = 0; command->formats && index < COUNT_OF(common); index++) {
         struct command_option option = common[index].option;
-        if (!(command->omitted & common[index].omitted_by) && adapt(&option, command, &list))
+        unsigned omission = command->omitted & common[index].omitted_by;
+        // Scripts give --top to every report, and ignoring it changes no figure.
+        option.hidden = omission == WITHOUT_TOP;
+        if ((!omission || option.hidden) && adapt(&option, command, &list))
             *ARRAY_ADD(&list.all) = option;
     }
     return list;

@@ -126,7 +126,7 @@ struct top_lock {
 };
 
 const struct column summary_lock_columns[] = {
-    COLUMN(struct top_lock, wait_ns, COLUMN_TIME, "waited"),
+    COLUMN(struct top_lock, wait_ns, COLUMN_TIME, "wait"),
     COLUMN(struct top_lock, contended, COLUMN_COUNT, "waits"),
     COLUMN(struct top_lock, acquisitions, COLUMN_COUNT, "acquired", .hide_empty = true,
            .optional = true),

@@ -192,7 +192,7 @@ static const struct column thread_columns[] = {
     THREAD_COLUMN(end_ns, COLUMN_TIME),
     THREAD_COLUMN(allocations, COLUMN_COUNT, "allocs", .estimated = true, .hide_empty = true),
     THREAD_COLUMN(allocated_bytes, COLUMN_BYTES, "bytes", .estimated = true, .hide_empty = true),
-    THREAD_COLUMN(wait_ns, COLUMN_TIME, "waited", .hide_empty = true),
+    THREAD_COLUMN(wait_ns, COLUMN_TIME, "lock wait", .hide_empty = true),
     THREAD_COLUMN(name, COLUMN_STRING, "name", .hide_empty = true),
     {0},
 };
