@@ -1,23 +1,19 @@
 #include "runtime/recorder.h"
 
-#include <errno.h>
-
 #include "runtime/heap/allocator.h"
-#include "runtime/unwind/libunwind.h"
 
 enum { NAME_SEED = 1, LOCATION_SEED };
 
 static void (*_Atomic announce_more)(struct thread_state *);
 
-static void make_room_for_id(struct thread_state *thread)
+void recorder_make_room_for_id(struct thread_state *thread)
 {
     if (!id_table_make_room(&thread->ids))
         thread_forget_definitions(thread);
 }
 
-// Completes a definition whose bytes are pending.
-static uint32_t define(struct thread_state *thread, enum record_type type, uint64_t key,
-                       const uint64_t *words, size_t count)
+uint32_t recorder_define(struct thread_state *thread, enum record_type type, uint64_t key,
+                         const uint64_t *words, size_t count)
 {
     uint64_t head = record_head(type, 0, id_table_next_id(&thread->ids));
     return writer_put(&thread->writer, head, words, count) ? id_table_add(&thread->ids, key) : 0;
@@ -61,72 +57,6 @@ void recorder_forget_module(const struct module *module)
     session_invalidate_addresses();
 }
 
-// Lists the walker's stack in `scratch`, outermost first, without holdup's own frames: a hook is
-// in the middle of a stack where the real function calls back into the program.
-static size_t list_frames(struct thread_state *thread)
-{
-    const struct walker *walker = &thread->walker;
-    size_t count = 0;
-    if (walker->marker)
-        thread->scratch[count++] = walker->marker;
-    for (size_t i = 0; i < walker->depth; i++)
-        if (!code_range_holds(library_code, walker->frames[i].pc))
-            thread->scratch[count++] = walker->frames[i].pc;
-    return count;
-}
-
-static bool make_relative(struct thread_state *thread, uint64_t *frames, size_t count)
-{
-    const struct module *module = NULL;
-    for (size_t i = 0; i < count; i++) {
-        uintptr_t call = frames[i] - 1;
-        if (!module || call < module->start || call >= module->end)
-            module = modules_find(call);
-        if (module && !recorder_module(thread, module))
-            return false;
-        frames[i] = module ? (uint64_t)module->id << FRAME_MODULE_SHIFT | (frames[i] - module->bias)
-                           : frames[i] % (UINT64_C(1) << FRAME_MODULE_SHIFT);
-    }
-    return true;
-}
-
-NOINLINE uint32_t recorder_define_stack(struct thread_state *thread, struct stack_frame *innermost)
-{
-    make_room_for_id(thread);
-    uint64_t shared = 0, count = list_frames(thread), *frames = thread->scratch;
-    while (shared < count && shared < thread->defined_depth &&
-           frames[shared] == thread->defined_frames[shared])
-        shared++;
-    struct text added = {(const char *)(frames + shared), (count - shared) * sizeof *frames};
-    memcpy(thread->defined_frames + shared, added.bytes, added.length);
-    if (make_relative(thread, frames + shared, count - shared) &&
-        writer_put_bytes(&thread->writer, added, true))
-        innermost->id = define(thread, RECORD_STACK, innermost->hash, &shared, 1);
-    thread->defined_depth = (uint32_t)(innermost->id ? count : shared);
-    return innermost->id;
-}
-
-NOINLINE struct stack_frame *recorder_walk_with_libunwind(struct thread_state *thread,
-                                                          struct caller caller)
-{
-    struct stack_frame *innermost = NULL;
-    // It may allocate, which would deadlock under the allocator's own lock.
-    if (!this_thread.in_allocator && !code_range_holds(allocator.code, caller.pc)) {
-        int saved_errno = errno;
-        struct silence before = thread_silence();
-        innermost = libunwind_walk(&thread->walker, caller.pc, (void **)thread->scratch);
-        thread_unsilence(before);
-        errno = saved_errno;
-    }
-    return innermost ? innermost : walk_stack(&thread->walker, caller.pc, caller.sp, caller.fp);
-}
-
-uint32_t recorder_stack_of(struct thread_state *thread, void *const *addresses, size_t count)
-{
-    return count ? recorder_identify_stack(thread, walk_adopt(&thread->walker, addresses, count, 0))
-                 : 0;
-}
-
 uint32_t recorder_name(struct thread_state *thread, struct text name)
 {
     name.length = LESSER(name.length, MAX_TEXT_BYTES);
@@ -136,9 +66,10 @@ uint32_t recorder_name(struct thread_state *thread, struct text name)
     uint32_t id = id_table_entry(&thread->ids, key)->id;
     if (id)
         return id;
-    make_room_for_id(thread);
-    return writer_put_bytes(&thread->writer, name, true) ? define(thread, RECORD_NAME, key, NULL, 0)
-                                                         : 0;
+    recorder_make_room_for_id(thread);
+    return writer_put_bytes(&thread->writer, name, true)
+               ? recorder_define(thread, RECORD_NAME, key, NULL, 0)
+               : 0;
 }
 
 uint32_t recorder_location(struct thread_state *thread, const void *address,
@@ -156,11 +87,11 @@ uint32_t recorder_location(struct thread_state *thread, const void *address,
     // Only the unloading of a known module makes threads forget its addresses.
     if (address)
         modules_find((uintptr_t)address);
-    make_room_for_id(thread);
+    recorder_make_room_for_id(thread);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (!put_terminated(&thread->writer, texts[i]->length ? *texts[i] : text_of(NULL), i == 0))
             return 0;
-    return define(thread, RECORD_LOCATION, key, numbers, COUNT_OF(numbers));
+    return recorder_define(thread, RECORD_LOCATION, key, numbers, COUNT_OF(numbers));
 }
 
 void recorder_announce_process(struct thread_state *thread)

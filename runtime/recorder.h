@@ -13,6 +13,7 @@
 
 #include "runtime/base/hash.h"
 #include "runtime/modules.h"
+#include "runtime/stacks.h"
 #include "runtime/thread.h"
 #include "runtime/wire/clock.h"
 #include "runtime/wire/format.h"
@@ -62,27 +63,12 @@ ALWAYS_INLINE void recorder_emit_alone(uint32_t control, const struct event *eve
 // Enters, emits and leaves, for an event without ids: RECORD_EVENT(control, .type = ...).
 #define RECORD_EVENT(control, ...) recorder_emit_alone(control, &(struct event){__VA_ARGS__})
 
-uint32_t recorder_define_stack(struct thread_state *thread, struct stack_frame *innermost);
-struct stack_frame *recorder_walk_with_libunwind(struct thread_state *thread, struct caller caller);
+// For the parts of the recorder: makes room for one more id, and then gives it to the definition
+// whose bytes are pending.
+void recorder_make_room_for_id(struct thread_state *thread);
+uint32_t recorder_define(struct thread_state *thread, enum record_type type, uint64_t key,
+                         const uint64_t *words, size_t count);
 
-ALWAYS_INLINE uint32_t recorder_identify_stack(struct thread_state *thread,
-                                               struct stack_frame *innermost)
-{
-    if (!innermost->id)
-        innermost->id = id_table_entry(&thread->ids, innermost->hash)->id;
-    return LIKELY(innermost->id) ? innermost->id : recorder_define_stack(thread, innermost);
-}
-
-ALWAYS_INLINE uint32_t recorder_stack(struct thread_state *thread, struct caller caller)
-{
-    return recorder_identify_stack(
-        thread, UNLIKELY(thread->use_libunwind)
-                    ? recorder_walk_with_libunwind(thread, caller)
-                    : walk_stack(&thread->walker, caller.pc, caller.sp, caller.fp));
-}
-
-// From return addresses, innermost first. For an instruction's own address, pass one more.
-uint32_t recorder_stack_of(struct thread_state *thread, void *const *addresses, size_t count);
 // 0 for an empty name.
 uint32_t recorder_name(struct thread_state *thread, struct text name);
 

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "runtime/heap/allocator.h"
 #include "runtime/pages.h"
 #include "runtime/recorder.h"
 #include "runtime/unwind/libunwind.h"
 
-enum { MAX_STATES = REGION_MAX_CHUNKS, CPU_CLOCK_TID_SHIFT = 3 };
+enum { MAX_STATES = REGION_MAX_CHUNKS, CPU_CLOCK_TID_SHIFT = 3, KEYS_WITHOUT_ALLOCATION = 32 };
 
 // Each slot holds its state while that is free.
 static struct pool {
@@ -39,8 +40,8 @@ static void *carve(char **next, size_t size)
 // Only the start of each array becomes resident.
 static struct thread_state *create_state(uint32_t depth)
 {
-    size_t frames = depth * sizeof(struct stack_frame),
-           walked = depth * sizeof(struct walked_frame);
+    size_t frames = (depth + 1) * sizeof(struct stack_frame);
+    size_t walked = (depth + 1) * sizeof(struct walked_frame);
     size_t checks = (size_t)depth * CHECKS_PER_FRAME * sizeof(struct stack_check);
     size_t addresses = (depth + 1 + LIBUNWIND_OWN_FRAMES) * sizeof(uint64_t);
     char *next = pages_map(sizeof(struct thread_state) + frames + walked + checks + 2 * addresses);
@@ -88,21 +89,30 @@ static struct thread_state *take_from_pool(const struct session *session)
     return thread;
 }
 
+void thread_set_destructor(void)
+{
+    struct silence before = thread_silence();
+    this_thread.awaits_destructor = false;
+    pthread_setspecific(end_key, &end_key);
+    thread_unsilence(before);
+}
+
 static void keep(struct thread_state *thread)
 {
     thread->home = &this_thread.state;
     pool->slots[thread->index].owner = (uintptr_t)__builtin_thread_pointer();
-    // The first 32 keys need no memory, and ours is nearly always one of them.
-    struct silence before = thread_silence();
     this_thread.own = thread;
-    pthread_setspecific(end_key, thread);
-    thread_unsilence(before);
+    // A later key makes glibc allocate, and this hook may be under the allocator's own lock.
+    this_thread.awaits_destructor = end_key >= KEYS_WITHOUT_ALLOCATION;
+    if (!this_thread.awaits_destructor)
+        thread_set_destructor();
 }
 
 void thread_forget_definitions(struct thread_state *thread)
 {
     id_table_clear(&thread->ids);
     memset(thread->defined_modules, 0, sizeof thread->defined_modules);
+    memos_clear(&thread->memos);
     thread->walker.reusable = 0;
     thread->defined_depth = 0;
 }
@@ -115,6 +125,8 @@ static void bind_to(struct thread_state *thread, struct session *session)
     thread->use_libunwind = session->settings.use_libunwind;
     thread->walker.max_depth = LESSER(session->settings.max_depth, thread->capacity);
     thread->stamp = 0;
+    thread->memos.slots = NULL;
+    thread->memos.credit = 0;
 }
 
 static void bring_up_to_date(struct thread_state *thread, struct session *session, uint64_t stamp)
@@ -125,6 +137,7 @@ static void bring_up_to_date(struct thread_state *thread, struct session *sessio
     if (thread->stamp != stamp)
         thread_forget_definitions(thread);
     thread->stamp = stamp;
+    thread->has_chores = allocator.mallctl || this_thread.awaits_destructor;
     if (!this_thread.tid)
         this_thread.tid = thread_tid(pthread_self());
     writer_set_thread(&thread->writer, this_thread.tid);

@@ -8,7 +8,7 @@
 #include <pthread.h>
 
 #include "runtime/id_table.h"
-#include "runtime/unwind/walk.h"
+#include "runtime/unwind/memo.h"
 #include "runtime/writer.h"
 
 struct thread_state {
@@ -16,6 +16,8 @@ struct thread_state {
     struct thread_state *_Atomic *home; // Where leaving puts it: its thread's slot, or the pool's.
     struct writer writer;
     bool use_counter, use_libunwind;
+    bool has_chores; // For allocator_poll.
+    struct memos memos;
     uint32_t index;    // In the pool.
     uint32_t capacity; // In frames.
     uint32_t defined_depth;
@@ -32,7 +34,7 @@ struct thread_locals {
     struct thread_state *own;
     bool in_allocator; // Allocator calls from here are the allocator's own business.
     bool is_silent;    // Calls from here are holdup's own.
-    bool has_ended;
+    bool has_ended, awaits_destructor;
     uint32_t tid;
     uintptr_t last_lock;  // Set by each hooked attempt on a lock, and cleared by each unlock.
     uintptr_t last_block; // The last one that a hook saw allocated.
@@ -51,6 +53,9 @@ uint32_t threads_restart_in_child(void);
 bool thread_announce_fork(struct session *session, uint32_t parent);
 // The kernel's id of a thread, without a system call; 0 if it has ended.
 uint32_t thread_tid(pthread_t thread);
+
+// Sets the destructor that gives the state back, where that had to wait because it allocates.
+void thread_set_destructor(void);
 
 struct thread_state *thread_enter_slowly(void);
 // Forgets all ids, so that stacks, names and locations are defined again.

@@ -11,6 +11,7 @@ enum {
     RESERVE_SHARE = 16,
     NAP_MS = 20,
     ADMISSION_MS = 250,
+    ADMISSION_BEHIND_BACKLOG_MS = 2,
     PIECE_WORDS = 128,
 };
 
@@ -207,8 +208,10 @@ bool writer_announce_fork(struct writer *writer, uint32_t parent)
     // While the child is sure to be alive, the collector can get a handle that tells how it ends.
     struct region_header *header = session->region.header;
     uint32_t progress = header->progress;
+    bool has_backlog = index_of_chunk(writer) > header->streams + RING_EVERY_CHUNKS;
     if (!drain_has_died(session) && header->silent_at != progress + 1 &&
-        futex_wait(&writer->chunk->admitted, 0, ADMISSION_MS) == -ETIMEDOUT &&
+        futex_wait(&writer->chunk->admitted, 0,
+                   has_backlog ? ADMISSION_BEHIND_BACKLOG_MS : ADMISSION_MS) == -ETIMEDOUT &&
         header->progress == progress)
         header->silent_at = progress + 1;
     return true;

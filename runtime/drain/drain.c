@@ -279,6 +279,7 @@ static void admit_forks(struct drain *drain)
             timebase_offset(&transcoder->timebase, stream->fork.ticks) > transcoder->cut)
             continue;
         stream->awaits_admission = false;
+        transcoder->moves++;
         drain->forks_expected -= drain->forks_expected > 0;
         if (transcoder->sink.forked)
             transcoder->sink.forked(transcoder->sink.context, stream->process, stream->fork.parent,
@@ -363,9 +364,14 @@ static void sweep_once(struct drain *drain)
     int64_t end = GREATER(timebase_offset(&transcoder->timebase, transcoder->timebase.to.ticks), 1);
     transcoder->cut = 0;
     for (unsigned step = 0; transcoder->cut < end; step++) {
-        if (step == MAX_STEPS)
-            transcoder->cut = end;
+        int64_t cut = transcoder->cut;
+        uint64_t moves = transcoder->moves;
         take_step(drain, end);
+        // Only false links or times can hold a sweep up like this.
+        if (step == MAX_STEPS || (transcoder->cut == cut && transcoder->moves == moves)) {
+            transcoder->cut = end;
+            take_step(drain, end);
+        }
     }
     for (size_t i = 0; i < endings; i++)
         end_process(drain, &drain->endings.items[i]);

@@ -256,6 +256,7 @@ void stream_take(struct transcoder *transcoder, struct stream *stream, uint32_t 
             return;
         }
         give_back(transcoder, stream->chunk);
+        transcoder->moves++;
         stream->chunk = next;
         stream->position = 0;
     }

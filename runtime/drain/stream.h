@@ -19,6 +19,7 @@ struct transcoder {
     struct drain_sink sink;
     int64_t cut;     // Later events stay where they are: an offset of the timebase.
     uint64_t floor;  // Earlier times, of events that were committed late, are moved up to this.
+    uint64_t moves;  // Chunks finished and forks admitted.
     uint64_t faults; // Records that made no sense.
 };
 

@@ -43,18 +43,27 @@ static bool read_statistics(struct event *event)
     return !failed;
 }
 
-COLD void allocator_record_statistics(struct thread_state *thread)
+static void record_statistics(struct thread_state *thread)
 {
     struct session *session = thread->writer.session;
     uint32_t round = session->region.header->statistics_round;
     if (atomic_exchange(&session->statistics_round, round) == round)
         return;
     struct event event = {.type = EVENT_ALLOCATOR_STATS};
-    int saved_errno = errno;
     struct silence before = thread_silence();
     bool known = read_statistics(&event);
     thread_unsilence(before);
-    errno = saved_errno;
     if (known)
         recorder_emit(thread, &event);
+}
+
+COLD void allocator_do_chores(struct thread_state *thread)
+{
+    int saved_errno = errno;
+    if (this_thread.awaits_destructor)
+        thread_set_destructor();
+    if (allocator.mallctl)
+        record_statistics(thread);
+    thread->has_chores = allocator.mallctl != NULL;
+    errno = saved_errno;
 }

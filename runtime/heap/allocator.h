@@ -14,15 +14,17 @@ HIDDEN extern struct allocator allocator;
 
 // Before the first recording.
 void allocator_identify(void);
-void allocator_record_statistics(struct thread_state *thread);
+void allocator_do_chores(struct thread_state *thread);
 
-// Only just after an outermost allocation, where another call into the allocator is as safe.
+// Does what has to call the allocator. Only just after an outermost allocation, where one more call
+// is as safe as that one.
 ALWAYS_INLINE void allocator_poll(struct thread_state *thread)
 {
-    if (UNLIKELY(allocator.mallctl) && thread->writer.session &&
-        UNLIKELY(
-            atomic_load_explicit(&thread->writer.session->statistics_round, memory_order_relaxed) !=
-            atomic_load_explicit(&thread->writer.session->region.header->statistics_round,
-                                 memory_order_relaxed)))
-        allocator_record_statistics(thread);
+    const struct session *session = thread->writer.session;
+    if (UNLIKELY(thread->has_chores) && session &&
+        UNLIKELY(this_thread.awaits_destructor ||
+                 atomic_load_explicit(&session->statistics_round, memory_order_relaxed) !=
+                     atomic_load_explicit(&session->region.header->statistics_round,
+                                          memory_order_relaxed)))
+        allocator_do_chores(thread);
 }

@@ -255,6 +255,8 @@ static union rule reduce(const struct row *row)
         .saved_fp = row->fp.place == PLACE_UNCHANGED ? FP_UNCHANGED : FP_LOST,
         .addend = row->is_indirect ? row->addend / WORD : 0,
         .return_offset = row->return_address.offset / WORD,
+        // A slot that is sure to be readable, so that a step can load it without a branch.
+        .fp_offset = row->return_address.offset / WORD,
         .base_offset = row->base_offset / WORD,
     };
     if ((row->fp.place == PLACE_AT_BASE || row->fp.place == PLACE_AT_FP) &&

@@ -78,7 +78,7 @@ bool libunwind_load(void)
 
 #endif
 
-struct stack_frame *libunwind_walk(struct walker *walker, uintptr_t caller, void **scratch)
+uint64_t libunwind_walk(struct walker *walker, uintptr_t caller, void **scratch)
 {
     int count = backtrace ? backtrace(scratch, (int)walker->max_depth + LIBUNWIND_OWN_FRAMES) : 0;
     while (count > 0 && (uintptr_t)scratch[count - 1] < 4096)
@@ -90,5 +90,5 @@ struct stack_frame *libunwind_walk(struct walker *walker, uintptr_t caller, void
         return walk_adopt(walker, scratch + first, (size_t)(count - first),
                           is_whole ? 0 : FRAME_OFFSET_CUT);
     }
-    return NULL;
+    return 0;
 }

@@ -1,15 +1,16 @@
 // How to get from a frame to its caller's, reduced from DWARF to one word.
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 // The frame's base (DWARF's CFA) is the caller's stack pointer.
 enum rule_kind {
-    RULE_FROM_SP = 1, // base = sp + base_offset
-    RULE_FROM_FP,     // base = fp + base_offset
-    RULE_VIA_SP,      // base = *(sp + base_offset) + addend, in code that realigns its stack
-    RULE_VIA_FP,      // base = *(fp + base_offset) + addend
-    RULE_SIGNAL,      // sp points at a ucontext
+    RULE_FROM_SP, // base = sp + base_offset
+    RULE_FROM_FP, // base = fp + base_offset
+    RULE_VIA_SP,  // base = *(sp + base_offset) + addend, in code that realigns its stack
+    RULE_VIA_FP,  // base = *(fp + base_offset) + addend
+    RULE_SIGNAL,  // sp points at a ucontext
     RULE_OUTERMOST,
     RULE_UNKNOWN,
 };
@@ -37,3 +38,10 @@ union rule {
 };
 
 _Static_assert(sizeof(union rule) == 8, "a rule is cached with one store");
+
+// A base from a register, and a frame pointer that is unchanged or saved beside the base.
+static inline bool rule_is_plain(union rule rule)
+{
+    const union rule unusual = {.kind = (RULE_FROM_SP | RULE_FROM_FP) ^ 7, .saved_fp = FP_AT_FP};
+    return !(rule.bits & unusual.bits);
+}

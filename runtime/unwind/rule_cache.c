@@ -22,7 +22,7 @@ NOINLINE union rule rule_cache_fill(uintptr_t return_address)
         uint64_t bits = atomic_load_explicit(&entry->rule, memory_order_relaxed);
         if ((atomic_load_explicit(&entry->key, memory_order_relaxed) ^ bits) == return_address)
             return (union rule){.bits = bits};
-        if (!bits)
+        if (!entry->key)
             victim = home ^ way;
     }
     union rule rule = find_rule(return_address);

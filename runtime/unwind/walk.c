@@ -15,15 +15,17 @@ enum step {
     STEP_ASTRAY, // The stack's contents made no sense, and may differ next time.
 };
 
-ALWAYS_INLINE bool load(struct walker *walker, uintptr_t slot, uintptr_t *value)
+// Where a frame keeps its caller's registers; 0 for one that it does not.
+struct slots {
+    uintptr_t base, pc, fp;
+};
+
+ALWAYS_INLINE uintptr_t word_at(uintptr_t slot)
 {
-    if (UNLIKELY(!readable_word(&walker->readable, slot)))
-        return false;
-    *value = *(const uintptr_t *)slot;
-    return true;
+    return *(const uintptr_t *)slot;
 }
 
-static uintptr_t without_signature(uintptr_t return_address)
+ALWAYS_INLINE uintptr_t without_signature(uintptr_t return_address)
 {
 #if defined(__aarch64__)
     return_address &= (UINT64_C(1) << 48) - 1;
@@ -31,162 +33,190 @@ static uintptr_t without_signature(uintptr_t return_address)
     return return_address;
 }
 
-static enum step step_through_signal(struct walker *walker, struct walked_frame *frame,
-                                     struct caller *next)
+ALWAYS_INLINE bool could_be_code(uintptr_t address)
+{
+    return address - LOWEST_CODE < (UINT64_C(1) << FRAME_ADDRESS_BITS) - LOWEST_CODE;
+}
+
+static struct slots signal_slots(uintptr_t sp)
 {
 #if defined(__x86_64__)
-    uintptr_t registers = frame->sp + offsetof(ucontext_t, uc_mcontext.gregs);
-    frame->return_slot = registers + (uintptr_t)REG_RIP * WORD;
-    frame->base_slot = registers + (uintptr_t)REG_RSP * WORD;
-    frame->fp_slot = registers + (uintptr_t)REG_RBP * WORD;
-    if (!load(walker, frame->return_slot, &next->pc) ||
-        !load(walker, frame->base_slot, &next->sp) || !load(walker, frame->fp_slot, &next->fp) ||
-        next->sp % WORD || next->pc < LOWEST_CODE || next->pc >> FRAME_ADDRESS_BITS)
-        return STEP_ASTRAY;
-    next->pc++; // Everyone looks one byte before a frame's address, for its call.
-    return STEP_ONWARD;
+    uintptr_t registers = sp + offsetof(ucontext_t, uc_mcontext.gregs);
+    return (struct slots){registers + (uintptr_t)REG_RSP * WORD,
+                          registers + (uintptr_t)REG_RIP * WORD,
+                          registers + (uintptr_t)REG_RBP * WORD};
 #else
-    (void)walker, (void)frame, (void)next;
-    return STEP_NO_RULE;
+    (void)sp;
+    return (struct slots){0};
 #endif
 }
 
-ALWAYS_INLINE enum step step_from_base(struct walker *walker, union rule rule, uintptr_t base,
-                                       struct walked_frame *frame, struct caller *next)
+ALWAYS_INLINE bool is_based_on_fp(union rule rule)
 {
-    frame->return_slot = base + (uintptr_t)rule.return_offset * WORD;
-    if (UNLIKELY(base <= frame->sp || !load(walker, frame->return_slot, &next->pc)))
-        return STEP_ASTRAY;
-    next->pc = without_signature(next->pc);
-    next->sp = base;
-    frame->keeps_fp = rule.saved_fp == FP_UNCHANGED;
-    if (rule.saved_fp == FP_AT_BASE || UNLIKELY(rule.saved_fp == FP_AT_FP)) {
-        frame->uses_fp |= rule.saved_fp == FP_AT_FP;
-        frame->fp_slot = (rule.saved_fp == FP_AT_BASE ? base : frame->fp / WORD * WORD) +
-                         (uintptr_t)rule.fp_offset * WORD;
-        if (UNLIKELY(!load(walker, frame->fp_slot, &next->fp)))
-            return STEP_ASTRAY;
-    } else if (UNLIKELY(rule.saved_fp == FP_LOST)) {
-        next->fp = 0;
-    }
-    if (UNLIKELY(next->pc - LOWEST_CODE >= (UINT64_C(1) << FRAME_ADDRESS_BITS) - LOWEST_CODE))
-        return next->pc ? STEP_ASTRAY : STEP_OUTERMOST;
-    return STEP_ONWARD;
+    return rule.kind == RULE_FROM_FP || rule.kind == RULE_VIA_FP;
 }
 
-static NOINLINE enum step step_rarely(struct walker *walker, union rule rule,
-                                      struct walked_frame *frame, struct caller *next)
+// The base itself, or where it is stored.
+ALWAYS_INLINE uintptr_t anchor_of(const struct walked_frame *frame)
 {
-    if (rule.kind == RULE_SIGNAL)
-        return step_through_signal(walker, frame, next);
-    if (rule.kind != RULE_VIA_SP && rule.kind != RULE_VIA_FP)
+    return (is_based_on_fp(frame->rule) ? frame->fp : frame->sp) +
+           (uintptr_t)frame->rule.base_offset * WORD;
+}
+
+ALWAYS_INLINE struct slots slots_of(const struct walked_frame *frame, uintptr_t base)
+{
+    union rule rule = frame->rule;
+    if (UNLIKELY(rule.kind >= RULE_SIGNAL))
+        return rule.kind == RULE_SIGNAL ? signal_slots(frame->sp) : (struct slots){0};
+    struct slots slots = {rule.kind >= RULE_VIA_SP ? anchor_of(frame) : 0,
+                          base + (uintptr_t)rule.return_offset * WORD, 0};
+    if (rule.saved_fp == FP_AT_BASE || rule.saved_fp == FP_AT_FP)
+        slots.fp =
+            (rule.saved_fp == FP_AT_BASE ? base : frame->fp) + (uintptr_t)rule.fp_offset * WORD;
+    return slots;
+}
+
+ALWAYS_INLINE bool load(struct walker *walker, uintptr_t slot, uintptr_t *value)
+{
+    if (slot % WORD || !readable_word(&walker->readable, slot))
+        return false;
+    *value = word_at(slot);
+    return true;
+}
+
+// Any step, with every read checked. Puts the caller's registers into the next entry.
+static NOINLINE enum step step_carefully(struct walker *walker, struct walked_frame *frame)
+{
+    union rule rule = frame->rule;
+    struct walked_frame *next = frame + 1;
+    if (rule.kind > RULE_SIGNAL)
         return rule.kind == RULE_OUTERMOST ? STEP_OUTERMOST : STEP_NO_RULE;
-    uintptr_t base;
-    frame->uses_fp = rule.kind == RULE_VIA_FP;
-    frame->base_slot =
-        (frame->uses_fp ? frame->fp : frame->sp) + (uintptr_t)rule.base_offset * WORD;
-    if (frame->base_slot % WORD || !load(walker, frame->base_slot, &base) || base % WORD)
+    *next = (struct walked_frame){.sp = anchor_of(frame),
+                                  .fp = rule.saved_fp == FP_UNCHANGED ? frame->fp : 0};
+    uintptr_t base_slot = slots_of(frame, 0).base;
+    if (rule.kind >= RULE_VIA_SP && !load(walker, base_slot, &next->sp))
         return STEP_ASTRAY;
-    return step_from_base(walker, rule, base + (uintptr_t)rule.addend * WORD, frame, next);
+    next->sp += (uintptr_t)rule.addend * WORD;
+    struct slots slots = slots_of(frame, next->sp);
+    bool is_signal = rule.kind == RULE_SIGNAL; // The handler may be on a stack of its own.
+    if ((next->sp <= frame->sp && !is_signal) || next->sp % WORD ||
+        !load(walker, slots.pc, &next->pc) || (slots.fp && !load(walker, slots.fp, &next->fp)))
+        return STEP_ASTRAY;
+    if (!next->pc && !is_signal)
+        return STEP_OUTERMOST;
+    // Everyone looks one byte before a frame's address, for its call.
+    next->pc = without_signature(next->pc) + is_signal;
+    return could_be_code(next->pc) ? STEP_ONWARD : STEP_ASTRAY;
 }
 
-// Records the frame at `at`, and moves `at` to its caller.
-ALWAYS_INLINE enum step step(struct walker *walker, struct walked_frame *frame, struct caller *at)
+// Nearly every step: a plain rule on the thread's own stack, without a branch that depends on it.
+ALWAYS_INLINE bool step_quickly(const struct readable *readable, union rule rule, struct caller *at)
 {
-    union rule rule = rule_at(at->pc);
-    *frame = (struct walked_frame){
-        .pc = at->pc, .sp = at->sp, .fp = at->fp, .uses_fp = rule.kind == RULE_FROM_FP};
-    if (UNLIKELY(rule.kind > RULE_FROM_FP)) {
-        struct caller next = *at;
-        enum step result = step_rarely(walker, rule, frame, &next);
-        *at = next;
-        return result;
-    }
-    uintptr_t base = (frame->uses_fp ? at->fp : at->sp) + (uintptr_t)rule.base_offset * WORD;
-    return UNLIKELY(base % WORD) ? STEP_ASTRAY : step_from_base(walker, rule, base, frame, at);
-}
-
-// How many checks are left when one fails; 0 if none does. Going outward, it reads only what a
-// walk would read.
-ALWAYS_INLINE size_t failing_check(const struct stack_check *checks, size_t count)
-{
-#pragma GCC unroll 4
-    for (; count > 0; count--)
-        if (UNLIKELY(*checks[count - 1].slot != checks[count - 1].value))
-            break;
-    return count;
+    uintptr_t base =
+        (rule.kind == RULE_FROM_FP ? at->fp : at->sp) + (uintptr_t)rule.base_offset * WORD;
+    uintptr_t pc_slot = base + (uintptr_t)rule.return_offset * WORD;
+    uintptr_t fp_slot = base + (uintptr_t)rule.fp_offset * WORD;
+    if (UNLIKELY(!rule_is_plain(rule) || base <= at->sp || base % WORD ||
+                 pc_slot - readable->stack_low >= readable->stack_size ||
+                 fp_slot - readable->stack_low >= readable->stack_size))
+        return false;
+    uintptr_t pc = without_signature(word_at(pc_slot)), saved_fp = word_at(fp_slot);
+    if (UNLIKELY(!could_be_code(pc)))
+        return false;
+    *at = (struct caller){pc, base, rule.saved_fp == FP_AT_BASE ? saved_fp : at->fp};
+    return true;
 }
 
 ALWAYS_INLINE struct stack_check *add_check(struct stack_check *check, uintptr_t slot)
 {
-    *check = (struct stack_check){(const uintptr_t *)slot, *(const uintptr_t *)slot};
+    if (!slot)
+        return check;
+    *check = (struct stack_check){(const uintptr_t *)slot, word_at(slot)};
     return check + 1;
 }
 
-// Puts the walked frames on top of the first `kept` ones.
-ALWAYS_INLINE struct stack_frame *extend(struct walker *walker, size_t kept, size_t walked,
-                                         bool with_checks)
+// Puts the walked frames on top of the first `kept` ones. The entry after them has their base.
+ALWAYS_INLINE uint64_t extend(struct walker *walker, size_t kept, size_t walked)
 {
-    struct stack_frame *frame = walker->frames + kept - 1;
-    struct stack_check *check = walker->checks + (kept ? frame->checks : 0);
-    uint64_t hash = kept ? frame->hash : hash_word(walker->marker);
-    bool needs_fp = kept && frame->needs_fp;
-    walker->depth = (uint32_t)(kept + walked);
-    walker->reusable = with_checks ? walker->depth : 0;
-    while (walked-- > 0) {
-        const struct walked_frame *from = &walker->walked[walked];
-        if (with_checks && needs_fp && from->fp_slot)
-            check = add_check(check, from->fp_slot);
-        if (with_checks && LIKELY(from->return_slot))
-            check = add_check(check, from->return_slot);
-        if (with_checks && UNLIKELY(from->base_slot))
-            check = add_check(check, from->base_slot);
-        needs_fp = from->uses_fp | (needs_fp & from->keeps_fp);
+    struct stack_frame *frame = &walker->frames[kept];
+    struct stack_check *const checks = walker->checks, *check = checks + frame->checks;
+    uint64_t hash = frame->hash;
+    bool needs_fp = frame->needs_fp;
+    walker->depth = walker->reusable = (uint32_t)(kept + walked);
+    for (const struct walked_frame *first = walker->walked, *from = first + walked;
+         from-- > first;) {
+        union rule rule = from->rule;
+        if (LIKELY(!needs_fp && rule.kind == RULE_FROM_SP && rule_is_plain(rule))) {
+            uintptr_t slot = from[1].sp + (uintptr_t)rule.return_offset * WORD;
+            *check++ = (struct stack_check){(const uintptr_t *)slot, word_at(slot)};
+        } else {
+            struct slots slots = slots_of(from, from[1].sp);
+            check = add_check(add_check(add_check(check, needs_fp ? slots.fp : 0), slots.pc),
+                              slots.base);
+            needs_fp = is_based_on_fp(rule) || rule.saved_fp == FP_AT_FP ||
+                       (needs_fp && rule.saved_fp == FP_UNCHANGED && rule.kind != RULE_SIGNAL);
+        }
         hash = hash_combine(hash, from->pc);
-        *++frame = (struct stack_frame){
-            from->pc, from->sp, from->fp, hash, 0, (uint16_t)(check - walker->checks), needs_fp};
+        *++frame = (struct stack_frame){from->pc, from->sp, hash, (uint32_t)(check - checks),
+                                        needs_fp, from->fp};
     }
-    return frame;
+    return hash;
 }
 
-static NOINLINE struct stack_frame *replace(struct walker *walker, size_t walked, enum step last)
+static NOINLINE uint64_t replace(struct walker *walker, size_t walked, uint32_t marker,
+                                 bool is_provable)
 {
-    walker->marker = last == STEP_OUTERMOST ? 0
-                     : last == STEP_ONWARD  ? FRAME_OFFSET_TOO_DEEP
-                                            : FRAME_OFFSET_CUT;
-    return extend(walker, 0, walked, last == STEP_OUTERMOST || last == STEP_NO_RULE);
+    walker->marker = marker;
+    walker->frames[0] = (struct stack_frame){.sp = UINTPTR_MAX, .hash = hash_word(marker)};
+    for (size_t i = 0; !is_provable && i < walked; i++)
+        walker->walked[i].rule = (union rule){.kind = RULE_UNKNOWN};
+    uint64_t hash = extend(walker, 0, walked);
+    walker->reusable = is_provable ? walker->depth : 0;
+    return hash;
 }
 
-struct stack_frame *walk_stack(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t fp)
+static uint64_t end_walk(struct walker *walker, size_t walked, enum step last)
+{
+    uint32_t marker = last == STEP_ONWARD ? FRAME_OFFSET_TOO_DEEP : FRAME_OFFSET_CUT;
+    return replace(walker, walked, last == STEP_OUTERMOST ? 0 : marker,
+                   last == STEP_OUTERMOST || last == STEP_NO_RULE);
+}
+
+uint64_t walk_stack(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
     struct caller at = {without_signature(pc), sp, fp};
-    struct stack_frame *frames = walker->frames;
-    size_t kept = walker->reusable;
-    for (size_t walked = 0;;) {
-        while (kept && frames[kept - 1].sp < at.sp)
-            kept--;
-        const struct stack_frame *known = &frames[kept - 1];
-        if (kept && known->pc == at.pc && known->sp == at.sp &&
-            (!known->needs_fp || known->fp == at.fp) &&
-            LIKELY(kept + walked <= walker->max_depth)) {
-            size_t failed = failing_check(walker->checks, known->checks);
+    struct stack_frame *const root = walker->frames, *known = root + walker->reusable;
+    struct walked_frame *const first = walker->walked, *const last = first + walker->max_depth;
+    root->sp = UINTPTR_MAX; // It ends each search, and matches nothing.
+    for (struct walked_frame *frame = first;;) {
+        while (known->sp < at.sp)
+            known--;
+        frame->sp = at.sp;
+        if (known->pc == at.pc && known->sp == at.sp && (!known->needs_fp || known->fp == at.fp) &&
+            LIKELY(known - root <= last - frame)) {
+            size_t failed = walk_failing_check(walker->checks, known->checks);
             if (!failed)
-                return extend(walker, kept, walked, true);
-            while (kept && frames[kept - 1].checks >= failed)
-                kept--;
+                return extend(walker, (size_t)(known - root), (size_t)(frame - first));
+            while (known->checks >= failed)
+                known--;
         }
-        enum step result = step(walker, &walker->walked[walked++], &at);
-        if (UNLIKELY(result != STEP_ONWARD || walked == walker->max_depth))
-            return replace(walker, walked, result);
+        union rule rule = rule_at(at.pc);
+        *frame = (struct walked_frame){at.pc, at.sp, at.fp, rule};
+        if (UNLIKELY(!step_quickly(&walker->readable, rule, &at))) {
+            enum step result = step_carefully(walker, frame);
+            if (result != STEP_ONWARD)
+                return end_walk(walker, (size_t)(frame + 1 - first), result);
+            at = (struct caller){frame[1].pc, frame[1].sp, frame[1].fp};
+        }
+        if (UNLIKELY(++frame == last))
+            return end_walk(walker, walker->max_depth, STEP_ONWARD);
     }
 }
 
-struct stack_frame *walk_adopt(struct walker *walker, void *const *addresses, size_t count,
-                               uint32_t marker)
+uint64_t walk_adopt(struct walker *walker, void *const *addresses, size_t count, uint32_t marker)
 {
-    walker->marker = count > walker->max_depth ? FRAME_OFFSET_TOO_DEEP : marker;
-    count = LESSER(count, walker->max_depth);
-    for (size_t i = 0; i < count; i++)
+    size_t kept = LESSER(count, walker->max_depth);
+    for (size_t i = 0; i < kept; i++)
         walker->walked[i] = (struct walked_frame){.pc = (uintptr_t)addresses[i]};
-    return extend(walker, 0, count, false);
+    return replace(walker, kept, count > kept ? FRAME_OFFSET_TOO_DEEP : marker, false);
 }

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "runtime/unwind/readable.h"
+#include "runtime/unwind/rule.h"
 
 // The registers of a hook's caller.
 struct caller {
@@ -25,11 +26,10 @@ struct caller {
 
 struct stack_frame {
     uintptr_t pc, sp;
-    uintptr_t fp;
     uint64_t hash;   // Of this frame and all outside it.
-    uint32_t id;     // The stack that ends here, once its owner has set it.
-    uint16_t checks; // How many prove the frames outside it.
+    uint32_t checks; // How many prove the frames outside it.
     bool needs_fp;   // Whether those frames depend on `fp`.
+    uintptr_t fp;
 };
 
 struct stack_check {
@@ -37,17 +37,15 @@ struct stack_check {
     uintptr_t value;
 };
 
-// A frame, with the slots from which its caller's registers were read; 0 for none.
 struct walked_frame {
     uintptr_t pc, sp, fp;
-    uintptr_t return_slot, base_slot, fp_slot;
-    bool uses_fp, keeps_fp;
+    union rule rule;
 };
 
 struct walker {
-    struct stack_frame *frames; // Outermost first.
+    struct stack_frame *frames; // Outermost first, after one entry that stands for the root.
     struct stack_check *checks;
-    struct walked_frame *walked;
+    struct walked_frame *walked; // Innermost first, with room for one more.
     uint32_t depth;
     uint32_t reusable; // The depth, or 0 where the checks prove nothing.
     uint32_t max_depth;
@@ -57,8 +55,21 @@ struct walker {
 
 enum { CHECKS_PER_FRAME = 3, FRAME_ADDRESS_BITS = 52 };
 
-// Both leave the stack in `frames`, and return its innermost frame.
-struct stack_frame *walk_stack(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+// Both leave the stack in `frames`, and return its hash.
+uint64_t walk_stack(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t fp);
 // From return addresses, innermost first. There is at least one.
-struct stack_frame *walk_adopt(struct walker *walker, void *const *addresses, size_t count,
-                               uint32_t marker);
+uint64_t walk_adopt(struct walker *walker, void *const *addresses, size_t count, uint32_t marker);
+
+// How many checks are left when one fails; 0 if none does. Going outward and stopping there, it
+// reads only what a walk would read.
+ALWAYS_INLINE size_t walk_failing_check(const struct stack_check *checks, size_t count)
+{
+    const struct stack_check *check = checks + count;
+    for (; check >= checks + 2; check -= 2) {
+        if (UNLIKELY(*check[-1].slot != check[-1].value))
+            return (size_t)(check - checks);
+        if (UNLIKELY(*check[-2].slot != check[-2].value))
+            return (size_t)(check - checks) - 1;
+    }
+    return check > checks && *checks->slot != checks->value;
+}

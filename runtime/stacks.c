@@ -1,0 +1,96 @@
+#include "runtime/stacks.h"
+
+#include <errno.h>
+
+#include "runtime/heap/allocator.h"
+#include "runtime/recorder.h"
+#include "runtime/unwind/libunwind.h"
+
+// Lists the walker's stack in `scratch`, outermost first, without holdup's own frames: a hook is
+// in the middle of a stack where the real function calls back into the program.
+static size_t list_frames(struct thread_state *thread)
+{
+    const struct walker *walker = &thread->walker;
+    size_t count = 0;
+    if (walker->marker)
+        thread->scratch[count++] = walker->marker;
+    for (size_t i = 1; i <= walker->depth; i++)
+        if (!code_range_holds(library_code, walker->frames[i].pc))
+            thread->scratch[count++] = walker->frames[i].pc;
+    return count;
+}
+
+static bool make_relative(struct thread_state *thread, uint64_t *frames, size_t count)
+{
+    const struct module *module = NULL;
+    for (size_t i = 0; i < count; i++) {
+        uintptr_t call = frames[i] - 1;
+        if (!module || call < module->start || call >= module->end)
+            module = modules_find(call);
+        if (module && !recorder_module(thread, module))
+            return false;
+        frames[i] = module ? (uint64_t)module->id << FRAME_MODULE_SHIFT | (frames[i] - module->bias)
+                           : frames[i] % (UINT64_C(1) << FRAME_MODULE_SHIFT);
+    }
+    return true;
+}
+
+static NOINLINE uint32_t define_stack(struct thread_state *thread, uint64_t hash)
+{
+    recorder_make_room_for_id(thread);
+    uint64_t shared = 0, count = list_frames(thread), *frames = thread->scratch;
+    while (shared < count && shared < thread->defined_depth &&
+           frames[shared] == thread->defined_frames[shared])
+        shared++;
+    struct text added = {(const char *)(frames + shared), (count - shared) * sizeof *frames};
+    memcpy(thread->defined_frames + shared, added.bytes, added.length);
+    uint32_t id = 0;
+    if (make_relative(thread, frames + shared, count - shared) &&
+        writer_put_bytes(&thread->writer, added, true))
+        id = recorder_define(thread, RECORD_STACK, hash, &shared, 1);
+    thread->defined_depth = (uint32_t)(id ? count : shared);
+    return id;
+}
+
+// For the stack that the walker holds.
+ALWAYS_INLINE uint32_t id_of(struct thread_state *thread, uint64_t hash)
+{
+    uint32_t id = id_table_entry(&thread->ids, hash)->id;
+    return LIKELY(id) ? id : define_stack(thread, hash);
+}
+
+static NOINLINE uint32_t identify_with_libunwind(struct thread_state *thread, uintptr_t pc,
+                                                 uintptr_t sp, uintptr_t fp)
+{
+    uint64_t hash = 0;
+    // It may allocate, which would deadlock under the allocator's own lock.
+    if (!this_thread.in_allocator && !code_range_holds(allocator.code, pc)) {
+        int saved_errno = errno;
+        struct silence before = thread_silence();
+        hash = libunwind_walk(&thread->walker, pc, (void **)thread->scratch);
+        thread_unsilence(before);
+        errno = saved_errno;
+    }
+    return id_of(thread, hash ? hash : walk_stack(&thread->walker, pc, sp, fp));
+}
+
+static NOINLINE uint32_t identify_by_walking(struct thread_state *thread, uintptr_t pc,
+                                             uintptr_t sp, uintptr_t fp)
+{
+    if (UNLIKELY(thread->use_libunwind))
+        return identify_with_libunwind(thread, pc, sp, fp);
+    uint32_t id = id_of(thread, walk_stack(&thread->walker, pc, sp, fp));
+    memos_learn(&thread->memos, &thread->walker, id);
+    return id;
+}
+
+uint32_t stacks_identify(struct thread_state *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp)
+{
+    uint32_t id = memos_find(&thread->memos, (struct caller){pc, sp, fp});
+    return id ? id : identify_by_walking(thread, pc, sp, fp);
+}
+
+uint32_t recorder_stack_of(struct thread_state *thread, void *const *addresses, size_t count)
+{
+    return count ? id_of(thread, walk_adopt(&thread->walker, addresses, count, 0)) : 0;
+}

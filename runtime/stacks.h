@@ -1,0 +1,15 @@
+// Turns call stacks into ids of a thread's stream, defining each on first use. Safe in a hook.
+#pragma once
+
+#include "runtime/thread.h"
+
+uint32_t stacks_identify(struct thread_state *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp);
+
+// The stack of a hook's caller. 0 after a loss.
+ALWAYS_INLINE uint32_t recorder_stack(struct thread_state *thread, struct caller caller)
+{
+    return stacks_identify(thread, caller.pc, caller.sp, caller.fp);
+}
+
+// From return addresses, innermost first. For an instruction's own address, pass one more.
+uint32_t recorder_stack_of(struct thread_state *thread, void *const *addresses, size_t count);
