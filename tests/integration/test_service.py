@@ -156,6 +156,17 @@ def test_trigger_writes_a_snapshot(options, orders, label):
     assert len(service.triggered()) == 1 and sites(snapshot, "churn_blocks") == 17
 
 
+def test_further_files_are_not_named_after_a_device():
+    directory = scratch()
+    with puppet("--flight", "1M", output="/dev/null", cwd=directory) as service:
+        service.tell("request")
+        holdup("stop", service.pid)
+        holdup("start", service.pid)
+        service.finish()
+    assert sorted(path.name for path in directory.iterdir()) == [
+        f"puppet.{service.pid}.1.api.holdup", f"puppet.{service.pid}.2.holdup"]
+
+
 def test_triggers_are_rate_limited_by_kind():
     with puppet("--flight", "1M", "--trigger-interval", "1h") as service:
         for _ in range(3):

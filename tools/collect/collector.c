@@ -82,20 +82,23 @@ static bool create_parts(struct collector *collector, struct failure *failure)
 }
 
 struct collector *collector_open(const struct collect_options *options,
-                                 const struct session *session, const char *output,
+                                 const struct session *session, const char *program, pid_t pid,
                                  struct failure *failure)
 {
     struct collector *collector = memory_zeroed(1, sizeof *collector);
     collector->options = *options;
     collector->session = *session;
-    collector->output = string_format("%s", output);
+    collector->output = names_expand(options->output, program, pid);
     collector->sleep_ms = BUSY_SLEEP_MS;
     raise_descriptor_limit();
-    collector->prepared = writer_open(output, MAY_OVERWRITE, failure);
-    if (collector->prepared && create_parts(collector, failure))
-        return collector;
-    collector_close(collector, NULL);
-    return NULL;
+    collector->prepared = writer_open(collector->output, MAY_OVERWRITE, failure);
+    if (!collector->prepared || !create_parts(collector, failure)) {
+        collector_close(collector, NULL);
+        return NULL;
+    }
+    collector->base = writer_is_file(collector->prepared) ? string_format("%s", collector->output)
+                                                          : names_expand(NULL, program, pid);
+    return collector;
 }
 
 static void create_recording(struct collector *collector, struct writer *writer, char *path)
@@ -138,7 +141,7 @@ static struct writer *open_own_output(struct collector *collector, char **path,
                                       struct failure *failure)
 {
     if (collector->output_is_used)
-        return names_open_numbered(collector->output, 2, NULL, path, failure);
+        return names_open_numbered(collector->base, 2, NULL, path, failure);
     struct writer *writer = collector->prepared
                                 ? collector->prepared
                                 : writer_open(collector->output, MAY_OVERWRITE, failure);
@@ -161,6 +164,11 @@ bool collector_start(struct collector *collector, const char *output, struct fai
 struct recording *collector_pause(struct collector *collector)
 {
     struct recording *recording = collector->recording;
+    // What the last events have triggered is not lost for coming last.
+    if (recording->triggers) {
+        collector_flush(collector);
+        snapshots_take_due(collector);
+    }
     notices_note(&collector->notices, collector->drain);
     drain_pause(collector->drain);
     viewers_end(&collector->viewers);
@@ -186,9 +194,11 @@ static void flush_if_due(struct collector *collector, uint64_t now)
 {
     bool is_awaited = drain_totals(collector->drain)->events != collector->flushed_events ||
                       viewers_exist(&collector->viewers);
-    if (now < collector->last_flush + (is_awaited ? BUSY_FLUSH_INTERVAL : IDLE_FLUSH_INTERVAL))
-        return;
     uint64_t time = collector_trace_time(collector);
+    // Early flushes let the frames of a short run be named while it lasts.
+    uint64_t interval = LESSER(TICK_INTERVAL + time / 2, BUSY_FLUSH_INTERVAL);
+    if (now < collector->last_flush + (is_awaited ? interval : IDLE_FLUSH_INTERVAL))
+        return;
     collector_flush(collector);
     if (collector->recording->triggers)
         triggers_tick(collector->recording->triggers, time);
@@ -264,17 +274,13 @@ static void finish_recording(struct collector *collector, struct collector_resul
     struct recording *recording = collector->recording;
     if (recording->writer)
         writer_mark_finishing(recording->writer);
-    // What the last events have triggered is not lost for coming last.
-    if (recording->triggers) {
-        collector_flush(collector);
-        snapshots_take_due(collector);
-    }
     result->duration = collector_trace_time(collector);
     collector_pause(collector);
     result->totals = *drain_totals(collector->drain);
     recording_finish(recording);
     jobs_finish(&collector->jobs);
     if (recording->writer) {
+        result->is_file = writer_is_file(recording->writer);
         result->size = writer_size(recording->writer);
         result->path = recording->path;
         recording->path = NULL;
@@ -303,6 +309,7 @@ void collector_close(struct collector *collector, struct collector_result *resul
     notices_free(&collector->notices);
     session_destroy(&collector->session);
     free(collector->output);
+    free(collector->base);
     free(collector);
     if (result)
         *result = own;

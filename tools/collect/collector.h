@@ -28,6 +28,7 @@ struct collector {
     struct viewers viewers;
 
     char *output;
+    char *base; // What further files are named after: the output, unless that is no file.
     struct writer *prepared;     // The output, from collector_open until collector_begin.
     struct recording *recording; // NULL in standby.
     bool output_is_used;
@@ -42,14 +43,14 @@ struct collector_result {
     char *path; // NULL if it ended in standby. The caller frees it.
     struct drain_totals totals;
     uint64_t duration, size;
-    bool whole;
+    bool is_file, whole;
     struct failure failure; // Unless it is whole.
 };
 
-// Takes over the session, also when it fails. `output` is the expanded name.
-// Leaves an existing output alone.
+// Takes over the session, also when it fails. Leaves an existing output alone. The first program's
+// name and pid go into the names of files.
 struct collector *collector_open(const struct collect_options *options,
-                                 const struct session *session, const char *output,
+                                 const struct session *session, const char *program, pid_t pid,
                                  struct failure *failure);
 // The program has started: from here on the output is the collector's.
 void collector_begin(struct collector *collector);

@@ -1,13 +1,11 @@
 #include "tools/collect/detached.h"
 
 #include <signal.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 #include "tools/collect/clock.h"
 #include "tools/collect/descriptors.h"
 #include "tools/collect/entrance.h"
-#include "tools/collect/names.h"
 #include "tools/text/message.h"
 
 // A supervisor sends SIGTERM to the collector along with the service, whose shutdown belongs in the
@@ -54,9 +52,8 @@ static struct collector *open_for(pid_t pid, const struct collect_options *optio
     }
     struct buffer command = {0};
     procfs_read(procfs_entry(pid), "cmdline", &command);
-    char *output = names_expand(options->output, (const char *)command.bytes, pid);
-    struct collector *collector = collector_open(options, &session, output, failure);
-    free(output);
+    struct collector *collector =
+        collector_open(options, &session, (const char *)command.bytes, pid, failure);
     buffer_free(&command);
     return collector;
 }

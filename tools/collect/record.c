@@ -10,7 +10,6 @@
 #include "tools/collect/launch/libraries.h"
 #include "tools/collect/launch/relay.h"
 #include "tools/collect/launch/witness.h"
-#include "tools/collect/names.h"
 #include "tools/text/message.h"
 #include "tools/text/units.h"
 
@@ -104,9 +103,8 @@ static struct collector *open_for(struct program *program, const struct collect_
         session_destroy(&session);
         return NULL;
     }
-    char *output = names_expand(options->output, program->command[0], program->pid);
-    struct collector *collector = collector_open(options, &session, output, failure);
-    free(output);
+    struct collector *collector =
+        collector_open(options, &session, program->command[0], program->pid, failure);
     if (!collector)
         program_cancel(program);
     return collector;

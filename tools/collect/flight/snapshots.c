@@ -9,7 +9,7 @@
 
 struct snapshot {
     const struct recording *recording;
-    const char *label;
+    const char *base, *label;
     unsigned number;
 };
 
@@ -18,8 +18,8 @@ static char *write_snapshot(void *context)
     const struct snapshot *snapshot = context;
     struct failure failure;
     char *path = NULL;
-    struct writer *writer = names_open_numbered(snapshot->recording->path, snapshot->number,
-                                                snapshot->label, &path, &failure);
+    struct writer *writer =
+        names_open_numbered(snapshot->base, snapshot->number, snapshot->label, &path, &failure);
     if (writer) {
         writer_commit(writer);
         writer_mark_finishing(writer);
@@ -59,7 +59,9 @@ void snapshots_take_due(struct collector *collector)
         return;
     check_crashes(collector);
     tell_of_cap(collector);
-    struct snapshot snapshot = {.recording = recording};
+    struct snapshot snapshot = {.recording = recording,
+                                .base = writer_is_file(recording->writer) ? recording->path
+                                                                          : collector->base};
     while (!jobs_are_many(&collector->jobs) &&
            (snapshot.label = triggers_take(recording->triggers))) {
         snapshot.number = ++recording->snapshots;
@@ -67,6 +69,7 @@ void snapshots_take_due(struct collector *collector)
         struct job job = {
             .context = &snapshot, .run = write_snapshot, .kept = {-1, -1}, .awaited = true};
         if (!jobs_start(&collector->jobs, &job))
-            notices_add(&collector->notices, "A snapshot failed: cannot fork: %s.", strerror(errno));
+            notices_add(&collector->notices, "A snapshot failed: cannot fork: %s.",
+                        strerror(errno));
     }
 }

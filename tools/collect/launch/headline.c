@@ -82,5 +82,6 @@ void headline_print(const struct collector_result *result, const struct collect_
     if (!result->path || !result->whole)
         return;
     print_totals(result, &options->drain);
-    headline_print_next(result->path);
+    if (result->is_file)
+        headline_print_next(result->path);
 }
