@@ -71,7 +71,8 @@ def test_two_runs_of_one_build_differ_only_by_noise():
 
 
 def test_sampling_error_is_noise_and_unknown_figures_are_left_out():
-    report = diff(new(), version("-DREGRESSED", options=("--mode", "light", "--sample-bytes", "2k")))
+    light = version("-DREGRESSED", options=("--mode", "light", "--sample-bytes", "2k"))
+    report = diff(new(), light)
     assert change(report["sites"], "render", "allocated_bytes")["noise"] > 20_000
     assert {row["metric"] for row in report["locks"]} == {"wait_ns", "contended"}
     assert any("--mode" in warning for warning in report["warnings"])

@@ -52,6 +52,21 @@ def test_blame_grows_with_the_number_of_waiters(mode):
     assert {functions(waiter["stack"])[0] for waiter in lock["waiters"]} == {"wait_in_line"}
 
 
+@pytest.mark.parametrize("mode", MODES)
+def test_a_wait_that_spans_many_holds_is_split_among_them(mode):
+    trace = scenario("", mode, "barging.c")
+    lock = lock_named(trace, "queue_lock")
+    for holder, blocked in clock(trace).items():
+        assert blame(lock, holder) == close_to(blocked)
+
+
+def test_a_mark_stays_with_its_holds():
+    holders = lock_named(scenario("", "exact", "barging.c"), "queue_lock")["holders"]
+    (marked,) = [holder for holder in holders if holder["mark"]]
+    assert marked["mark"].startswith("hold_slowly (barging.c:")
+    assert marked["count"] == total(rows_in(holders, "hold_slowly"), "count") == 50
+
+
 def test_light_mode_shows_what_it_cannot_know_as_unknown():
     trace = scenario("ten_to_one", "light")
     lock = lock_named(trace, "table_lock")
@@ -192,6 +207,13 @@ def test_locks_are_named_and_grouped_by_their_origin():
     }
     assert "\033" not in trace.text("locks", "--top", "0")
     assert [lock["acquisitions"] for lock in locks(trace, "--match", "make_str")] == [64]
+
+
+def test_the_allocators_own_locks_are_not_named_after_its_callers():
+    trace = record(build("locks/names.c"), "origins", options=["--allocator", "jemalloc"])
+    names = [lock["name"] for lock in locks(trace)]
+    assert sum(name.startswith("inside libjemalloc") for name in names) == 1
+    assert sum(name.startswith("first used in") for name in names) == 1
 
 
 @pytest.mark.library

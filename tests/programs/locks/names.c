@@ -61,7 +61,8 @@ STEP void origins(void)
     take(&named_lock, 7);
     take_each(global_stripes, 16);
     pthread_mutex_t *stripes = make_stripes();
-    take_each(stripes, 64);
+    take_each(stripes, 32);
+    take_each(stripes + 32, 32);
     free(stripes);
 }
 

@@ -12,9 +12,17 @@
 #include <unistd.h>
 
 // Keeps a function, and its frame, in the stacks.
+#ifdef __clang__
+#define STEP __attribute__((noinline, disable_tail_calls)) static
+#else
 #define STEP __attribute__((noipa, optimize("no-optimize-sibling-calls"))) static
+#endif
+
 #define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "%s\n", #condition), abort()))
-#define SCENARIO(name) {#name, name}
+#define SCENARIO(name) \
+    {                  \
+#name, name    \
+    }
 
 struct scenario {
     const char *name;

@@ -32,11 +32,14 @@ static const char *caller_of(struct analysis *analysis, uint32_t stack)
 }
 
 // An allocator's frames count as wrappers, so its own locks would pass for its caller's.
-static bool is_inside_allocator(struct analysis *analysis, uint32_t stack)
+const char *lock_allocator_of(struct analysis *analysis, const struct lock_origin *origin)
 {
-    const struct symbol_stack *resolved = stack_resolve(analysis, stack);
-    const char *module = resolved->caller ? resolved->frames.items[0]->module : NULL;
-    return module && strstr(strrchr(module, '/') ?: module, "malloc.so");
+    if (origin->kind != LOCK_FIRST_USE)
+        return NULL;
+    const struct symbol_stack *stack = stack_resolve(analysis, origin->first_use);
+    const char *module = stack->frames.count ? stack->frames.items[0]->module : NULL;
+    const char *slash = module ? strrchr(module, '/') : NULL;
+    return slash && strstr(slash, "malloc.so") ? slash + 1 : NULL;
 }
 
 static char *name_variable(struct analysis *analysis, const struct lock_origin *origin,
@@ -59,11 +62,11 @@ static char *name_origin(struct analysis *analysis, const struct lock_origin *or
         return name_variable(analysis, origin, with_offset);
     if (origin->kind == LOCK_NAMED)
         return string_format("%s", catalog_name(analysis->catalog, origin->id));
+    const char *allocator = lock_allocator_of(analysis, origin);
+    if (allocator)
+        return string_format("inside %s", allocator);
     if (origin->kind == LOCK_FIRST_USE)
-        return string_format(is_inside_allocator(analysis, origin->first_use)
-                                 ? "the allocator's, first used under %s"
-                                 : "first used in %s",
-                             caller_of(analysis, origin->first_use));
+        return string_format("first used in %s", caller_of(analysis, origin->first_use));
     const char *site = caller_of(analysis, origin->id);
     return origin->offset && with_offset
                ? string_format("block+%" PRIu64 " from %s", origin->offset, site)

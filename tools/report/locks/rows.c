@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "runtime/base/map.h"
 #include "runtime/base/memory.h"
+#include "tools/model/keyed.h"
 #include "tools/report/locks/names.h"
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
@@ -13,8 +13,7 @@ struct draft {
     const struct lock_group *leader;
     uint64_t instances, handoff_ns;
     struct distribution waits, holds;
-    ARRAY(struct lock_site) sites;
-    struct map site_positions;
+    KEYED(struct lock_site) sites;
 };
 
 static int compare_downward(uint64_t first, uint64_t second)
@@ -42,8 +41,8 @@ static int compare_waiters(const void *first, const void *second)
 static int compare_uses(const void *first, const void *second)
 {
     const struct lock_use *a = first, *b = second;
-    bool are_holders = a->counts.blocked_ns || a->counts.hold_ns || b->counts.blocked_ns ||
-                       b->counts.hold_ns;
+    bool are_holders =
+        a->counts.blocked_ns || a->counts.hold_ns || b->counts.blocked_ns || b->counts.hold_ns;
     return are_holders ? compare_holders(a, b) : compare_waiters(a, b);
 }
 
@@ -67,14 +66,9 @@ static struct lock_counts as_shown(const struct analysis *analysis, struct lock_
 
 static void add_site(struct draft *draft, const struct lock_site *site)
 {
-    uint64_t key = map_pair_key(site->stack, site->location);
-    uint64_t position = map_get(&draft->site_positions, key);
-    if (!position) {
-        *ARRAY_ADD(&draft->sites) = *site;
-        map_put(&draft->site_positions, key, draft->sites.count);
-        return;
-    }
-    struct lock_site *sum = &draft->sites.items[position - 1];
+    struct lock_site *sum = KEYED_GET(&draft->sites, map_pair_key(site->stack, site->location));
+    sum->stack = site->stack;
+    sum->location = site->location;
     lock_counts_add(&sum->counts, &site->counts);
     if (site->allocation_votes > sum->allocation_votes) {
         sum->allocation_stack = site->allocation_stack;
@@ -99,8 +93,9 @@ static const char *describe_mark(struct lock_rows *rows, uint32_t id)
     const struct catalog *catalog = rows->analysis->catalog;
     struct catalog_location location = catalog_location(catalog, id);
     const char *file = catalog_name(catalog, location.file), *slash = strrchr(file, '/');
-    char *mark = string_format("%s (%s:%u)", catalog_name(catalog, location.name ?: location.function),
-                               slash ? slash + 1 : file, location.line);
+    char *mark =
+        string_format("%s (%s:%u)", catalog_name(catalog, location.name ?: location.function),
+                      slash ? slash + 1 : file, location.line);
     *ARRAY_ADD(&rows->strings) = mark;
     return mark;
 }
@@ -112,7 +107,6 @@ static void add_use(const struct lock_rows *rows, const struct lock_row *row, lo
     if (!use.count && !waiting && !use.counts.hold_ns)
         return;
     use.lock = row->name;
-    use.stacks = 1;
     use.share = row->counts.wait_ns ? (double)waiting / (double)row->counts.wait_ns : 0;
     use.shown = as_shown(rows->analysis, use.counts);
     *ARRAY_ADD(uses) = use;
@@ -169,6 +163,10 @@ static struct lock_row begin_row(const struct lock_rows *rows, const struct draf
         .hold_p50_ns = percentile(&draft->holds, 50),
         .hold_p99_ns = percentile(&draft->holds, 99),
     };
+    if (lock_allocator_of(rows->analysis, origin)) {
+        row.origin = "allocator";
+        row.stack = 0;
+    }
     ARRAY_FOR_EACH (site, &draft->sites)
         lock_counts_add(&row.counts, &site->counts);
     row.shown = as_shown(rows->analysis, row.counts);
@@ -190,8 +188,7 @@ static void finish_row(struct lock_rows *rows, struct draft *draft)
     lock_counts_add(&rows->totals, &row.counts);
     distribution_free(&draft->waits);
     distribution_free(&draft->holds);
-    ARRAY_FREE(&draft->sites);
-    map_free(&draft->site_positions);
+    KEYED_FREE(&draft->sites);
 }
 
 struct lock_rows *lock_rows_create(struct analysis *analysis)
@@ -200,22 +197,18 @@ struct lock_rows *lock_rows_create(struct analysis *analysis)
     rows->analysis = analysis;
     rows->locks = model_part(analysis->model, PART_LOCKS);
     rows->groups = lock_names_create(analysis, rows->locks);
-    ARRAY(struct draft) drafts = {0};
-    struct map positions = {0};
+    KEYED(struct draft) drafts = {0};
     ARRAY_FOR_EACH (group, &rows->locks->groups) {
         size_t leader = rows->groups[(*group)->id].leader;
-        if (!map_get(&positions, leader)) {
-            ARRAY_ADD(&drafts)->leader = rows->locks->groups.items[leader];
-            map_put(&positions, leader, drafts.count);
-        }
-        add_group(&drafts.items[map_get(&positions, leader) - 1], *group);
+        struct draft *draft = KEYED_GET(&drafts, leader);
+        draft->leader = rows->locks->groups.items[leader];
+        add_group(draft, *group);
     }
     ARRAY_SORT(&drafts, compare_drafts);
     ARRAY_FOR_EACH (draft, &drafts)
         finish_row(rows, draft);
     rows->shown = as_shown(analysis, rows->totals);
-    ARRAY_FREE(&drafts);
-    map_free(&positions);
+    KEYED_FREE(&drafts);
     return rows;
 }
 
@@ -252,25 +245,21 @@ const struct lock_row *lock_rows_find(const struct lock_rows *rows, const struct
 
 lock_uses lock_uses_by_caller(struct analysis *analysis, const lock_uses *uses)
 {
-    lock_uses merged = {0};
-    struct map positions = {0};
+    KEYED(struct lock_use) merged = {0};
     ARRAY_FOR_EACH (use, uses) {
         const char *caller = use->mark ?: stack_site(analysis, use->stack);
-        uint64_t key = hash_bytes(0, caller, strlen(caller)), position = map_get(&positions, key);
-        if (!position) {
-            *ARRAY_ADD(&merged) = *use;
-            map_put(&positions, key, merged.count);
+        struct lock_use *sum = KEYED_GET(&merged, hash_bytes(0, caller, strlen(caller)));
+        if (!sum->lock) {
+            *sum = *use;
             continue;
         }
-        struct lock_use *sum = &merged.items[position - 1];
-        sum->stacks += use->stacks;
         sum->count += use->count;
         sum->share += use->share;
         sum->allocation_stack = sum->allocation_stack ?: use->allocation_stack;
         lock_counts_add(&sum->counts, &use->counts);
         sum->shown = as_shown(analysis, sum->counts);
     }
-    map_free(&positions);
+    map_free(&merged.index);
     ARRAY_SORT(&merged, compare_uses);
-    return merged;
+    return (lock_uses){merged.items, merged.count, merged.capacity};
 }

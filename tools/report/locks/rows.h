@@ -19,7 +19,6 @@ struct lock_use {
     uint32_t stack;
     uint32_t allocation_stack; // Typical of its allocations while others waited, or 0.
     const char *mark;          // "name (file.c:12)" where the program marked the hold, else NULL.
-    uint64_t stacks;           // More than 1 after lock_uses_by_caller.
     uint64_t count;            // Of holds or waits. In light mode, of holds that kept somebody out.
     double share;              // Of the row's waiting.
     struct lock_counts counts;
@@ -31,7 +30,7 @@ typedef ARRAY(struct lock_use) lock_uses;
 struct lock_row {
     char *name;
     const char *kind;   // "mutex", "rwlock" or "custom".
-    const char *origin; // "name", "variable", "allocation" or "first_use".
+    const char *origin; // "name", "variable", "allocation", "allocator" or "first_use".
     uint32_t stack;     // Of the allocation or the first use, where that gives the name.
     uint64_t instances;
     struct lock_counts counts, shown;

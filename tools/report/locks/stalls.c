@@ -1,6 +1,6 @@
 #include "tools/report/locks/stalls.h"
 
-#include "runtime/base/map.h"
+#include "tools/model/keyed.h"
 
 enum { LONGEST_CHAIN = 16 };
 
@@ -13,8 +13,7 @@ static bool is_worse(const struct lock_stall *stall, const struct lock_stall *ot
 
 stall_sums stall_sums_create(const struct lock_rows *rows)
 {
-    stall_sums sums = {0};
-    struct map positions = {0};
+    KEYED(struct stall_sum) sums = {0};
     ARRAY_FOR_EACH (stall, &rows->locks->stalls) {
         struct stall_sum fresh = {
             .held = lock_rows_find(rows, stall->holder->group),
@@ -26,18 +25,16 @@ stall_sums stall_sums_create(const struct lock_rows *rows)
             continue;
         uint64_t key = hash_combine(hash_word((uintptr_t)fresh.held + fresh.on_condition),
                                     (uintptr_t)fresh.awaited);
-        if (!map_get(&positions, key)) {
-            *ARRAY_ADD(&sums) = fresh;
-            map_put(&positions, key, sums.count);
-        }
-        struct stall_sum *sum = &sums.items[map_get(&positions, key) - 1];
+        struct stall_sum *sum = KEYED_GET(&sums, key);
+        if (!sum->worst)
+            *sum = fresh;
         sum->count += stall->count;
         sum->stalled_ns += stall->stalled_ns;
         sum->blocked_ns += stall->blocked_ns;
         sum->worst = is_worse(stall, sum->worst) ? stall : sum->worst;
     }
-    map_free(&positions);
-    return sums;
+    map_free(&sums.index);
+    return (stall_sums){sums.items, sums.count, sums.capacity};
 }
 
 static const struct stall_sum *next_link(const stall_sums *sums, const struct stall_sum *link)
