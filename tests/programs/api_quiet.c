@@ -9,7 +9,8 @@ int use_the_api(void);
 
 int use_the_api(void)
 {
-    dlsym(RTLD_DEFAULT, "no_such_symbol");
+    if (dlsym(RTLD_DEFAULT, "no_such_symbol"))
+        return 1;
     errno = EDOM;
     {
         HOLDUP_ZONE("quiet");

@@ -39,7 +39,7 @@ static inline __attribute__((always_inline)) char *checked(char *block)
         perror("service");
         exit(1);
     }
-    __asm__ volatile("" : "+r"(block) : : "memory");
+    __asm__ volatile("" : : "r"(block) : "memory");
     return block;
 }
 

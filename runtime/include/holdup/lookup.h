@@ -119,6 +119,7 @@ static inline int holdup_search_module_(struct holdup_module_ *module, size_t si
 }
 
 // A constructor, so that the loader's lock is not first taken in a signal handler or after a fork.
+// NOLINTBEGIN(bugprone-signal-handler)
 __attribute__((__constructor__, __cold__, __noinline__)) static void holdup_search_(void)
 {
     uintptr_t table = 0;
@@ -139,6 +140,7 @@ HOLDUP_INLINE_ const struct holdup_table *holdup_find_(void)
     }
     return HOLDUP_REINTERPRET_(const struct holdup_table *, state);
 }
+// NOLINTEND(bugprone-signal-handler)
 
 #endif
 

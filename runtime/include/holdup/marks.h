@@ -86,7 +86,7 @@ HOLDUP_INLINE_ void holdup_app_info(const char *text)
     holdup_app_info_sized(text, HOLDUP_TERMINATED);
 }
 
-// Names the calling thread in reports. The kernel's name for it stays as it is.
+// Names the calling thread in reports, but not for the kernel. Not for a signal handler.
 HOLDUP_INLINE_ void holdup_thread_name(const char *name)
 {
     HOLDUP_CALL_(text(HOLDUP_TEXT_THREAD_NAME, name, HOLDUP_TERMINATED, 0, 0));
