@@ -11,7 +11,7 @@ static const char *const functions[] = {
     "_start", "malloc", "calloc", "realloc", "reallocarray", "strdup", "strndup", "xmalloc*",
     "xcalloc", "xrealloc*", "xstrdup", "xstrndup", "xmemdup*", "xzalloc", "xnmalloc", "x2nrealloc",
     "xasprintf", "xvasprintf", "emalloc", "ecalloc", "erealloc", "estrdup", "safe_malloc",
-    "safe_calloc", "safe_realloc", "safe_strdup", "checked_malloc", "malloc_or_die", "_obstack_*",
+    "safe_calloc", "safe_realloc", "safe_strdup", "checked_malloc", "malloc_or_die", "*aligned_alloc", "_obstack_*",
     "mutex_lock", "mutex_unlock", "mutex_trylock",
     // C++
     "operator new*", "operator delete*", "std::*", "__gnu_cxx::*", "__gthread_*",

@@ -1,0 +1,20 @@
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+    js.configs.recommended,
+    {
+        languageOptions: { globals: globals.browser },
+        rules: {
+            eqeqeq: ["error", "smart"],
+            "prefer-const": "error",
+            // Names from the watched program must stay text.
+            "no-restricted-properties": [
+                "error",
+                { property: "innerHTML" },
+                { property: "outerHTML" },
+                { property: "insertAdjacentHTML" },
+            ],
+        },
+    },
+];

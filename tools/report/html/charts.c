@@ -1,0 +1,135 @@
+#include "tools/report/html/charts.h"
+
+#include <math.h>
+
+#include "tools/model/zones/frames.h"
+#include "tools/model/zones/groups.h"
+#include "tools/report/html/tables.h"
+
+enum { STACKED_SITES = 7, DURATION_BARS = 32, MAX_DISTRIBUTIONS = 1000 };
+
+struct ranked_site {
+    const struct heap_site *site;
+    uint64_t most_bytes;
+};
+
+static uint64_t most_bytes(const struct series *series)
+{
+    uint64_t most = series->initial;
+    for (uint32_t index = 0; index < series->count; index++)
+        most = GREATER(most, series->points[index].value);
+    return most;
+}
+
+static int compare_sites(const void *left, const void *right)
+{
+    const struct ranked_site *a = left, *b = right;
+    if (a->most_bytes != b->most_bytes)
+        return a->most_bytes > b->most_bytes ? -1 : 1;
+    return (a->site > b->site) - (a->site < b->site);
+}
+
+static void write_series(struct page *page, const char *key, const struct heap_summary *heap,
+                         const struct series *series)
+{
+    uint64_t values[TIMELINE_SAMPLES];
+    series_sample(series, &heap->timeline, values);
+    page_numbers(page, key, values, heap->timeline.count);
+}
+
+static void write_live_bytes(struct page *page, struct analysis *analysis,
+                             const struct heap_summary *heap)
+{
+    struct json *json = &page->json;
+    ARRAY(struct ranked_site) ranked = {0};
+    ARRAY_FOR_EACH (site, &heap->sites)
+        if (!site->pool && most_bytes(&site->live))
+            *ARRAY_ADD(&ranked) = (struct ranked_site){site, most_bytes(&site->live)};
+    ARRAY_SORT(&ranked, compare_sites);
+    json_begin_object(json, "live");
+    json_number(json, "start", heap->timeline.start);
+    json_number(json, "step", heap->timeline.step);
+    write_series(page, "total", heap, &heap->pools.items[0].live);
+    json_begin_array(json, "sites");
+    for (size_t index = 0; index < LESSER(ranked.count, (size_t)STACKED_SITES); index++) {
+        json_begin_object(json, NULL);
+        json_number(json, "stack", page_stack(page, analysis, ranked.items[index].site->stack));
+        write_series(page, "values", heap, &ranked.items[index].site->live);
+        json_end_object(json);
+    }
+    json_end_array(json);
+    json_end_object(json);
+    ARRAY_FREE(&ranked);
+}
+
+// The start of the distribution's bucket that holds the value, where counts are exact.
+static uint64_t round_to_bucket(uint64_t value)
+{
+    unsigned top_bit = 63 - (unsigned)__builtin_clzll(value | 1U << DISTRIBUTION_STEP_BITS);
+    unsigned shift = top_bit - DISTRIBUTION_STEP_BITS;
+    return value >> shift << shift;
+}
+
+// Bars of equal width on a logarithmic scale, as [least, limit, count].
+static void write_durations(struct page *page, const char *name, const struct distribution *times)
+{
+    json_begin_object(&page->json, NULL);
+    json_string(&page->json, "name", name);
+    json_begin_array(&page->json, "bars");
+    uint64_t least = round_to_bucket(times->least), below = 0;
+    double ratio = pow(((double)times->most + 1) / (double)GREATER(least, 1), 1.0 / DURATION_BARS);
+    ratio = GREATER(ratio, 1 + 2.0 / (1 << DISTRIBUTION_STEP_BITS));
+    while (below < times->count && least < UINT64_MAX) {
+        double next = (double)least * ratio + 1;
+        uint64_t limit = next < 0x1p63 ? round_to_bucket((uint64_t)next) : UINT64_MAX;
+        uint64_t now_below = distribution_count_below(times, limit);
+        PAGE_NUMBERS(page, NULL, least, limit, now_below - below);
+        least = limit;
+        below = now_below;
+    }
+    json_end_array(&page->json);
+    json_end_object(&page->json);
+}
+
+static int compare_zones(const void *left, const void *right)
+{
+    const struct zone_group *a = left, *b = right;
+    return (a->totals.total_ns < b->totals.total_ns) - (a->totals.total_ns > b->totals.total_ns);
+}
+
+static void write_zones(struct page *page, const struct analysis *analysis)
+{
+    zone_group_list groups =
+        zone_groups_collect(model_part(analysis->model, PART_ZONES), ZONES_BY_NAME);
+    ARRAY_SORT(&groups, compare_zones);
+    json_begin_array(&page->json, "zones");
+    for (size_t index = 0; index < LESSER(groups.count, page_limit(page, MAX_DISTRIBUTIONS));
+         index++)
+        write_durations(page, zones_name_text(analysis->catalog, groups.items[index].name),
+                        &groups.items[index].durations);
+    json_end_array(&page->json);
+    zone_groups_free(&groups);
+}
+
+static void write_frames(struct page *page, const struct analysis *analysis)
+{
+    const frame_set_list *sets = frames_sets(model_part(analysis->model, PART_FRAMES));
+    json_begin_array(&page->json, "frames");
+    for (size_t index = 0; index < LESSER(sets->count, page_limit(page, MAX_DISTRIBUTIONS));
+         index++)
+        write_durations(page, frames_set_name(analysis->catalog, sets->items[index].name),
+                        &sets->items[index].durations);
+    json_end_array(&page->json);
+}
+
+void page_charts_write(struct page *page, struct analysis *analysis,
+                       const struct heap_summary *heap)
+{
+    json_begin_object(&page->json, "charts");
+    write_live_bytes(page, analysis, heap);
+    page_numbers(page, "sizes", heap->pools.items[0].sizes, HEAP_BUCKETS);
+    page_numbers(page, "lifetimes", heap->pools.items[0].lifetimes, HEAP_BUCKETS);
+    write_zones(page, analysis);
+    write_frames(page, analysis);
+    json_end_object(&page->json);
+}

@@ -1,0 +1,85 @@
+// The page's data. The members that are named after commands hold those commands' own JSON, but
+// with a number in place of each stack.
+
+/** @typedef {Record<string, any>} Fields An object of a JSON report; docs/ lists its fields. */
+/** @typedef {{step: number, levels: string}} Coverage A letter for each bin: "a" none, "z" all. */
+
+/**
+ * @typedef {object} Curve
+ * @property {string} name
+ * @property {string | null} unit
+ * @property {number} step
+ * @property {number[][]} points Each is a bin, and its least, greatest and last value.
+ */
+
+/**
+ * @typedef {object} Lane
+ * @property {number} pid
+ * @property {number} tid
+ * @property {string | null} name
+ * @property {Coverage | null} wait
+ * @property {Coverage | null} hold
+ * @property {Coverage | null} zone
+ */
+
+/**
+ * @typedef {object} Spans
+ * @property {number} seen
+ * @property {string[]} figures
+ * @property {[number, number, number, number, number, number, number[], ...number[][]][]} spans
+ *     Each is a lane, start, duration, name, stack, zone and figures, and then a wait's holders:
+ *     pid, tid, stack, zone and time blocked. The most important come first.
+ */
+
+/**
+ * @typedef {object} FlameTree
+ * @property {number} omitted
+ * @property {number[][]} nodes Each is a parent, label, start and width, and in a comparison the
+ *     new and the old total. The first is the root.
+ */
+
+/**
+ * @typedef {object} Flame
+ * @property {string} metric
+ * @property {string} title
+ * @property {string} unit
+ * @property {string} explanation
+ * @property {FlameTree} plain
+ * @property {FlameTree} inverted
+ */
+
+/** @typedef {{name: string, bars: number[][]}} Durations Each bar is a least, limit and count. */
+
+/**
+ * A comparison has only `title`, `strings`, `stacks`, `flames`, `diff` and `change_counts`.
+ * @typedef {object} PageData
+ * @property {string} title
+ * @property {string[]} strings
+ * @property {{frames: number[][], nodes: number[], stacks: number[][]}} stacks
+ * @property {Flame[]} flames
+ * @property {Fields} [diff]
+ * @property {number[]} change_counts
+ * @property {number} from
+ * @property {number} to
+ * @property {Record<string, string | number | boolean | null>} filters
+ * @property {Fields} summary
+ * @property {Fields} heap
+ * @property {{sites: Fields[]}[]} site_rankings
+ * @property {number} site_count
+ * @property {{locks: Fields[], order_cycles: Fields[], deadlocks: Fields[]}} locks
+ * @property {number} lock_count
+ * @property {{zones: Fields[]}} zones
+ * @property {number} zone_count
+ * @property {{sets: Fields[], budget_ns: number}} frames
+ * @property {{sizes: number[], lifetimes: number[], zones: Durations[], frames: Durations[],
+ *     live: {start: number, step: number, total: number[],
+ *         sites: {stack: number, values: number[]}[]}}} charts
+ * @property {Record<"wait" | "hold" | "zone" | "frame", Spans> & {threads: number, lanes: Lane[],
+ *     curves: Curve[], plots_left_out: number}} timeline
+ */
+
+/** @type {PageData} */
+export const data = JSON.parse(document.getElementById("data")?.textContent ?? "");
+
+/** @type {(index: number) => string} */
+export const text = (index) => data.strings[index];

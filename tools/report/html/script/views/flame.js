@@ -1,0 +1,219 @@
+// Flame graphs for every metric, of one trace or of two that are compared.
+import { addTooltip, scrollingCanvas, shadeOf, writeFitted } from "../base/canvas.js";
+import { data, text } from "../base/data.js";
+import { button, element, fill, note, swatch } from "../base/dom.js";
+import { count, formatFor, percent, signed } from "../base/format.js";
+
+/** @import { Surface } from "../base/canvas.js" */
+/** @import { FlameTree } from "../base/data.js" */
+/** @import { View } from "../main.js" */
+
+/**
+ * @typedef {object} Box
+ * @property {string} label
+ * @property {number} start
+ * @property {number} width
+ * @property {number} total
+ * @property {number} old
+ * @property {number} depth
+ * @property {Box} [parent]
+ * @property {Box[]} children
+ * @property {boolean} [matches]
+ */
+
+const BOX_HEIGHT = 20;
+const FLAME_SHADES = 5;
+
+/** @type {(tree: FlameTree) => Box[]} */
+function decodeBoxes(tree) {
+    /** @type {Box[]} */
+    const boxes = [];
+    for (const [above, label, start, width, total = width, old = 0] of tree.nodes) {
+        const parent = /** @type {Box | undefined} */ (boxes[above]);
+        /** @type {Box} */
+        const box = { label: text(label), start, width, total, old, parent, children: [],
+            depth: parent ? parent.depth + 1 : 0 };
+        parent?.children.push(box);
+        boxes.push(box);
+    }
+    for (const box of boxes) box.children.sort((a, b) => a.start - b.start);
+    return boxes;
+}
+
+/** @type {(box: Box) => string} */
+function boxColor(box) {
+    if (box.matches) return "match";
+    if (!data.diff) return box.parent ? `flame-${shadeOf(box.label, FLAME_SHADES)}` : "same";
+    const change = (box.total - box.old) / Math.max(box.total, box.old);
+    if (!(Math.abs(change) >= 0.05)) return "same";
+    return `${change > 0 ? "more" : "less"}-${Math.abs(change) > 0.4 ? "strong" : "soft"}`;
+}
+
+/** @type {(box: Box) => number} */
+const matchedTotal = (box) =>
+    (box.matches ? box.total : box.children.reduce((sum, child) => sum + matchedTotal(child), 0));
+
+/** @type {(box: Box) => number} */
+const deepestBelow = (box) =>
+    box.children.reduce((most, child) => Math.max(most, deepestBelow(child)), box.depth);
+
+class FlamePanel {
+    constructor() {
+        this.metric = element("select", { "aria-label": "Metric" },
+            ...data.flames.map((flame) => element("option", { value: flame.metric }, flame.title)));
+        this.inverted = element("input", { type: "checkbox" });
+        this.search = element("input", { type: "search", placeholder: "Search", "aria-label": "Search" });
+        this.matched = element("output", { class: "dim", "data-role": "matched" });
+        this.status = element("output", { class: "status", "data-role": "status" });
+        this.explanation = note("");
+        this.view = scrollingCanvas("Flame graph. Arrows move, Enter zooms in, Escape zooms out.",
+            (surface, scrolled) => this.paint(surface, scrolled));
+        this.boxes = decodeBoxes(this.tree);
+        this.zoomed = this.current = this.boxes[0];
+        this.metric.addEventListener("change", () => this.load());
+        this.inverted.addEventListener("change", () => this.load());
+        this.search.addEventListener("input", () => this.highlight());
+        this.view.canvas.addEventListener("keydown", (event) => this.press(event));
+        this.view.canvas.addEventListener("click", (event) => this.zoom(this.boxAt(event)));
+        addTooltip(this.view.canvas, (event) => {
+            const box = this.boxAt(event);
+            this.view.canvas.style.cursor = box ? "pointer" : "";
+            return box && [box.label, this.figures(box)];
+        });
+        this.load();
+    }
+
+    get flame() {
+        return data.flames[this.metric.selectedIndex];
+    }
+
+    get tree() {
+        return this.inverted.checked ? this.flame.inverted : this.flame.plain;
+    }
+
+    load() {
+        const { omitted } = this.tree;
+        this.boxes = decodeBoxes(this.tree);
+        const order = this.inverted.checked ? "Each box is called by those below it."
+            : "Each box calls those below it.";
+        fill(this.explanation, `${this.flame.explanation} ${order} Click one to zoom.`,
+            omitted > 0 && ` Summarised: the ${count(omitted)} narrowest boxes are left out; ` +
+                "the widths of the others are exact.");
+        this.zoom(this.boxes[0]);
+        this.highlight();
+    }
+
+    /** @param {Box} box */
+    figures(box) {
+        const format = formatFor(this.flame.unit);
+        if (!data.diff) return `${format(box.total)} (${percent(box.total / this.boxes[0].total)})`;
+        return `${format(box.old)} → ${format(box.total)} (${signed(format)(box.total - box.old)})`;
+    }
+
+    /** @param {Box | undefined} box */
+    zoom(box) {
+        if (!box) return;
+        this.zoomed = box;
+        this.view.setHeight((deepestBelow(box) + 1) * BOX_HEIGHT);
+        this.moveTo(box);
+    }
+
+    /** @param {Box | undefined} box */
+    moveTo(box) {
+        if (!box) return;
+        this.current = box;
+        this.status.dataset.value = String(box.total);
+        fill(this.status, element("b", {}, box.label), ` ${this.figures(box)}`);
+        this.view.reveal(box.depth * BOX_HEIGHT, (box.depth + 1) * BOX_HEIGHT);
+        this.view.redraw();
+    }
+
+    highlight() {
+        const wanted = this.search.value.toLowerCase();
+        for (const box of this.boxes) {
+            box.matches = Boolean(wanted && box.parent) && box.label.toLowerCase().includes(wanted);
+        }
+        const total = matchedTotal(this.boxes[0]);
+        this.matched.dataset.value = String(total);
+        fill(this.matched, wanted && `${this.tree.omitted ? "at least " : ""}${
+            formatFor(this.flame.unit)(total)} (${percent(total / this.boxes[0].total)}) match`);
+        this.view.redraw();
+    }
+
+    /** @param {Box} box */
+    isInView({ start, width }) {
+        return start < this.zoomed.start + this.zoomed.width && start + width > this.zoomed.start;
+    }
+
+    /** @param {KeyboardEvent} event */
+    press(event) {
+        const { current } = this;
+        const level = this.boxes.filter((box) => box.depth === current.depth && this.isInView(box))
+            .sort((a, b) => a.start - b.start);
+        const widest = current.children.filter((box) => this.isInView(box))
+            .sort((a, b) => b.width - a.width)[0];
+        const action = {
+            ArrowUp: () => this.moveTo(current.parent),
+            ArrowDown: () => this.moveTo(widest),
+            ArrowLeft: () => this.moveTo(level[level.indexOf(current) - 1]),
+            ArrowRight: () => this.moveTo(level[level.indexOf(current) + 1]),
+            Enter: () => this.zoom(current),
+            Escape: () => this.zoom(this.boxes[0]),
+        }[event.key];
+        if (!action) return;
+        event.preventDefault();
+        action();
+    }
+
+    /** @param {MouseEvent} event */
+    boxAt({ offsetX, offsetY }) {
+        const depth = Math.floor((offsetY + this.view.frame.scrollTop) / BOX_HEIGHT);
+        const at = this.zoomed.start + (offsetX / this.view.canvas.clientWidth) * this.zoomed.width;
+        return this.boxes.find((box) =>
+            box.depth === depth && box.start <= at && at < box.start + box.width);
+    }
+
+    /** @type {(surface: Surface, scrolled: number) => void} */
+    paint({ pen, color, width, height }, scrolled) {
+        const scale = width / this.zoomed.width;
+        const hasFocus = this.view.canvas.matches(":focus-visible");
+        for (const box of this.boxes) {
+            const left = Math.max((box.start - this.zoomed.start) * scale, 0);
+            const size = Math.min((box.start + box.width - this.zoomed.start) * scale, width) - left;
+            const top = box.depth * BOX_HEIGHT - scrolled;
+            if (size < 0.2 || top < -BOX_HEIGHT || top > height) continue;
+            const isFaded = box.depth < this.zoomed.depth || (this.search.value && !box.matches);
+            pen.globalAlpha = isFaded ? 0.5 : 1;
+            pen.fillStyle = color(boxColor(box));
+            pen.fillRect(left, top, size - Math.min(size / 4, 1), BOX_HEIGHT - 1);
+            pen.globalAlpha = 1;
+            pen.fillStyle = color(box.matches ? "on-strong" : "on-soft");
+            writeFitted(pen, box.label, left + 4, top + BOX_HEIGHT / 2, size - 8);
+            if (box !== this.current || !hasFocus) continue;
+            pen.strokeStyle = color("text");
+            pen.lineWidth = 2;
+            pen.strokeRect(left + 1, top + 1, Math.max(size - 3, 1), BOX_HEIGHT - 3);
+        }
+    }
+}
+
+/** @returns {View} */
+export function flameView() {
+    const panel = new FlamePanel();
+    const toolbar = element("div", "toolbar", panel.metric,
+        element("label", {}, panel.inverted, "Inverted"),
+        button("Reset zoom", () => panel.zoom(panel.boxes[0])), panel.search, panel.matched,
+        element("span", "spacer"),
+        data.diff && swatch("more-strong", "more than before"),
+        data.diff && swatch("less-strong", "less than before"));
+    return {
+        nodes: [element("section", "card flame", toolbar, panel.status, panel.view.frame,
+            panel.explanation)],
+        open(metric) {
+            if (!data.flames.some((flame) => flame.metric === metric)) return false;
+            panel.metric.value = metric;
+            panel.load();
+            return true;
+        },
+    };
+}

@@ -1,0 +1,57 @@
+// Frames: each set against the budget, and where its slow frames spent their time.
+import { data } from "../base/data.js";
+import { card, columns, element, facts, fill, link, swatch } from "../base/dom.js";
+import { count, exact, moment, percent, real, signed, time } from "../base/format.js";
+import { durationHistogram } from "../widgets/charts.js";
+import { Table } from "../widgets/table.js";
+import { percentileFacts } from "./zones.js";
+
+/** @import { Fields } from "../base/data.js" */
+/** @import { View } from "../main.js" */
+
+/** @type {(zones: Fields[]) => HTMLElement} */
+function slowZoneTable(zones) {
+    return new Table(zones, [
+        { title: "Zone", field: "name",
+            render: ({ name }) => (name === null ? "outside all zones" : link(name, "zones", name)) },
+        { title: "Per slow frame", field: "slow_mean_ns", format: time },
+        { title: "Per other frame", field: "usual_mean_ns", format: time },
+        { title: "Difference", field: "extra_ns", format: signed(time) },
+    ], { sort: "extra_ns", pageSize: 10, empty: "No frame over the budget had a zone." }).node;
+}
+
+/** @type {(frames: Fields[]) => HTMLElement} */
+function slowFrameTable(frames) {
+    return new Table(frames, [
+        { title: "Frame", field: "number", format: exact },
+        { title: "At", field: "start_ns", format: (at) => moment(at, 1e6) },
+        { title: "Took", field: "duration_ns", format: time },
+        { title: "Lock wait", field: "wait_ns", format: time, optional: true },
+        { title: "Longest zone", field: "zone" },
+    ], { sort: "duration_ns" }).node;
+}
+
+/** @returns {View} */
+export function framesView() {
+    const { sets, budget_ns: budget } = data.frames;
+    const details = element("div", "rows");
+    const table = new Table(sets, [
+        { title: "Set", field: "name" },
+        { title: "Frames", field: "count", format: count },
+        { title: "Over budget", field: "over_budget", format: count },
+        { title: "Share", field: "over_budget_share", format: percent },
+        { title: "Per second", field: "frames_per_s", format: real },
+        { title: "Median", field: "p50_ns", format: time },
+        { title: "99%", field: "p99_ns", format: time },
+    ], {
+        sort: "over_budget",
+        choose: (set) => fill(details,
+            card(`Frame times of ${set.name}`, facts(percentileFacts(set)),
+                durationHistogram(data.charts.frames, set.name, budget),
+                element("div", "legend", swatch("hold", "within or across the budget"),
+                    swatch("wait", "over the budget"))),
+            columns(card("Where slow frames spent their time", slowZoneTable(set.slow_zones)),
+                card("Slowest frames", slowFrameTable(set.slowest)))),
+    });
+    return { nodes: [card(`Frames, against a budget of ${time(budget)}`, table.node), details] };
+}

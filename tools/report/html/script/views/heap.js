@@ -1,0 +1,186 @@
+// The heap: live bytes over time, sites, distributions, errors and resident memory.
+import { data } from "../base/data.js";
+import { card, columns, element, facts, fill, link, note, swatch } from "../base/dom.js";
+import { byteRate, bytes, count, counted, inWords, time } from "../base/format.js";
+import { histogram, stackedBytes } from "../widgets/charts.js";
+import { breakable, siteColumn, siteName, stackAt, stackList, stackText } from "../widgets/stack.js";
+import { Table } from "../widgets/table.js";
+import { tiles } from "../widgets/tiles.js";
+
+/** @import { Fields } from "../base/data.js" */
+/** @import { Child } from "../base/dom.js" */
+/** @import { Format } from "../base/format.js" */
+/** @import { Tile } from "../widgets/tiles.js" */
+/** @import { View } from "../main.js" */
+/** @import { Bar } from "../widgets/charts.js" */
+
+/** Each site once, though several rankings may have it. */
+export function allSites() {
+    /** @type {Map<string, Fields>} */
+    const sites = new Map();
+    for (const ranking of data.site_rankings) {
+        /** @type {Record<string, number>} */
+        const twins = {};
+        for (const site of ranking.sites) {
+            const key = JSON.stringify(site);
+            twins[key] = (twins[key] ?? 0) + 1;
+            sites.set(key + twins[key], site);
+        }
+    }
+    return [...sites.values()];
+}
+
+function heapTiles() {
+    const { heap, estimated } = data.heap;
+    /** @type {(title: string, field: string, format: Format, remark?: string) => Tile} */
+    const tile = (title, field, format, remark) => ({ title, field, format, estimated,
+        value: heap[field], remark: heap[`${field}_error`] ? `± ${format(heap[`${field}_error`])}` : remark });
+    return tiles([
+        tile("Allocations", "allocations", count, counted(heap.frees, "free")),
+        tile("Allocated", "allocated_bytes", bytes, counted(heap.reallocations, "realloc")),
+        tile("Temporary", "temporary_allocations", count, "freed before the next allocation"),
+        tile("Peak", "peak_bytes", bytes, `at ${time(heap.peak_time_ns)}`),
+        tile("Leaked", "leaked_bytes", bytes, `${counted(heap.leaked_allocations, "block")} live at the end`),
+    ]);
+}
+
+/**
+ * Adds a caller where the site has no name, or another has the same one.
+ * @type {(stack: number, others: number[]) => string}
+ */
+function distinctName(stack, others) {
+    /** @type {(id: number) => string[]} */
+    const labels = (id) => stackAt(id).frames.slice(stackAt(id).caller).map((frame) => frame.label);
+    const own = labels(stack);
+    const twins = others.filter((other) => other !== stack).map(labels).filter(([first]) => first === own[0]);
+    const telling = own.find((label, depth) => twins.some((twin) => twin[depth] !== label));
+    const caller = twins.length ? telling : own.find((label) => !label.includes("+0x"));
+    return siteName(stack) + (caller && caller !== own[0] ? ` ‹ ${caller}` : "");
+}
+
+function liveChart() {
+    const { start, step, total, sites } = data.charts.live;
+    const stacks = sites.map((site) => site.stack);
+    const layers = sites.map(({ stack, values }, index) =>
+        ({ label: distinctName(stack, stacks), color: `series-${index}`, values }));
+    const rest = total.map((all, at) =>
+        Math.max(sites.reduce((left, site) => left - site.values[at], all), 0));
+    if (rest.some(Boolean)) layers.push({ label: "all other sites", color: "series-rest", values: rest });
+    return card("Live bytes over time",
+        stackedBytes("Live bytes by site", total.map((_, index) => start + index * step), layers),
+        element("div", "legend", ...layers.map(({ color, label }, index) =>
+            swatch(color, index < stacks.length ? link(label, "heap", stacks[index]) : label))),
+        note(`Sampled every ${time(step)}, so a brief peak may fall between samples.`));
+}
+
+/** @type {(site: Fields) => Child[]} */
+function siteDetails(site) {
+    /** @type {(value: number | null) => string | false} */
+    const ifKnown = (value) => value !== null && time(value);
+    return [
+        element("h3", {}, ...breakable(siteName(site.stack))),
+        facts([
+            ["Mean size", site.allocations > 0 && bytes(site.allocated_bytes / site.allocations)],
+            ["Largest", site.largest_bytes > 0 && bytes(site.largest_bytes)],
+            ["Mean lifetime", ifKnown(site.mean_lifetime_ns)],
+            ["Reallocs", site.reallocations > 0 && count(site.reallocations)],
+            ["Leaked blocks", site.leaked_allocations > 0 && count(site.leaked_allocations)],
+            ["Oldest live block", ifKnown(site.oldest_age_ns)],
+            ["Not charged as a leak", site.suppressed_bytes > 0 && bytes(site.suppressed_bytes)],
+            ["Error of the bytes", site.allocated_bytes_error > 0 && `± ${bytes(site.allocated_bytes_error)}`],
+        ]),
+        stackList(site.stack, 14),
+    ];
+}
+
+/** @type {(details: HTMLElement) => Table<Fields>} */
+function siteTable(details) {
+    const mark = data.heap.estimated ? "~" : "";
+    return new Table(allSites(), [
+        siteColumn("Site"),
+        { title: "Pool", field: "pool", narrow: true, optional: true },
+        { title: `${mark}Allocations`, field: "allocations", format: count },
+        { title: `${mark}Bytes`, field: "allocated_bytes", format: bytes },
+        { title: `${mark}Temporary`, field: "temporary_allocations", format: count },
+        { title: `${mark}At peak`, field: "peak_bytes", format: bytes },
+        { title: `${mark}Leaked`, field: "leaked_bytes", format: bytes },
+        { title: `${mark}Growth`, field: "growth_bytes_per_s", format: byteRate, optional: true },
+    ], {
+        sort: "allocations",
+        total: data.filters.match ? 0 : data.site_count,
+        empty: "No allocation was recorded.",
+        search: (site) => `${stackText(site.stack)} ${site.pool ?? ""}`,
+        choose: (site) => fill(details, ...siteDetails(site)),
+    });
+}
+
+/** @type {(buckets: number[]) => Bar[]} */
+function powerOfTwoBars(buckets) {
+    const used = buckets.flatMap((amount, index) => (amount ? [index] : []));
+    return buckets.map((amount, index) => ({ least: index && 2 ** (index - 1), limit: 2 ** index, count: amount }))
+        .slice(used[0], used[used.length - 1] + 1);
+}
+
+function errorCard() {
+    const details = element("div", "details");
+    const table = new Table(/** @type {Fields[]} */ (data.heap.errors), [
+        { title: "Kind", field: "kind", narrow: true, render: ({ kind }) => inWords(kind) },
+        siteColumn("Freed by"),
+        { title: "Count", field: "count", format: count },
+        { title: "First at", field: "time_ns", format: time },
+    ], { choose: (error) => fill(details, columns(
+        element("div", {}, element("h4", {}, "Freed by"), stackList(error.stack)),
+        element("div", {}, element("h4", {}, "Allocated by"), stackList(error.allocation_stack)))) });
+    return data.heap.errors.length > 0 && card("Wrong frees", table.node, details);
+}
+
+function residentCard() {
+    const [process] = data.heap.resident;
+    /** @type {Fields[]} */
+    const samples = process?.samples ?? [];
+    const layers = [["heap_bytes", "live heap", "0"], ["overhead_bytes", "allocator overhead", "1"],
+        ["mapping_bytes", "mappings", "2"], ["file_bytes", "files", "3"], ["other_bytes", "the rest", "rest"]]
+        .map(([field, label, shade]) =>
+            ({ label, color: `series-${shade}`, values: samples.map((sample) => sample[field] ?? 0) }));
+    return samples.length > 1 && card(`Resident memory of process ${process.pid}`,
+        stackedBytes("Resident bytes by use", samples.map((sample) => sample.time_ns), layers),
+        element("div", "legend", ...layers.map(({ color, label }) => swatch(color, label))));
+}
+
+function poolCard() {
+    return data.heap.pools.length > 0 && card("Pools", new Table(/** @type {Fields[]} */ (data.heap.pools), [
+        { title: "Pool", field: "name" },
+        { title: "Allocations", field: "allocations", format: count },
+        { title: "Bytes", field: "allocated_bytes", format: bytes },
+        { title: "Peak", field: "peak_bytes", format: bytes },
+        { title: "Leaked", field: "leaked_bytes", format: bytes },
+    ], { sort: "peak_bytes" }).node, note("Pools are counted apart from malloc and from each other."));
+}
+
+/** @returns {View} */
+export function heapView() {
+    const details = element("div", "details");
+    const sites = siteTable(details);
+    const hasMalloc = data.charts.live.total.some(Boolean) || data.heap.heap.allocations > 0;
+    /** @type {Record<string, HTMLElement | false>} */
+    const sections = { errors: errorCard(), resident: residentCard() };
+    return {
+        nodes: [
+            data.summary.recorded.includes("heap") ? heapTiles() : note("malloc was not recorded; see --only."),
+            sections.errors,
+            hasMalloc && liveChart(),
+            element("div", "columns aside-last", card("Sites", sites.node), card("Call stack", details)),
+            hasMalloc && columns(
+                card("Allocations by size", histogram("Sizes", powerOfTwoBars(data.charts.sizes), bytes)),
+                card("Freed blocks by lifetime",
+                    histogram("Lifetimes", powerOfTwoBars(data.charts.lifetimes), time))),
+            poolCard(),
+            sections.resident,
+        ],
+        open(item) {
+            const section = Object.hasOwn(sections, item) && sections[item];
+            if (section) section.scrollIntoView({ block: "center" });
+            return Boolean(section) || sites.goTo((site) => String(site.stack) === item);
+        },
+    };
+}

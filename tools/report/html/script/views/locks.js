@@ -1,0 +1,106 @@
+// Locks: a table, the chosen lock's waiters against its holders, and cycles.
+import { data } from "../base/data.js";
+import { card, columns, element, facts, fill, link, note, swatch } from "../base/dom.js";
+import { count, counted, percent, time } from "../base/format.js";
+import { cycleDetails } from "../widgets/cycle.js";
+import { siteColumn, siteLine, stackList, stackText } from "../widgets/stack.js";
+import { Table } from "../widgets/table.js";
+
+/** @import { Fields } from "../base/data.js" */
+/** @import { Child } from "../base/dom.js" */
+/** @import { View } from "../main.js" */
+/** @import { Column } from "../widgets/table.js" */
+
+const DRAWN_CYCLES = 20;
+
+/** @type {(side: string, title: Child, rows: Fields[], layout: Column<Fields>[]) => HTMLElement} */
+function usesPanel(side, title, rows, layout) {
+    const stack = element("div", "details");
+    const sort = layout.find(({ field, format }) => format && rows.some((row) => row[field]))?.field;
+    const table = new Table(rows, layout,
+        { sort, pageSize: 6, choose: (use) => fill(stack, stackList(use.stack)) });
+    return element("div", { "data-side": side }, element("h4", {}, title), table.node, stack);
+}
+
+/** @type {(lock: Fields) => Child[]} */
+function lockDetails(lock) {
+    /** @type {(kind: string) => string | false} */
+    const spread = (kind) => lock[`${kind}_p50_ns`] !== null &&
+        [`${kind}_p50_ns`, `${kind}_p99_ns`, `longest_${kind}_ns`].map((f) => time(lock[f])).join(" / ");
+    /** @type {(part: number) => string | false} */
+    const ofWaiting = (part) => lock.wait_ns > 0 && `${time(part)} (${percent(part / lock.wait_ns)})`;
+    const hasWaits = data.timeline.wait.spans.some((span) => data.strings[span[3]] === lock.name);
+    return [
+        element("h2", {}, lock.name),
+        facts([
+            ["Kind", lock.instances > 1 ? `${lock.kind}, ${counted(lock.instances, "lock")}` : lock.kind],
+            ["Behind holders", ofWaiting(lock.blocked_ns)],
+            ["Hand-off", ofWaiting(lock.handoff_ns)],
+            ["Wait: median / 99% / longest", spread("wait")],
+            ["Hold: median / 99% / longest", spread("hold")],
+            ["Condition waits", lock.condition_waits > 0 && time(lock.condition_wait_ns)],
+            ["Timeline", hasWaits && link("Show its longest wait", "timeline", lock.name)],
+            [lock.origin === "allocation" ? "Allocated by" : "First used by", lock.stack > 0 && siteLine(lock.stack)],
+        ]),
+        columns(
+            usesPanel("waiters", swatch("wait", "Who waited"), lock.waiters, [
+                siteColumn("Waiter"),
+                { title: "Waited", field: "wait_ns", format: time },
+                { title: "Waits", field: "count", format: count },
+                { title: "Gave up", field: "timeouts", format: count, optional: true },
+            ]),
+            usesPanel("holders", swatch("hold", "Who held it"), lock.holders, [
+                siteColumn("Holder"),
+                { title: "Kept waiting", field: "blocked_ns", format: time },
+                { title: "Held", field: "hold_ns", format: time, optional: true },
+                { title: "Holds", field: "count", format: count },
+                { title: "Allocations", field: "allocations", format: count, optional: true },
+            ])),
+    ];
+}
+
+/** @type {(title: string, cycles: Fields[], isDeadlock: boolean, meaning: string) => HTMLElement | false} */
+function cycleCard(title, cycles, isDeadlock, meaning) {
+    const undrawn = cycles.length - DRAWN_CYCLES;
+    return cycles.length > 0 && card(title, note(meaning),
+        ...cycles.slice(0, DRAWN_CYCLES).map((cycle) => cycleDetails(cycle, isDeadlock)),
+        undrawn > 0 && note(`'holdup locks' lists ${counted(undrawn, "further cycle")}.`));
+}
+
+/** @returns {View} */
+export function locksView() {
+    const { locks, deadlocks, order_cycles: cycles } = data.locks;
+    const details = element("section", { class: "card", "aria-label": "Chosen lock" });
+    const table = new Table(locks, [
+        { title: "Lock", field: "name" },
+        { title: "Kind", field: "kind", narrow: true },
+        { title: "Waited", field: "wait_ns", format: time },
+        { title: "Waits", field: "contended", format: count },
+        { title: "Longest wait", field: "longest_wait_ns", format: time },
+        { title: "Held", field: "hold_ns", format: time, optional: true },
+        { title: "Acquisitions", field: "acquisitions", format: count, optional: true },
+        { title: "Longest hold", field: "longest_hold_ns", format: time, optional: true },
+    ], {
+        sort: "wait_ns",
+        pageSize: 8,
+        total: data.filters.match ? 0 : data.lock_count,
+        empty: data.summary.recorded.includes("locks") ? "No lock was seen." : "Locks were not recorded.",
+        search: (lock) => [lock.name, ...[...lock.holders, ...lock.waiters].map((use) => stackText(use.stack))].join(" "),
+        choose: (lock) => fill(details, ...lockDetails(lock)),
+    });
+    /** @type {Record<string, HTMLElement | false>} */
+    const sections = {
+        "/deadlocks": cycleCard("Deadlocks", deadlocks, true,
+            "Each thread holds one lock and waits for the next, so none can go on."),
+        "/cycles": cycleCard("Lock order cycles", cycles, false,
+            "Each thread held one lock while it asked for the next. Had they done so at once, they would have hung."),
+    };
+    return {
+        nodes: [sections["/deadlocks"], card("Locks", table.node), locks.length > 0 && details, sections["/cycles"]],
+        open(item) {
+            const section = Object.hasOwn(sections, item) && sections[item];
+            if (section) section.scrollIntoView({ block: "center" });
+            return Boolean(section) || table.goTo((lock) => lock.name === item);
+        },
+    };
+}

@@ -1,0 +1,104 @@
+// Call stacks, which the page stores once and refers to by number.
+import { data, text } from "../base/data.js";
+import { button, element, note } from "../base/dom.js";
+import { baseName, counted } from "../base/format.js";
+
+/**
+ * @typedef {object} Frame
+ * @property {string} label
+ * @property {string} name In full.
+ * @property {string} place The file and line, or the module.
+ * @property {string} path
+ * @property {boolean} inlined
+ */
+
+const SHOWN_FRAMES = 8;
+
+/** @type {(index: number) => Frame} */
+function frameAt(index) {
+    const [label, name, file, line, module, inlined] = data.stacks.frames[index];
+    const path = file ? text(file) + (line ? `:${line}` : "") : name ? text(module) : "";
+    return { label: text(label), name: text(name || label), place: baseName(path), path,
+        inlined: Boolean(inlined) };
+}
+
+/**
+ * Innermost first.
+ * @type {(id: number) => {frames: Frame[], caller: number, marker: string}}
+ */
+export function stackAt(id) {
+    const [innermost, caller, marker] = data.stacks.stacks[id];
+    const frames = [];
+    for (let node = innermost; node; node = data.stacks.nodes[2 * node]) {
+        frames.push(frameAt(data.stacks.nodes[2 * node + 1]));
+    }
+    return { frames, caller, marker: text(marker) };
+}
+
+/** @type {(id: number) => string} */
+export function siteName(id) {
+    const { frames, caller } = stackAt(id);
+    return frames[caller]?.label ?? "unknown";
+}
+
+/** @type {(id: number) => string} */
+export const stackText = (id) => stackAt(id).frames.map((f) => `${f.name} ${f.path}`).join(" ");
+
+/**
+ * The caller that matters on one line, followed by its own callers as far as there is room.
+ * @type {(id: number) => HTMLElement}
+ */
+export function siteLine(id) {
+    const { frames, caller } = stackAt(id);
+    const [site, ...outer] = frames.slice(caller, caller + 4);
+    if (!site) return element("span", "dim", "unknown");
+    return element("span", { class: "site", title: site.name }, element("b", {}, site.label),
+        element("span", "dim", ` ${site.place}${outer.map((f) => ` ‹ ${f.label}`).join("")}`));
+}
+
+/**
+ * Lets a long name break after a scope, or before its arguments.
+ * @type {(name: string) => (string | HTMLElement)[]}
+ */
+export const breakable = (name) => name.split(/(?<=::)|(?=<)/).flatMap((part) => [part, element("wbr")]);
+
+/** @type {(frame: Frame, inner: Frame | undefined, style: string) => HTMLElement} */
+function frameLine(frame, inner, style) {
+    const place = frame.path === inner?.path ? "" : frame.place;
+    return element("li", style, element("span", { title: frame.name }, ...breakable(frame.label)),
+        element("span", { class: "dim", title: frame.path },
+            [frame.inlined && "inlined", place].filter(Boolean).join(", ")));
+}
+
+/** @type {(label: string, lines: () => HTMLElement[]) => HTMLElement} */
+function foldedLines(label, lines) {
+    const fold = element("li", "fold", button(label, () => {
+        const list = fold.parentElement;
+        fold.replaceWith(...lines());
+        list?.focus({ preventScroll: true });
+    }));
+    return fold;
+}
+
+/** @type {(id: number, shown?: number) => HTMLElement} */
+export function stackList(id, shown = SHOWN_FRAMES) {
+    const { frames, caller, marker } = stackAt(id);
+    if (!frames.length) return note("No stack was recorded.");
+    const end = frames.length <= caller + shown + 1 ? frames.length : caller + shown;
+    /** @type {(from: number, to: number, style: string) => HTMLElement[]} */
+    const lines = (from, to, style) => frames.slice(from, to).map((frame, index, run) =>
+        frameLine(frame, run[index - 1], style));
+    return element("ol", { class: "stack", tabindex: -1 },
+        caller > 0 && foldedLines(`through ${counted(caller, "wrapper")}`,
+            () => lines(0, caller, "dim")),
+        ...lines(caller, caller + 1, "caller"), ...lines(caller + 1, end, ""),
+        end < frames.length && foldedLines(counted(frames.length - end, "more frame"),
+            () => lines(end, frames.length, "")),
+        marker && element("li", "dim", marker));
+}
+
+/** @type {(title: string) => import("./table.js").Column<import("../base/data.js").Fields>} */
+export function siteColumn(title) {
+    return { title, field: "stack", render: (row) => siteLine(row.stack),
+        text: (row) => siteName(row.stack) };
+}

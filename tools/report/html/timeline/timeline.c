@@ -1,0 +1,238 @@
+#include "tools/report/html/timeline/timeline.h"
+
+#include "runtime/base/memory.h"
+#include "tools/model/heap/heap.h"
+#include "tools/model/signals/plots.h"
+#include "tools/model/zones/frames.h"
+#include "tools/model/zones/zones.h"
+#include "tools/report/zones/common.h"
+
+enum {
+    LANES_WITH_COVERAGE = 1024,
+    // A hold that kept others waiting says more than one that is merely long.
+    BLOCKING_WEIGHT = 4,
+};
+
+static const size_t span_limits[SPAN_KINDS] = {
+    [SPAN_WAIT] = 10000, [SPAN_HOLD] = 20000, [SPAN_ZONE] = 40000, [SPAN_FRAME] = 10000};
+
+static uint64_t since_start(const struct page_timeline *timeline, uint64_t time)
+{
+    uint64_t from = timeline->model->filter.from;
+    return time > from ? time - from : 0;
+}
+
+static uint32_t lane_of(struct page_timeline *timeline, const struct model_thread *thread)
+{
+    uint64_t key = map_pair_key(thread->process->id, thread->tid);
+    uint64_t number = map_get(&timeline->lane_numbers, key);
+    if (UNLIKELY(!number)) {
+        *ARRAY_ADD(&timeline->lanes) = (struct lane){thread->process->id, thread->process->pid,
+                                                     thread->tid, .name = name_copy(thread->name)};
+        number = timeline->lanes.count;
+        map_put(&timeline->lane_numbers, key, number);
+    }
+    return (uint32_t)number - 1;
+}
+
+static void cover(struct page_timeline *timeline, enum span_kind kind,
+                  const struct model_thread *thread, uint64_t start, uint64_t end)
+{
+    uint32_t lane = lane_of(timeline, thread);
+    if (lane < LANES_WITH_COVERAGE)
+        coverage_add(&timeline->lanes.items[lane].coverage[kind], since_start(timeline, start),
+                     since_start(timeline, end));
+}
+
+// NULL unless the span is among the most important so far.
+static struct kept_span *keep(struct page_timeline *timeline, enum span_kind kind,
+                              const struct model_thread *thread, uint64_t start, uint64_t end,
+                              uint64_t bonus)
+{
+    uint64_t importance = end - start + bonus;
+    if (LIKELY(!longest_wants(&timeline->spans[kind], importance)))
+        return NULL;
+    struct kept_span *kept = longest_add(&timeline->spans[kind], importance);
+    kept->start = start;
+    kept->end = end;
+    kept->lane = lane_of(timeline, thread);
+    return kept;
+}
+
+static struct kept_span *keep_lock_span(struct page_timeline *timeline, enum span_kind kind,
+                                        const struct lock_span *span, uint64_t bonus)
+{
+    if (!span->counted)
+        return NULL;
+    cover(timeline, kind, span->thread, span->start, span->end);
+    struct kept_span *kept = keep(timeline, kind, span->thread, span->start, span->end, bonus);
+    if (kept) {
+        kept->subject = span->group->id;
+        kept->stack = span->stack;
+    }
+    return kept;
+}
+
+static void on_hold(void *context, const struct lock_span *span)
+{
+    struct kept_span *kept =
+        keep_lock_span(context, SPAN_HOLD, span, BLOCKING_WEIGHT * span->blocked_ns);
+    if (kept)
+        kept->figures[0] = span->blocked_ns;
+}
+
+static void on_wait(void *context, const struct lock_span *span)
+{
+    struct kept_span *kept = keep_lock_span(context, SPAN_WAIT, span, 0);
+    if (!kept)
+        return;
+    kept->zone = span->thread->zone;
+    kept->figures[0] = span->failed;
+    kept->figures[1] = span->blame_count > KEPT_BLAMES;
+    kept->blame_count = LESSER(span->blame_count, (size_t)KEPT_BLAMES);
+    for (size_t index = 0; index < kept->blame_count; index++) {
+        const struct lock_blame *blame = &span->blames[index];
+        kept->blames[index] = (struct kept_blame){blame->pid, blame->tid, blame->stack, blame->zone,
+                                                  blame->blocked_ns};
+    }
+}
+
+static void on_zone(void *context, const struct zone_instance *zone)
+{
+    if (zone->outermost)
+        cover(context, SPAN_ZONE, zone->thread, zone->start, zone->end);
+    struct kept_span *kept = keep(context, SPAN_ZONE, zone->thread, zone->start, zone->end, 0);
+    if (!kept)
+        return;
+    kept->subject = zone->name;
+    kept->stack = zone->stack;
+    kept->figures[0] = zone->costs.wait_ns;
+    kept->figures[1] = zone->costs.allocations;
+    kept->figures[2] = zone->costs.allocated_bytes;
+}
+
+static void on_frame(void *context, const struct frame_instance *frame)
+{
+    struct page_timeline *timeline = context;
+    struct kept_span *kept = keep(timeline, SPAN_FRAME, frame->thread, frame->start, frame->end, 0);
+    if (!kept)
+        return;
+    kept->subject = frame->set;
+    kept->figures[0] = frame->number;
+    kept->figures[1] = frame->end - frame->start > timeline->budget_ns;
+}
+
+static void set_curve(const struct page_timeline *timeline, struct curve *curve, double value)
+{
+    // Of the values before the window, only the last one lasts into it.
+    if (!timeline->model->in_window)
+        curve->bins[0].is_set = false;
+    curve_set(curve, since_start(timeline, timeline->model->now), value);
+}
+
+static void note_live_bytes(struct page_timeline *timeline)
+{
+    set_curve(timeline, &timeline->live, (double)heap_live_bytes(timeline->heap, NULL));
+}
+
+static void on_heap_change(void *context, enum heap_change change, const struct heap_block *block)
+{
+    (void)change;
+    if (!block->in_pool)
+        note_live_bytes(context);
+}
+
+static void note_resident_bytes(struct page_timeline *timeline, uint32_t process, uint64_t bytes)
+{
+    timeline->total_resident_bytes += bytes - map_remove(&timeline->resident_bytes, process);
+    if (bytes)
+        map_put(&timeline->resident_bytes, process, bytes);
+    set_curve(timeline, &timeline->resident, (double)timeline->total_resident_bytes);
+}
+
+static void on_resident(void *state, struct model_thread *thread, const struct event *event)
+{
+    uint64_t all = event->resident.anonymous + event->resident.file + event->resident.shared;
+    if (thread->process->selected)
+        note_resident_bytes(state, thread->process->id,
+                            all - LESSER(all, event->resident.recorder));
+}
+
+static void on_process_end(void *state, struct model_thread *thread, const struct event *event)
+{
+    struct page_timeline *timeline = state;
+    (void)event;
+    if (map_get(&timeline->resident_bytes, thread->process->id))
+        note_resident_bytes(timeline, thread->process->id, 0);
+    note_live_bytes(timeline);
+}
+
+static void on_plot(void *context, const struct plot *plot, struct plot_value value)
+{
+    struct page_timeline *timeline = context;
+    uint64_t key = map_pair_key(plot->process->id, plot->name);
+    uint64_t number = map_get(&timeline->plot_numbers, key);
+    if (!number && timeline->plots.count < MAX_PLOTS) {
+        struct plot_curve *added = ARRAY_ADD(&timeline->plots);
+        added->pid = plot->process->pid;
+        added->name = plot->name;
+        number = timeline->plots.count;
+        map_put(&timeline->plot_numbers, key, number);
+    }
+    if (number)
+        set_curve(timeline, &timeline->plots.items[number - 1].curve, value.real);
+}
+
+struct page_timeline *page_timeline_create(struct model *model, uint64_t budget_ns)
+{
+    struct page_timeline *timeline = memory_zeroed(1, sizeof *timeline);
+    struct heap *heap = model_attach(model, &heap_part);
+    timeline->model = model;
+    timeline->heap = heap;
+    timeline->budget_ns = budget_ns;
+    for (int kind = 0; kind < SPAN_KINDS; kind++)
+        timeline->spans[kind].limit = span_limits[kind];
+    heap_observe(heap, on_heap_change, timeline);
+    locks_observe(model_attach(model, &locks_part),
+                  (struct lock_observer){.hold = on_hold, .wait = on_wait, .context = timeline});
+    zones_observe(model_attach(model, &zones_part),
+                  &(struct zone_observer){.context = timeline, .ended = on_zone});
+    frames_observe(model_attach(model, &frames_part),
+                   &(struct frame_observer){.context = timeline, .ended = on_frame});
+    plots_observe(model_attach(model, &plots_part), on_plot, timeline);
+    model_subscribe(model, EVENT_RESIDENT, on_resident, timeline);
+    model_subscribe(model, EVENT_PROCESS_END, on_process_end, timeline);
+    return timeline;
+}
+
+void page_timeline_finish(struct page_timeline *timeline)
+{
+    for (int kind = 0; kind < SPAN_KINDS; kind++)
+        longest_trim(&timeline->spans[kind]);
+    // A thread may be named after its first span.
+    ARRAY_FOR_EACH (thread, &timeline->model->threads) {
+        uint64_t key = map_pair_key((*thread)->process->id, (*thread)->tid);
+        uint64_t number = map_get(&timeline->lane_numbers, key);
+        if (!number || !(*thread)->name)
+            continue;
+        free(timeline->lanes.items[number - 1].name);
+        timeline->lanes.items[number - 1].name = name_copy((*thread)->name);
+    }
+}
+
+void page_timeline_destroy(struct page_timeline *timeline)
+{
+    ARRAY_FOR_EACH (lane, &timeline->lanes) {
+        free(lane->name);
+        for (size_t kind = 0; kind < COUNT_OF(lane->coverage); kind++)
+            coverage_free(&lane->coverage[kind]);
+    }
+    for (int kind = 0; kind < SPAN_KINDS; kind++)
+        ARRAY_FREE(&timeline->spans[kind].spans);
+    ARRAY_FREE(&timeline->lanes);
+    ARRAY_FREE(&timeline->plots);
+    map_free(&timeline->lane_numbers);
+    map_free(&timeline->plot_numbers);
+    map_free(&timeline->resident_bytes);
+    free(timeline);
+}
