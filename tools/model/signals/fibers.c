@@ -52,12 +52,6 @@ static void add_totals(struct fiber_totals *sum, const struct fiber_totals *tota
     sum->costs = zone_costs_plus(sum->costs, totals->costs);
 }
 
-static struct zone_costs costs_of(const struct model *model, const struct model_thread *thread)
-{
-    return (struct zone_costs){thread->allocations, thread->allocated_bytes,
-                               thread->wait_ns + locks_pending_wait_ns(model, thread), 0};
-}
-
 static void end_run(const struct model *model, struct model_thread *thread)
 {
     struct fiber *fiber = thread->parts[PART_FIBERS];
@@ -72,7 +66,7 @@ static void end_run(const struct model *model, struct model_thread *thread)
         .running_ns = duration,
         .longest_run_ns = duration,
         .migrations = fiber->run_migrated,
-        .costs = zone_costs_minus(costs_of(model, thread), fiber->costs_at_run_start),
+        .costs = zone_costs_since(zone_costs_of_thread(model, thread), fiber->costs_at_run_start),
     };
     add_totals(&fiber->totals, &run);
 }
@@ -85,7 +79,7 @@ static void begin_run(const struct model *model, struct model_thread *thread, st
     thread->parts[PART_FIBERS] = fiber;
     fiber->thread = thread;
     fiber->run_start = model->now;
-    fiber->costs_at_run_start = costs_of(model, thread);
+    fiber->costs_at_run_start = zone_costs_of_thread(model, thread);
     fiber->run_migrated = fiber->last_tid && fiber->last_tid != thread->tid;
     fiber->last_tid = thread->tid;
 }
@@ -169,7 +163,7 @@ static void open_window(void *state)
         if (!fiber || fiber->run_start >= model->filter.from)
             continue;
         fiber->run_start = model->filter.from;
-        fiber->costs_at_run_start = costs_of(model, *thread);
+        fiber->costs_at_run_start = zone_costs_of_thread(model, *thread);
         fiber->run_migrated = false;
     }
 }
@@ -206,7 +200,7 @@ static void save_fiber(struct model *model, struct buffer *record, enum record_t
     buffer_put_number(record, fiber->thread != NULL);
     if (fiber->thread) {
         struct zone_costs costs_so_far =
-            zone_costs_minus(costs_of(model, fiber->thread), fiber->costs_at_run_start);
+            zone_costs_minus(zone_costs_of_thread(model, fiber->thread), fiber->costs_at_run_start);
         costs_so_far.wait_ns -= locks_pending_wait_ns(model, fiber->thread);
         NUMBERS_SAVE(record, fiber->run_start, fiber->run_migrated);
         WORDS_SAVE(record, &costs_so_far);

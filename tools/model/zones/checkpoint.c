@@ -1,4 +1,5 @@
 // The zones part in a checkpoint. The layout of each record is part of the trace format.
+#include "tools/model/locks/locks.h"
 #include "tools/model/words.h"
 #include "tools/model/zones/state.h"
 
@@ -8,6 +9,14 @@ struct saving {
     struct zones *zones;
     struct buffer record;
 };
+
+// Leaves out an open wait, since the locks part may be loaded before this part, after it, or never.
+static struct zone_costs settled_costs(const struct model *model, const struct track *track)
+{
+    struct zone_costs costs = track_costs(model, track);
+    costs.wait_ns -= track->thread ? locks_pending_wait_ns(model, track->thread) : 0;
+    return costs;
+}
 
 static void save_node(struct buffer *record, const struct zone_node *node)
 {
@@ -67,7 +76,7 @@ static void load_open_zone(struct zones *zones, struct track *track, struct curs
     zone->nested_ns = cursor_number(record);
     struct zone_costs costs_so_far;
     WORDS_LOAD(record, &costs_so_far);
-    zone->costs_at_start = zone_costs_minus(zone->costs_at_start, costs_so_far);
+    zone->costs_at_start = zone_costs_minus(settled_costs(model, track), costs_so_far);
     WORDS_LOAD(record, &zone->nested_costs);
     struct text text = cursor_text(record);
     buffer_append(&zone->text, text.bytes, LESSER(text.length, ZONE_MAX_TEXT_BYTES));
@@ -84,7 +93,7 @@ static void save_track(void *context, struct track *track)
     NUMBERS_SAVE(record, RECORD_TRACK, track->process->id,
                  track->thread ? track->thread->tid : track->last_tid, track->fiber,
                  track->thread != NULL, track->excess_depth, track->depth);
-    struct zone_costs costs_now = track_costs(track, saving->zones->model->now);
+    struct zone_costs costs_now = settled_costs(saving->zones->model, track);
     for (uint32_t depth = 0; depth < track->depth; depth++)
         save_open_zone(saving, &track->slots.items[depth], costs_now);
     model_save_record(saving->zones->model, record);

@@ -68,6 +68,7 @@ void track_switch(struct zones *zones, struct model_thread *thread, struct track
 // Frees a fiber's track if it neither runs nor has zones open.
 void track_release(struct zones *zones, struct track *track);
 void track_free(struct track *track);
+// Fibers come first.
 void tracks_for_each(const struct zones *zones, void (*visit)(void *, struct track *),
                      void *context);
 // NULL past ZONE_MAX_DEPTH.
@@ -77,7 +78,7 @@ void track_pop(struct zones *zones, struct track *track, enum zone_ending ending
 void thread_cut_slice(struct zones *zones, struct model_thread *thread);
 // Due after the innermost zone has changed.
 void track_publish(const struct zones *zones, const struct track *track);
-struct zone_costs track_costs(const struct track *track, uint64_t time);
+struct zone_costs track_costs(const struct model *model, const struct track *track);
 
 static inline struct thread_zones *thread_zones(struct zones *zones, struct model_thread *thread)
 {

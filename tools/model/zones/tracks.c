@@ -3,22 +3,28 @@
 #include "tools/model/locks/locks.h"
 #include "tools/model/zones/state.h"
 
+struct zone_costs zone_costs_of_thread(const struct model *model, const struct model_thread *thread)
+{
+    return (struct zone_costs){thread->allocations, thread->allocated_bytes,
+                               thread->wait_ns + locks_pending_wait_ns(model, thread), 0};
+}
+
 // While a track is suspended, only its suspended time runs.
-static struct zone_costs running_totals(const struct model_thread *thread, uint64_t time)
+static struct zone_costs running_totals(const struct model *model,
+                                        const struct model_thread *thread)
 {
-    if (!thread)
-        return (struct zone_costs){.suspended_ns = time};
-    return (struct zone_costs){thread->allocations, thread->allocated_bytes, thread->wait_ns, 0};
+    return thread ? zone_costs_of_thread(model, thread)
+                  : (struct zone_costs){.suspended_ns = model->now};
 }
 
-struct zone_costs track_costs(const struct track *track, uint64_t time)
+struct zone_costs track_costs(const struct model *model, const struct track *track)
 {
-    return zone_costs_plus(track->offset, running_totals(track->thread, time));
+    return zone_costs_plus(track->offset, running_totals(model, track->thread));
 }
 
-static void move_track(struct track *track, struct model_thread *thread, uint64_t time)
+static void move_track(const struct model *model, struct track *track, struct model_thread *thread)
 {
-    track->offset = zone_costs_minus(track_costs(track, time), running_totals(thread, time));
+    track->offset = zone_costs_minus(track_costs(model, track), running_totals(model, thread));
     if (track->thread) {
         track->last_tid = track->thread->tid;
         track->last_selected = track->thread->selected;
@@ -73,8 +79,8 @@ static void replace_current(struct zones *zones, struct model_thread *thread, st
 {
     struct thread_zones *state = thread_zones(zones, thread);
     thread_cut_slice(zones, thread);
-    move_track(state->current, NULL, zones->model->now);
-    move_track(track, thread, zones->model->now);
+    move_track(zones->model, state->current, NULL);
+    move_track(zones->model, track, thread);
     state->current = track;
     track_publish(zones, track);
 }
@@ -94,13 +100,13 @@ void track_switch(struct zones *zones, struct model_thread *thread, struct track
 void tracks_for_each(const struct zones *zones, void (*visit)(void *, struct track *),
                      void *context)
 {
+    MAP_FOR_EACH (entry, &zones->fibers)
+        visit(context, (struct track *)(uintptr_t)entry->value);
     ARRAY_FOR_EACH (thread, &zones->model->threads) {
         struct thread_zones *state = (*thread)->parts[PART_ZONES];
         if (state)
             visit(context, &state->own);
     }
-    MAP_FOR_EACH (entry, &zones->fibers)
-        visit(context, (struct track *)(uintptr_t)entry->value);
 }
 
 void track_publish(const struct zones *zones, const struct track *track)
@@ -118,7 +124,7 @@ void thread_cut_slice(struct zones *zones, struct model_thread *thread)
         return;
     const struct model *model = zones->model;
     struct thread_zones *state = thread_zones(zones, thread);
-    uint64_t wait_ns = thread->wait_ns + locks_pending_wait_ns(model, thread);
+    uint64_t wait_ns = zone_costs_of_thread(model, thread).wait_ns;
     struct zone_slice slice = {
         .thread = thread,
         .name = zones->nodes.items[track_node(state->current)].name,
@@ -148,7 +154,7 @@ struct open_zone *track_push(struct zones *zones, struct track *track, uint32_t 
     *zone = (struct open_zone){
         .node = zone_tree_child(zones, track_node(track), location),
         .begin = zones->model->now,
-        .costs_at_start = track_costs(track, zones->model->now),
+        .costs_at_start = track_costs(zones->model, track),
         .text = {zone->text.bytes, 0, zone->text.capacity},
     };
     track->depth++;
@@ -217,11 +223,9 @@ void track_pop(struct zones *zones, struct track *track, enum zone_ending ending
     instance.start = LESSER(GREATER(zone->begin, model->filter.from), instance.end);
     instance.ending = ending;
     instance.whole = ending == ZONE_ENDED && !zone->cut;
-    instance.costs = zone_costs_minus(track_costs(track, model->now), zone->costs_at_start);
-    if (UNLIKELY(ending == ZONE_UNFINISHED) && track->thread)
-        instance.costs.wait_ns += locks_pending_wait_ns(model, track->thread);
+    instance.costs = zone_costs_since(track_costs(model, track), zone->costs_at_start);
     instance.self_ns = instance.end - instance.start - zone->nested_ns;
-    instance.self_costs = zone_costs_minus(instance.costs, zone->nested_costs);
+    instance.self_costs = zone_costs_since(instance.costs, zone->nested_costs);
 
     struct open_zone *outer = track_innermost(track);
     if (outer) {

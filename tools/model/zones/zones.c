@@ -1,6 +1,5 @@
 // The zones part's events and life cycle.
 #include "runtime/base/memory.h"
-#include "tools/model/locks/locks.h"
 #include "tools/model/zones/state.h"
 
 static void on_begin(void *state, struct model_thread *thread, const struct event *event)
@@ -149,9 +148,7 @@ static void restart_track(void *state, struct track *track)
 {
     const struct zones *zones = state;
     uint64_t from = zones->model->filter.from;
-    struct zone_costs costs = track_costs(track, from);
-    if (track->thread)
-        costs.wait_ns += locks_pending_wait_ns(zones->model, track->thread);
+    struct zone_costs costs = track_costs(zones->model, track);
     for (uint32_t depth = 0; depth < track->depth; depth++) {
         struct open_zone *zone = &track->slots.items[depth];
         if (zone->begin >= from)

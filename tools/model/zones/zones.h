@@ -32,6 +32,18 @@ static inline struct zone_costs zone_costs_minus(struct zone_costs a, struct zon
                                a.wait_ns - b.wait_ns, a.suspended_ns - b.suspended_ns};
 }
 
+// The thread's running totals just now, with the wait that it may be in.
+struct zone_costs zone_costs_of_thread(const struct model *model,
+                                       const struct model_thread *thread);
+
+// A wait that was open at the start may have proved to be none, as when its call was refused.
+static inline struct zone_costs zone_costs_since(struct zone_costs now, struct zone_costs start)
+{
+    struct zone_costs costs = zone_costs_minus(now, start);
+    costs.wait_ns = (int64_t)costs.wait_ns < 0 ? 0 : costs.wait_ns;
+    return costs;
+}
+
 struct zone_totals {
     uint64_t count, total_ns, self_ns;
     struct zone_costs costs; // With nested zones.

@@ -6,7 +6,8 @@
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"
 
-// One frame that is far longer than the rest is cut, so that the rest can still be read.
+// One frame that is far longer than the rest is cut, so that the rest can still be read. For the
+// same reason, a budget that is far longer than all frames stays out of sight.
 enum { SCALE_OVER_TYPICAL = 4 };
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -114,7 +115,10 @@ static uint64_t time_to_fit(struct cycles *cycles)
     ARRAY_SORT(&cycles->frames, by_falling_duration);
     uint64_t longest = cycle_ns(&cycles->frames.items[0]);
     uint64_t typical = cycle_ns(&cycles->frames.items[cycles->frames.count / 2]);
-    typical = GREATER(typical, cycles->settings.budget_ns);
+    uint64_t budget = cycles->settings.budget_ns;
+    if (longest < budget)
+        return longest > budget / SCALE_OVER_TYPICAL ? budget : longest;
+    typical = GREATER(typical, budget);
     return longest / SCALE_OVER_TYPICAL > typical ? typical * SCALE_OVER_TYPICAL : longest;
 }
 

@@ -141,6 +141,7 @@ static struct set_row make_set_row(struct analysis *analysis, const struct frame
 {
     static const struct set_breakdown no_breakdown;
     const struct distribution *times = &set->durations;
+    uint64_t unknown = times->count ? 0 : TABLE_UNKNOWN;
     if (set->over_budget_is_estimate)
         analysis_warn(analysis, "Frames that the flight ring has overwritten are known to within "
                                 "3%%, so the number over the budget is an estimate.");
@@ -151,12 +152,12 @@ static struct set_row make_set_row(struct analysis *analysis, const struct frame
         .over_budget_share = times->count ? (double)set->over_budget / (double)times->count : NAN,
         .frames_per_s = times->sum ? (double)times->count * 1e9 / (double)times->sum : NAN,
         .total_ns = times->sum,
-        .min_ns = times->least,
-        .mean_ns = distribution_mean(times),
-        .p50_ns = distribution_percentile(times, 50),
-        .p90_ns = distribution_percentile(times, 90),
-        .p99_ns = distribution_percentile(times, 99),
-        .max_ns = times->most,
+        .min_ns = unknown ?: times->least,
+        .mean_ns = unknown ?: distribution_mean(times),
+        .p50_ns = unknown ?: distribution_percentile(times, 50),
+        .p90_ns = unknown ?: distribution_percentile(times, 90),
+        .p99_ns = unknown ?: distribution_percentile(times, 99),
+        .max_ns = unknown ?: times->most,
         .unbalanced = set->unbalanced,
         .breakdown = breakdown_of(breakdown, set->name) ?: &no_breakdown,
     };

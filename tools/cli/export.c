@@ -1,0 +1,112 @@
+// holdup export: a trace in the format of another tool.
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/cli/framework/command.h"
+#include "tools/report/export/chrome.h"
+#include "tools/report/export/compressed.h"
+#include "tools/report/export/heaptrack.h"
+#include "tools/report/export/pprof.h"
+#include "tools/report/flame/weights.h"
+#include "tools/report/zones/common.h"
+
+static unsigned holds = HOLDS_ALL;
+static const char *pool, *kind;
+static struct string_list labels;
+
+static const struct command_option options[] = {
+    {"holds", .choice = &holds, .choices = CHROME_HOLD_NAMES,
+     .help = "For chrome: every hold, those that kept somebody waiting, or none"},
+    {"label", .list = &labels, .value = "KEY=VALUE",
+     .help = "For pprof: a label for every sample, such as the host; may be repeated"},
+    {"pool", .text = &pool, .value = "NAME",
+     .help = "For pprof: a pool of the API, in place of malloc"},
+    {"kind", .text = &kind, .value = "NAME", .help = "For pprof: one kind of sample"},
+    {0},
+};
+
+static void check_options(const struct report_options *common, enum metric metric)
+{
+    if (common->format != FORMAT_PPROF &&
+        (common->has_metric || common->match || labels.count || pool || kind))
+        message_fail("--metric, --match, --label, --pool and --kind need --format pprof");
+    if (common->format != FORMAT_CHROME && holds != HOLDS_ALL)
+        message_fail("--holds needs --format chrome");
+    if (pool && !metric_is_of_heap(metric))
+        message_fail("--pool needs a metric of the heap");
+    if (kind && metric != METRIC_SAMPLES)
+        message_fail("--kind needs --metric samples");
+    for (size_t index = 0; index < labels.count; index++) {
+        const char *equals = strchr(labels.items[index], '=');
+        if (!equals || equals == labels.items[index] || !equals[1])
+            message_fail("--label '%s': expected KEY=VALUE", labels.items[index]);
+    }
+}
+
+static const char *explanation_of(enum report_format format, enum metric metric)
+{
+    if (format == FORMAT_PPROF)
+        return metric_descriptions[metric].explanation;
+    if (format == FORMAT_CHROME)
+        return "Each thread has its zones and lock waits, and lanes of its own for holds, from "
+               "which "
+               "arrows lead to the waiters. Fibers, frames and GPU contexts appear as threads. "
+               "Single allocations and whole stacks are left out.";
+    return "heaptrack sees the blocks of malloc, but no pools, threads or locks. Blocks from "
+           "before "
+           "the timespan are live in it without counting as allocations.";
+}
+
+static int run(const struct invocation *call)
+{
+    const struct report_options *common = call->options;
+    struct pprof_settings pprof = {common->has_metric ? common->metric : METRIC_ALLOCATED_BYTES,
+                                   pool ?: kind, labels};
+    struct chrome_settings chrome = {.holds = holds};
+    check_options(common, pprof.metric);
+    struct analysis *analysis =
+        (common->format == FORMAT_CHROME ? analysis_open_repeatable
+                                         : analysis_open)(call->operands[0], common);
+    struct report *report = report_begin(analysis);
+    enum compression compression =
+        common->format == FORMAT_PPROF ? COMPRESSION_GZIP : compression_of_path(common->output);
+    if (compression != COMPRESSION_NONE && isatty(fileno(report->out)))
+        message_fail("this export is binary; give it a file with -o");
+    report_explain(report, explanation_of(common->format, pprof.metric));
+
+    FILE *out = compressed_open(report->out, compression);
+    if (common->format == FORMAT_CHROME) {
+        struct analysis *first_pass = analysis_open(call->operands[0], common);
+        chrome_learn_lock_names(&chrome, first_pass);
+        analysis_close(first_pass);
+        chrome_export(out, analysis, &chrome);
+        chrome_settings_free(&chrome);
+    } else if (common->format == FORMAT_PPROF) {
+        pprof_export(out, analysis, &pprof);
+    } else {
+        heaptrack_export(out, analysis);
+    }
+    fclose(out);
+    int status = report_end(report);
+    analysis_close(analysis);
+    return status;
+}
+
+COMMAND(.name = "export", .group = GROUP_SHARING, .operands = "FILE", .run = run,
+        .summary = "Convert a trace for Perfetto, Tracy, pprof or heaptrack",
+        .description =
+            "chrome: a timeline of zones, waits, holds and counters, with an arrow from each "
+            "holder "
+            "to its waiter, for Perfetto's UI and Tracy's importer.\n\n"
+            "pprof: the profile that holds --metric (allocated_bytes unless given): heap, waits, "
+            "holds, blame, zones or samples. Profiles of several hosts merge with pprof itself.\n\n"
+            "heaptrack: every allocation, for heaptrack_print and heaptrack's GUI.\n\n"
+            "An output whose name ends in .gz or .zst is compressed so; pprof is always gzipped.",
+        .options = options, .formats = "chrome|pprof|heaptrack", .takes_metric = true,
+        .omitted = WITHOUT_TOP,
+        .examples = {{"holdup export app.holdup -f chrome -t 2s-3s -o app.json",
+                      "Open one second in Perfetto"},
+                     {"holdup export app.holdup -f pprof --metric blocked_ns -o blame.pb.gz",
+                      "See in pprof who kept others waiting"},
+                     {"holdup export app.holdup -f heaptrack -o heaptrack.app.zst",
+                      "Browse the heap in heaptrack_gui"}})

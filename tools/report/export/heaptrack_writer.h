@@ -1,0 +1,36 @@
+// Writes version 3 of the text format that heaptrack_print and heaptrack's GUI read.
+//
+// There, a "block kind" is a size and a stack, and allocations and frees name only the kind. A
+// reader calls a free temporary if it comes right after an allocation of its kind, so this writer
+// orders the frees between two allocations to make that true of just those that it is told are.
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+
+#include "runtime/base/map.h"
+#include "tools/report/analysis.h"
+
+struct heaptrack_writer {
+    FILE *out;
+    struct analysis *analysis;
+    struct map strings, addresses, nodes, traces, kinds;
+    uint32_t kind_count;
+    uint32_t just_allocated; // The kind of the last line that a reader remembers, or 0.
+    ARRAY(uint32_t) frees;   // Not yet written.
+};
+
+void heaptrack_begin(struct heaptrack_writer *writer, FILE *out, struct analysis *analysis);
+void heaptrack_end(struct heaptrack_writer *writer);
+
+// Never 0.
+uint32_t heaptrack_kind(struct heaptrack_writer *writer, uint32_t stack, uint64_t size);
+void heaptrack_allocate(struct heaptrack_writer *writer, uint32_t kind);
+void heaptrack_free(struct heaptrack_writer *writer, uint32_t kind, bool is_temporary);
+// Changes a stack's live bytes, up or down, without counting an allocation.
+void heaptrack_adjust(struct heaptrack_writer *writer, uint32_t stack, int64_t bytes);
+
+void heaptrack_time(struct heaptrack_writer *writer, uint64_t milliseconds);
+void heaptrack_resident(struct heaptrack_writer *writer, uint64_t bytes);
+void heaptrack_command(struct heaptrack_writer *writer, struct text command_line);
