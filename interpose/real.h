@@ -29,7 +29,7 @@
     EACH(mtx_lock) EACH(mtx_trylock) EACH(mtx_timedlock) EACH(mtx_unlock) EACH(mtx_init) \
     EACH(mtx_destroy) EACH(cnd_wait) EACH(cnd_timedwait) \
     EACH(execve) EACH(execvpe) EACH(fexecve) EACH(posix_spawn) EACH(posix_spawnp) \
-    EACH(dlclose) EACH(pthread_setname_np)
+    EACH(_Fork) EACH(dlclose) EACH(pthread_setname_np)
 // clang-format on
 
 #define REAL_DECLARE(name) __typeof__(name) *(name);

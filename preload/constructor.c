@@ -1,8 +1,8 @@
 // The steps of starting that a hook may not take. A hook has often begun the recording by now.
 #include <errno.h>
-#include <pthread.h>
 #include <stdlib.h>
 
+#include "interpose/fork.h"
 #include "interpose/jemalloc.h"
 #include "runtime/recorder.h"
 #include "runtime/session/connect.h"
@@ -12,19 +12,6 @@ static void note_exit(int status, void *unused)
 {
     (void)unused;
     RECORD_EVENT(session_control(), .type = EVENT_EXIT, .exit = {(uint8_t)status});
-}
-
-static void before_fork(void)
-{
-    // The child tells from this whether the C library knows its pid.
-    this_thread.tid = thread_tid(pthread_self());
-    session_expect_fork();
-}
-
-static void in_child(void)
-{
-    session_notice_fork();
-    session_control();
 }
 
 static void load_unwinder(void)
@@ -44,7 +31,7 @@ __attribute__((constructor)) static void start_library(void)
     session_control();
     connect_share_session();
     struct silence before = thread_silence();
-    pthread_atfork(before_fork, NULL, in_child);
+    fork_handlers_install();
     on_exit(note_exit, NULL);
     thread_unsilence(before);
     if (session_has_collector()) {

@@ -6,7 +6,7 @@
 #include "runtime/wire/region.h"
 
 // Half of it is used, so an id is forgotten long before it is given out again.
-enum { MAX_SIZE = STREAM_ID_LIMIT, GROWTH = 4 };
+enum { MAX_SIZE = STREAM_ID_LIMIT, GROWTH = 2 };
 
 static void release(struct id_table *table, struct id_entry *entries, uint32_t mask)
 {

@@ -9,7 +9,8 @@
 
 enum { ID_TABLE_FIRST_SIZE = 256 };
 
-struct id_entry {
+// Packed, because an interpreter's table outgrows the caches.
+struct __attribute__((packed, aligned(4))) id_entry {
     uint64_t key;
     uint32_t id; // 0 marks a vacant entry.
 };

@@ -14,6 +14,13 @@ static inline void *pages_map(size_t size)
     return address < 0 ? NULL : (void *)address;
 }
 
+// Puts zeroed pages in the place of whatever is mapped there.
+static inline void pages_replace(void *address, size_t size)
+{
+    SYSTEM_CALL(SYS_mmap, address, size, PROT_READ | PROT_WRITE,
+                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_FIXED, -1, 0);
+}
+
 static inline void pages_unmap(void *address, size_t size)
 {
     SYSTEM_CALL(SYS_munmap, address, size);

@@ -194,12 +194,9 @@ uint32_t threads_restart_in_child(void)
 {
     static struct thread_state *_Atomic nowhere;
     struct thread_state *own = this_thread.own;
-    if (own) {
-        // A signal handler may have forked in the middle of a hook, which will now go on.
-        own->writer.session = NULL;
-        own->writer.limit = 0;
+    // A hook that the fork interrupted must not bring its state back.
+    if (own)
         own->home = &nowhere;
-    }
     // The parent's other threads stopped anywhere, so their states are in no known condition.
     if (pool)
         pool = pages_map(sizeof *pool);

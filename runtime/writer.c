@@ -138,8 +138,6 @@ static bool is_in_reserve(const struct writer *writer)
 
 NOINLINE bool writer_make_room(struct writer *writer, size_t words, enum urgency urgency)
 {
-    if (!writer->session)
-        return false;
     bool is_new = !writer->chunk;
     if (is_new || writer->position + words + 1 > CHUNK_WORDS ||
         (urgency == RECORD_ORDINARY && is_in_reserve(writer))) {
@@ -188,7 +186,7 @@ bool writer_put_bytes(struct writer *writer, struct text bytes, bool is_first)
 
 COLD void writer_count_drop(const struct session *session, enum loss_cause cause)
 {
-    if (session && is_open(session))
+    if (is_open(session))
         session->region.header->dropped[cause]++;
 }
 

@@ -83,32 +83,55 @@ int64_t stream_filled_at(const struct transcoder *transcoder, const struct strea
     return timebase_offset(&transcoder->timebase, transcoder->region.chunks[chunk].claimed_at);
 }
 
+// What the loop over a chunk works with, as a local that the compiler can keep in registers.
+struct work {
+    struct pen pen;
+    const struct stream_id *ids;
+    size_t id_count;
+    uint64_t wait_start;
+    struct drain_totals totals;
+};
+
+ALWAYS_INLINE struct work begin_work(const struct transcoder *transcoder,
+                                     const struct stream *stream)
+{
+    return (struct work){stream->lane->pen, stream->ids.items, stream->ids.count,
+                         stream->wait_start, transcoder->totals};
+}
+
+ALWAYS_INLINE void end_work(struct transcoder *transcoder, struct stream *stream,
+                            const struct work *work)
+{
+    stream->lane->pen = work->pen;
+    stream->wait_start = work->wait_start;
+    transcoder->totals = work->totals;
+}
+
 ALWAYS_INLINE uint64_t translate(struct transcoder *transcoder, const struct stream *stream,
-                                 enum field_kind kind, uint64_t value)
+                                 const struct work *work, enum field_kind kind, uint64_t value)
 {
     if (kind == FIELD_MODULE && value < stream->modules.count)
         return stream->modules.items[value];
     if (kind != FIELD_STACK && kind != FIELD_NAME && kind != FIELD_LOCATION && kind != FIELD_MODULE)
         return value;
-    if (LIKELY(value < stream->ids.count && stream->ids.items[value].kind == kind))
-        return stream->ids.items[value].id;
+    if (LIKELY(value < work->id_count && work->ids[value].kind == kind))
+        return work->ids[value].id;
     transcoder->faults += value != 0;
     return 0;
 }
 
-ALWAYS_INLINE void end_wait(struct drain_totals *totals, struct stream *stream)
+ALWAYS_INLINE void end_wait(struct work *work)
 {
-    if (LIKELY(!stream->wait_start))
+    if (LIKELY(!work->wait_start))
         return;
-    totals->waits++;
-    totals->wait_ns += (stream->lane->time + 1 - stream->wait_start) * ENCODER_TIME_UNIT;
-    stream->wait_start = 0;
+    work->totals.waits++;
+    work->totals.wait_ns += (work->pen.time + 1 - work->wait_start) * ENCODER_TIME_UNIT;
+    work->wait_start = 0;
 }
 
-ALWAYS_INLINE void count(struct drain_totals *totals, struct stream *stream, unsigned type,
-                         const struct event *event)
+ALWAYS_INLINE void count(struct work *work, unsigned type, const struct event *event)
 {
-    totals->events++;
+    struct drain_totals *totals = &work->totals;
     if (type == EVENT_ALLOC) {
         totals->allocations++;
         totals->allocated_bytes += event->alloc.size;
@@ -118,32 +141,33 @@ ALWAYS_INLINE void count(struct drain_totals *totals, struct stream *stream, uns
         totals->frees -= totals->frees > 0;
     } else if (type == EVENT_LOCK_ACQUIRE || type == EVENT_CONDITION_WAKE) {
         totals->acquisitions++;
-        end_wait(totals, stream);
+        end_wait(work);
     } else if (type == EVENT_LOCK_WAIT) {
-        stream->wait_start = stream->lane->time + 1;
+        work->wait_start = work->pen.time + 1;
     } else if (type == EVENT_LOCK_WAIT_END) {
-        end_wait(totals, stream);
+        end_wait(work);
     } else if (type == EVENT_ZONE_BEGIN) {
         totals->zones++;
     }
 }
 
-ALWAYS_INLINE void take_event(struct transcoder *transcoder, struct stream *stream, unsigned type,
-                              uint64_t time, const volatile uint64_t *words, struct event *event)
+// Fills in the event's fields, but for a text. Its detail and its time, in units, are given.
+ALWAYS_INLINE void take_event(struct transcoder *transcoder, const struct stream *stream,
+                              struct work *work, unsigned type, const volatile uint64_t *words,
+                              struct event *event)
 {
-    struct lane *lane = stream->lane;
     uint64_t previous = 0;
-    lane_put_head(lane, type, event->detail, time);
+    pen_put_head(&work->pen, type, event->detail, event->time);
 #pragma GCC unroll 5
     for (unsigned i = 0; i < event_field_counts[type]; i++) {
         enum field_kind kind = event_field_kinds[type][i];
         if (kind == FIELD_TEXT)
             break;
-        event->fields[i] = translate(transcoder, stream, kind, words[1 + i]);
-        lane_put_field(lane, type, kind, event->fields[i], previous);
+        event->fields[i] = translate(transcoder, stream, work, kind, words[1 + i]);
+        pen_put_field(&work->pen, type, kind, event->fields[i], previous);
         previous = event->fields[i];
     }
-    count(&transcoder->totals, stream, type, event);
+    count(work, type, event);
 }
 
 static bool is_observed(unsigned type)
@@ -153,9 +177,8 @@ static bool is_observed(unsigned type)
 }
 
 // Returns the event's words, or 0 if it is malformed.
-static NOINLINE size_t take_rare_event(struct transcoder *transcoder, struct stream *stream,
-                                       uint64_t head, uint64_t time, const volatile uint64_t *words,
-                                       size_t available)
+static size_t take_rare_event(struct transcoder *transcoder, struct stream *stream, uint64_t head,
+                              uint64_t time, const volatile uint64_t *words, size_t available)
 {
     unsigned type = (uint8_t)head, fields = event_field_counts[type];
     if (!event_descriptions[type].name || fields >= available || type == EVENT_PROCESS_START ||
@@ -163,11 +186,12 @@ static NOINLINE size_t take_rare_event(struct transcoder *transcoder, struct str
         return 0;
     struct lane *lane = stream->lane;
     struct text text = {(const char *)stream->pending.bytes, stream->pending.size};
-    struct event event = {.process = lane->process,
-                          .thread = lane->thread,
-                          .type = (uint8_t)type,
-                          .detail = (uint8_t)(head >> HEAD_DETAIL_SHIFT)};
-    take_event(transcoder, stream, type, time, words, &event);
+    struct event event = {
+        time, lane->process, lane->thread, (uint8_t)type, (uint8_t)(head >> HEAD_DETAIL_SHIFT),
+        {{0}}};
+    struct work work = begin_work(transcoder, stream);
+    take_event(transcoder, stream, &work, type, words, &event);
+    end_work(transcoder, stream, &work);
     if (fields && event_field_kinds[type][fields - 1] == FIELD_TEXT) {
         text = text.length ? text : text_of(NULL);
         event.fields[fields - 1] = (uintptr_t)&text;
@@ -175,63 +199,89 @@ static NOINLINE size_t take_rare_event(struct transcoder *transcoder, struct str
         lane_begin(&transcoder->encoder, lane, available);
         stream->pending.size = 0;
     }
-    event.time = lane->time * ENCODER_TIME_UNIT;
+    event.time = lane->pen.time * ENCODER_TIME_UNIT;
     if (transcoder->sink.observed && is_observed(type))
         transcoder->sink.observed(transcoder->sink.context, &event);
     return 1 + fields;
 }
 
-ALWAYS_INLINE size_t take_any_event(struct transcoder *transcoder, struct stream *stream,
-                                    uint64_t head, uint64_t time, const volatile uint64_t *words,
-                                    size_t available)
+// Takes events of the frequent types, and returns where the first other record is. It leaves the
+// last few words, and events that came late, so that it needs to check for neither.
+static NOINLINE const volatile uint64_t *take_frequent_events(struct transcoder *transcoder,
+                                                              struct stream *stream,
+                                                              const volatile uint64_t *words,
+                                                              const volatile uint64_t *end)
 {
-    struct event event;
-    event.detail = (uint8_t)(head >> HEAD_DETAIL_SHIFT);
-#define TAKE_FREQUENT(type)                                        \
-    case type:                                                     \
-        if (UNLIKELY(event_field_counts[type] >= available))       \
-            return 0;                                              \
-        take_event(transcoder, stream, type, time, words, &event); \
-        return 1 + event_field_counts[type];
-    switch ((uint8_t)head) {
-        FREQUENT_EVENTS(TAKE_FREQUENT)
-    default:
-        return take_rare_event(transcoder, stream, head, time, words, available);
+    struct work work = begin_work(transcoder, stream);
+    const struct timebase timebase = transcoder->timebase;
+    const uint64_t cut = (uint64_t)transcoder->cut, floor = transcoder->floor;
+    for (end -= FREQUENT_MAX_FIELDS; words < end;) {
+        __builtin_prefetch((const void *)(words + PREFETCH_WORDS));
+        uint64_t head = *words,
+                 offset = (uint64_t)timebase_offset(&timebase, head >> HEAD_ARGUMENT_SHIFT);
+        struct event event;
+        event.time = timebase_time(&timebase, offset);
+        if (UNLIKELY(offset > cut) || UNLIKELY(event.time < floor))
+            break;
+        event.detail = (uint8_t)(head >> HEAD_DETAIL_SHIFT);
+#define TAKE_FREQUENT(type)                                         \
+    if ((uint8_t)head == (type)) {                                  \
+        take_event(transcoder, stream, &work, type, words, &event); \
+        words += 1 + event_field_counts[type];                      \
+        continue;                                                   \
     }
+        FREQUENT_EVENTS(TAKE_FREQUENT)
+        break;
+    }
+    end_work(transcoder, stream, &work);
+    return words;
 }
 
 // A time that has not come yet would hold its stream up for hours.
-static COLD bool is_in_future(const struct timebase *timebase, int64_t offset)
+static bool is_in_future(const struct timebase *timebase, int64_t offset)
 {
     return offset >
            timebase_offset(timebase, clock_ticks_fenced(timebase->use_counter)) + CLOCK_SLACK_TICKS;
+}
+
+static uint64_t time_at(const struct transcoder *transcoder, int64_t offset)
+{
+    uint64_t time = timebase_time(&transcoder->timebase, (uint64_t)GREATER(offset, 0));
+    return GREATER(time, transcoder->floor);
+}
+
+// Returns the words that it has used up: 0 if the record is for a later step.
+static size_t take_any_record(struct transcoder *transcoder, struct stream *stream,
+                              const volatile uint64_t *words, size_t available)
+{
+    const struct timebase *timebase = &transcoder->timebase;
+    uint64_t head = *words;
+    int64_t offset = timebase_offset(timebase, head >> HEAD_ARGUMENT_SHIFT);
+    size_t used = 0;
+    if ((uint8_t)head >= EVENT_TYPE_LIMIT)
+        used = stream_take_definition(transcoder, stream, head, words, available);
+    else if (offset <= transcoder->cut)
+        used = take_rare_event(transcoder, stream, head, time_at(transcoder, offset), words,
+                               available);
+    else if (!is_in_future(timebase, offset))
+        return 0;
+    transcoder->faults += !used;
+    return used ? used : available;
 }
 
 static void take_records(struct transcoder *transcoder, struct stream *stream, uint32_t committed)
 {
     const uint64_t *start = transcoder->region.chunks[stream->chunk].words;
     const volatile uint64_t *words = start + stream->position, *end = start + committed;
-    const struct timebase timebase = transcoder->timebase;
-    const int64_t cut = transcoder->cut;
-    const uint64_t floor = transcoder->floor;
-    lane_begin(&transcoder->encoder, stream->lane, (size_t)(end - words));
-    while (words < end) {
-        __builtin_prefetch((const void *)(words + PREFETCH_WORDS));
-        uint64_t head = *words;
-        size_t available = (size_t)(end - words), used = 0;
-        int64_t offset = timebase_offset(&timebase, head >> HEAD_ARGUMENT_SHIFT);
-        if (UNLIKELY((uint8_t)head >= EVENT_TYPE_LIMIT)) {
-            used = stream_take_definition(transcoder, stream, head, words, available);
-        } else if (LIKELY(offset <= cut)) {
-            uint64_t time = timebase_time(&timebase, (uint64_t)GREATER(offset, 0));
-            used = take_any_event(transcoder, stream, head, GREATER(time, floor), words, available);
-        } else if (!is_in_future(&transcoder->timebase, offset)) {
-            break;
-        }
-        transcoder->faults += !used;
-        words += used ? used : available;
+    struct lane *lane = stream->lane;
+    size_t events_before = lane_events(lane);
+    lane_begin(&transcoder->encoder, lane, (size_t)(end - words));
+    for (size_t used = 1; used && words < end; words += used) {
+        words = take_frequent_events(transcoder, stream, words, end);
+        used = words < end ? take_any_record(transcoder, stream, words, (size_t)(end - words)) : 0;
     }
-    lane_end(&transcoder->encoder, stream->lane);
+    lane_end(&transcoder->encoder, lane);
+    transcoder->totals.events += lane_events(lane) - events_before;
     stream->position = (uint32_t)(words - start);
 }
 

@@ -21,7 +21,7 @@ void allocator_do_chores(struct thread_state *thread);
 ALWAYS_INLINE void allocator_poll(struct thread_state *thread)
 {
     const struct session *session = thread->writer.session;
-    if (UNLIKELY(thread->has_chores) && session &&
+    if (UNLIKELY(thread->has_chores) &&
         UNLIKELY(this_thread.awaits_destructor ||
                  atomic_load_explicit(&session->statistics_round, memory_order_relaxed) !=
                      atomic_load_explicit(&session->region.header->statistics_round,

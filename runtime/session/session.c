@@ -95,8 +95,7 @@ static void start(void)
     hooks_prepare();
     // Only anonymous memory can be wiped, and the gate may share a mapping with the file.
     if (SYSTEM_CALL(SYS_madvise, &gate, sizeof gate, MADV_WIPEONFORK) < 0) {
-        SYSTEM_CALL(SYS_mmap, &gate, sizeof gate, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+        pages_replace(&gate, sizeof gate);
         gate.is_settling = true;
         SYSTEM_CALL(SYS_madvise, &gate, sizeof gate, MADV_WIPEONFORK);
     }
@@ -105,26 +104,49 @@ static void start(void)
         open_gate(NULL);
 }
 
-// It takes no system call but mmap and futex, since the child may be in a sandbox by now.
+// A signal handler has forked in the middle of a hook, which the child may go on with. That must
+// not write to the parent's stream, so the region moves away and leaves zeros in its place.
+static bool move_region(struct region *region)
+{
+    size_t size = REGION_HEADER_BYTES + (size_t)region->chunk_count * CHUNK_BYTES;
+    long moved = SYSTEM_CALL(SYS_mremap, region->header, 0, size, MREMAP_MAYMOVE);
+    if (moved < 0)
+        region->header->dropped[LOSS_NO_MEMORY]++;
+    pages_replace(region->header, size);
+    if (moved >= 0)
+        *region = region_at((void *)moved, size);
+    return moved >= 0;
+}
+
+static struct session *follow_fork(const struct session *parent, struct region region)
+{
+    struct session *session = pages_map(sizeof *session);
+    if (!session) {
+        region.header->dropped[LOSS_NO_MEMORY]++;
+        return NULL;
+    }
+    *session = (struct session){
+        .region = region,
+        .settings = parent->settings,
+        .process = region_number_process(&region),
+        .pid = this_thread.tid,
+        .has_collector = true,
+        .is_stalled = parent->is_stalled,
+    };
+    return thread_announce_fork(session, parent->process) ? session : NULL;
+}
+
+// The child may be in a sandbox by now, so it connects to nothing and asks the kernel for little.
 static void carry_on_in_child(void)
 {
     const struct session *parent = latest;
+    bool is_in_hook = this_thread.own && !this_thread.state, follows = follows_forks(parent);
     uint32_t pid = threads_restart_in_child();
-    this_thread.tid = pid ? pid : parent ? (uint32_t)SYSTEM_CALL(SYS_getpid) : 0;
-    struct session *session = follows_forks(parent) ? pages_map(sizeof *session) : NULL;
-    if (session) {
-        *session = (struct session){
-            .region = parent->region,
-            .settings = parent->settings,
-            .process = region_number_process(&parent->region),
-            .pid = this_thread.tid,
-            .has_collector = true,
-            .is_stalled = parent->is_stalled,
-        };
-        if (!thread_announce_fork(session, parent->process))
-            session = NULL;
-    }
-    open_gate(session);
+    this_thread.tid = pid || !parent ? pid : (uint32_t)SYSTEM_CALL(SYS_getpid);
+    struct region region = parent ? parent->region : (struct region){0};
+    if (parent && parent->has_collector && is_in_hook)
+        follows &= move_region(&region);
+    open_gate(parent && follows ? follow_fork(parent, region) : NULL);
 }
 
 COLD uint32_t session_settle(void)

@@ -49,7 +49,7 @@ static struct memo *allocate(struct memos *memos, size_t checks)
 void memos_store(struct memos *memos, const struct walker *walker, uint32_t id)
 {
     const struct stack_frame *innermost = &walker->frames[walker->depth];
-    if (id && walker->reusable && innermost->checks <= MAX_CHECKS) {
+    if (id && walker->is_provable && innermost->checks <= MAX_CHECKS) {
         struct memo **slot =
             memos_slot(memos, (struct caller){innermost->pc, innermost->sp, innermost->fp});
         struct memo *memo = *slot && (*slot)->capacity >= innermost->checks

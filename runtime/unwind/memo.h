@@ -33,12 +33,23 @@ ALWAYS_INLINE struct memo **memos_slot(const struct memos *memos, struct caller 
     return &memos->slots[key * 0x9e3779b97f4a7c15U >> (64 - MEMO_SLOT_BITS)];
 }
 
+// Going outward and stopping at the first difference, it reads only what a walk would read.
+ALWAYS_INLINE bool memo_holds(const struct memo *memo)
+{
+    const struct stack_check *check = memo->checks + memo->count;
+    for (; check >= memo->checks + 2; check -= 2)
+        if (UNLIKELY(*check[-1].slot != check[-1].value) ||
+            UNLIKELY(*check[-2].slot != check[-2].value))
+            return false;
+    return check == memo->checks || *check[-1].slot == check[-1].value;
+}
+
 // The id that was stored for the caller's stack, or 0.
 ALWAYS_INLINE uint32_t memos_find(struct memos *memos, struct caller caller)
 {
     const struct memo *memo = memos->slots ? *memos_slot(memos, caller) : NULL;
     if (!memo || memo->pc != caller.pc || memo->sp != caller.sp ||
-        (memo->needs_fp && memo->fp != caller.fp) || walk_failing_check(memo->checks, memo->count))
+        (memo->needs_fp && memo->fp != caller.fp) || !memo_holds(memo))
         return 0;
     memos->credit += memos->credit < MEMO_MAX_CREDIT;
     return memos->last_id = memo->id;

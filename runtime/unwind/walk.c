@@ -80,6 +80,7 @@ ALWAYS_INLINE bool load(struct walker *walker, uintptr_t slot, uintptr_t *value)
 {
     if (slot % WORD || !readable_word(&walker->readable, slot))
         return false;
+    walker->has_left_stack |= slot - walker->readable.stack_low >= walker->readable.stack_size;
     *value = word_at(slot);
     return true;
 }
@@ -142,7 +143,8 @@ ALWAYS_INLINE uint64_t extend(struct walker *walker, size_t kept, size_t walked)
     struct stack_check *const checks = walker->checks, *check = checks + frame->checks;
     uint64_t hash = frame->hash;
     bool needs_fp = frame->needs_fp;
-    walker->depth = walker->reusable = (uint32_t)(kept + walked);
+    walker->depth = (uint32_t)(kept + walked);
+    walker->reusable = walker->has_left_stack ? 0 : walker->depth;
     for (const struct walked_frame *first = walker->walked, *from = first + walked;
          from-- > first;) {
         union rule rule = from->rule;
@@ -171,7 +173,9 @@ static NOINLINE uint64_t replace(struct walker *walker, size_t walked, uint32_t 
     for (size_t i = 0; !is_provable && i < walked; i++)
         walker->walked[i].rule = (union rule){.kind = RULE_UNKNOWN};
     uint64_t hash = extend(walker, 0, walked);
-    walker->reusable = is_provable ? walker->depth : 0;
+    walker->is_provable = is_provable;
+    if (!is_provable)
+        walker->reusable = 0;
     return hash;
 }
 
@@ -182,23 +186,35 @@ static uint64_t end_walk(struct walker *walker, size_t walked, enum step last)
                    last == STEP_OUTERMOST || last == STEP_NO_RULE);
 }
 
+// The innermost frame of the previous stack whose callers are all unchanged. Doing this first, from
+// the root, leaves the walk with one branch that is hard to predict, and not with one per frame.
+ALWAYS_INLINE struct stack_frame *confirm_previous(const struct walker *walker)
+{
+    struct stack_frame *known = walker->frames + walker->reusable;
+    const struct stack_check *check = walker->checks, *end = check + known->checks;
+    while (check < end && *check->slot == check->value)
+        check++;
+    size_t passed = (size_t)(check - walker->checks);
+    for (known = LESSER(known, walker->frames + passed + 1); known->checks > passed;)
+        known--;
+    return known;
+}
+
 uint64_t walk_stack(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
     struct caller at = {without_signature(pc), sp, fp};
-    struct stack_frame *const root = walker->frames, *known = root + walker->reusable;
+    struct stack_frame *const root = walker->frames, *known = confirm_previous(walker);
     struct walked_frame *const first = walker->walked, *const last = first + walker->max_depth;
+    walker->has_left_stack = false;
     root->sp = UINTPTR_MAX; // It ends each search, and matches nothing.
     for (struct walked_frame *frame = first;;) {
-        while (known->sp < at.sp)
-            known--;
         frame->sp = at.sp;
-        if (known->pc == at.pc && known->sp == at.sp && (!known->needs_fp || known->fp == at.fp) &&
-            LIKELY(known - root <= last - frame)) {
-            size_t failed = walk_failing_check(walker->checks, known->checks);
-            if (!failed)
-                return extend(walker, (size_t)(known - root), (size_t)(frame - first));
-            while (known->checks >= failed)
+        if (at.sp >= known->sp) {
+            while (known->sp < at.sp)
                 known--;
+            if (known->pc == at.pc && known->sp == at.sp &&
+                (!known->needs_fp || known->fp == at.fp) && LIKELY(known - root <= last - frame))
+                return extend(walker, (size_t)(known - root), (size_t)(frame - first));
         }
         union rule rule = rule_at(at.pc);
         *frame = (struct walked_frame){at.pc, at.sp, at.fp, rule};

@@ -47,9 +47,11 @@ struct walker {
     struct stack_check *checks;
     struct walked_frame *walked; // Innermost first, with room for one more.
     uint32_t depth;
-    uint32_t reusable; // The depth, or 0 where the checks prove nothing.
+    uint32_t reusable; // The depth, or 0 where the next walk must start from nothing.
     uint32_t max_depth;
-    uint32_t marker; // A FRAME_OFFSET_ value where the stack is not whole, else 0.
+    uint32_t marker;     // A FRAME_OFFSET_ value where the stack is not whole, else 0.
+    bool is_provable;    // The checks cover all that the stack depends on.
+    bool has_left_stack; // Some of them read another stack, which may be gone by the next walk.
     struct readable readable;
 };
 
@@ -59,17 +61,3 @@ enum { CHECKS_PER_FRAME = 3, FRAME_ADDRESS_BITS = 52 };
 uint64_t walk_stack(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t fp);
 // From return addresses, innermost first. There is at least one.
 uint64_t walk_adopt(struct walker *walker, void *const *addresses, size_t count, uint32_t marker);
-
-// How many checks are left when one fails; 0 if none does. Going outward and stopping there, it
-// reads only what a walk would read.
-ALWAYS_INLINE size_t walk_failing_check(const struct stack_check *checks, size_t count)
-{
-    const struct stack_check *check = checks + count;
-    for (; check >= checks + 2; check -= 2) {
-        if (UNLIKELY(*check[-1].slot != check[-1].value))
-            return (size_t)(check - checks);
-        if (UNLIKELY(*check[-2].slot != check[-2].value))
-            return (size_t)(check - checks) - 1;
-    }
-    return check > checks && *checks->slot != checks->value;
-}

@@ -7,6 +7,7 @@
 struct lane *encoder_add_lane(struct encoder *encoder)
 {
     struct lane *lane = memory_zeroed(1, sizeof *lane);
+    lane->pen.history = &lane->history;
     *ARRAY_ADD(&encoder->lanes) = lane;
     return lane;
 }
@@ -19,7 +20,7 @@ void encoder_retire_lane(struct lane *lane)
 static void make_room(struct lane *lane, size_t words)
 {
     for (unsigned column = 0; column < COLUMN_COUNT; column++)
-        lane->next[column] = buffer_reserve(&lane->columns[column], words * NUMBER_MAX_BYTES);
+        lane->pen.next[column] = buffer_reserve(&lane->columns[column], words * NUMBER_MAX_BYTES);
 }
 
 void lane_begin(struct encoder *encoder, struct lane *lane, size_t words)
@@ -28,7 +29,7 @@ void lane_begin(struct encoder *encoder, struct lane *lane, size_t words)
     if (lane->is_open)
         return;
     lane->is_open = true;
-    lane->time = encoder->start_time;
+    lane->pen.time = encoder->start_time;
     memset(&lane->history, 0, sizeof lane->history);
     lane_put_thread(lane, lane->process, lane->thread);
 }
@@ -37,20 +38,20 @@ void lane_end(struct encoder *encoder, struct lane *lane)
 {
     for (unsigned column = 0; column < COLUMN_COUNT; column++) {
         struct buffer *buffer = &lane->columns[column];
-        size_t size = (size_t)(lane->next[column] - buffer->bytes);
+        size_t size = (size_t)(lane->pen.next[column] - buffer->bytes);
         encoder->size += size - buffer->size;
         buffer->size = size;
     }
-    encoder->end_time = GREATER(encoder->end_time, lane->time);
+    encoder->end_time = GREATER(encoder->end_time, lane->pen.time);
 }
 
 void lane_put_thread(struct lane *lane, uint32_t process, uint32_t thread)
 {
     lane->process = process;
     lane->thread = thread;
-    lane_put_byte(lane, COLUMN_KIND, KIND_THREAD);
-    lane_put_number(lane, COLUMN_NUMBER, process);
-    lane_put_number(lane, COLUMN_NUMBER, thread);
+    pen_put_byte(&lane->pen, COLUMN_KIND, KIND_THREAD);
+    pen_put_number(&lane->pen, COLUMN_NUMBER, process);
+    pen_put_number(&lane->pen, COLUMN_NUMBER, thread);
 }
 
 void lane_put_text(struct encoder *encoder, struct lane *lane, struct text text)
@@ -68,11 +69,12 @@ void encoder_put(struct encoder *encoder, struct lane *lane, const struct event 
     lane_begin(encoder, lane, 4 + EVENT_MAX_FIELDS);
     if (event->process != lane->process || event->thread != lane->thread)
         lane_put_thread(lane, event->process, event->thread);
-    lane_put_head(lane, event->type, event->detail, event->time / ENCODER_TIME_UNIT);
+    pen_put_head(&lane->pen, event->type, event->detail, event->time / ENCODER_TIME_UNIT);
     for (unsigned i = 0; i < event_field_counts[event->type]; i++) {
         enum field_kind kind = event_field_kinds[event->type][i];
         if (kind != FIELD_TEXT)
-            lane_put_field(lane, event->type, kind, event->fields[i], i ? event->fields[i - 1] : 0);
+            pen_put_field(&lane->pen, event->type, kind, event->fields[i],
+                          i ? event->fields[i - 1] : 0);
         else
             lane_put_text(encoder, lane, event->fields[i] ? *event_text(event, i) : text_of(NULL));
     }
@@ -83,8 +85,8 @@ static uint64_t put_directory(struct encoder *encoder)
 {
     uint64_t events = 0, lanes = 0;
     ARRAY_FOR_EACH (lane, &encoder->lanes) {
-        events += (*lane)->events;
-        lanes += (*lane)->events > 0;
+        events += lane_events(*lane);
+        lanes += lane_events(*lane) > 0;
     }
     struct buffer *out = &encoder->block;
     buffer_put_number(out, encoder->start_time * ENCODER_TIME_UNIT);
@@ -93,7 +95,7 @@ static uint64_t put_directory(struct encoder *encoder)
     buffer_put_number(out, events);
     buffer_put_number(out, lanes);
     ARRAY_FOR_EACH (lane, &encoder->lanes)
-        for (unsigned column = 0; (*lane)->events && column < COLUMN_COUNT; column++)
+        for (unsigned column = 0; lane_events(*lane) && column < COLUMN_COUNT; column++)
             buffer_put_number(out, (*lane)->columns[column].size);
     return events;
 }
@@ -110,11 +112,10 @@ static void clear_lanes(struct encoder *encoder)
     ARRAY_FOR_EACH (entry, &encoder->lanes) {
         struct lane *lane = *entry;
         // A thread that was busy once must not keep its buffers for weeks.
-        if (lane->is_retired || !lane->events)
+        if (lane->is_retired || !lane_events(lane))
             free_columns(lane);
         for (unsigned column = 0; column < COLUMN_COUNT; column++)
             lane->columns[column].size = 0;
-        lane->events = 0;
         lane->is_open = false;
         if (lane->is_retired)
             free(lane);
@@ -135,7 +136,7 @@ struct block encoder_finish(struct encoder *encoder, uint64_t end_time)
     for (unsigned column = 0; column < COLUMN_COUNT; column++) {
         ARRAY_FOR_EACH (lane, &encoder->lanes) {
             const struct buffer *bytes = &(*lane)->columns[column];
-            if ((*lane)->events)
+            if (lane_events(*lane))
                 buffer_append(&encoder->block, bytes->bytes, bytes->size);
         }
         block.part_ends[column] = encoder->block.size;

@@ -13,10 +13,15 @@
 // Finer than the cost of reading the clock, and two bits an event cheaper than nanoseconds.
 enum { ENCODER_TIME_UNIT = 4 };
 
-struct lane {
+// Where a lane is being written. A loop works on a local copy, which byte stores cannot alias.
+struct pen {
     uint8_t *next[COLUMN_COUNT];
     uint64_t time; // In units.
-    uint64_t events;
+    struct lane_history *history;
+};
+
+struct lane {
+    struct pen pen;
     uint32_t process, thread;
     bool is_open; // Has begun in the current block.
     bool is_retired;
@@ -42,7 +47,7 @@ void encoder_put(struct encoder *encoder, struct lane *lane, const struct event 
 struct block encoder_finish(struct encoder *encoder, uint64_t end_time);
 void encoder_free(struct encoder *encoder);
 
-// The fast way to put many events: lane_put_ calls, between lane_begin and lane_end. `words` bounds
+// The fast way to put many events: pen_put_ calls, between lane_begin and lane_end. `words` bounds
 // the events plus their fields, a text counting as one.
 void lane_begin(struct encoder *encoder, struct lane *lane, size_t words);
 void lane_end(struct encoder *encoder, struct lane *lane);
@@ -51,67 +56,72 @@ void lane_put_thread(struct lane *lane, uint32_t process, uint32_t thread);
 // Comes last before a lane_end, since it uses up the room that lane_begin made.
 void lane_put_text(struct encoder *encoder, struct lane *lane, struct text text);
 
-ALWAYS_INLINE void lane_put_number(struct lane *lane, enum column column, uint64_t number)
+// In the current block, as of the last lane_end.
+static inline size_t lane_events(const struct lane *lane)
 {
-    lane->next[column] = number_write(lane->next[column], number);
+    return lane->columns[COLUMN_TIME].size;
 }
 
-ALWAYS_INLINE void lane_put_byte(struct lane *lane, enum column column, unsigned byte)
+ALWAYS_INLINE void pen_put_number(struct pen *pen, enum column column, uint64_t number)
 {
-    uint8_t *next = lane->next[column];
-    lane->next[column] = next + 1;
+    pen->next[column] = number_write(pen->next[column], number);
+}
+
+ALWAYS_INLINE void pen_put_byte(struct pen *pen, enum column column, unsigned byte)
+{
+    uint8_t *next = pen->next[column];
+    pen->next[column] = next + 1;
     *next = (uint8_t)byte;
 }
 
 // `time` is in units.
-ALWAYS_INLINE void lane_put_head(struct lane *lane, unsigned type, uint8_t detail, uint64_t time)
+ALWAYS_INLINE void pen_put_head(struct pen *pen, unsigned type, uint8_t detail, uint64_t time)
 {
-    uint64_t step = time > lane->time ? time - lane->time : 0;
-    lane->time += step;
-    lane->events++;
-    if (LIKELY(lane->history.details[type] == detail)) {
-        lane_put_byte(lane, COLUMN_KIND, type);
+    uint64_t step = time > pen->time ? time - pen->time : 0;
+    pen->time += step;
+    if (LIKELY(pen->history->details[type] == detail)) {
+        pen_put_byte(pen, COLUMN_KIND, type);
     } else {
-        lane->history.details[type] = detail;
-        lane_put_byte(lane, COLUMN_KIND, type | KIND_NEW_DETAIL);
-        lane_put_byte(lane, COLUMN_KIND, detail);
+        pen->history->details[type] = detail;
+        pen_put_byte(pen, COLUMN_KIND, type | KIND_NEW_DETAIL);
+        pen_put_byte(pen, COLUMN_KIND, detail);
     }
     if (LIKELY(step < TIME_TWO_BYTES)) {
-        lane_put_byte(lane, COLUMN_TIME, (unsigned)step);
+        pen_put_byte(pen, COLUMN_TIME, (unsigned)step);
     } else if (step < TIME_TWO_BYTE_LIMIT) {
-        lane_put_byte(lane, COLUMN_TIME, TIME_TWO_BYTES + (unsigned)(step - TIME_TWO_BYTES) / 256);
-        lane_put_byte(lane, COLUMN_TIME_REST, (unsigned)(step - TIME_TWO_BYTES) % 256);
+        pen_put_byte(pen, COLUMN_TIME, TIME_TWO_BYTES + (unsigned)(step - TIME_TWO_BYTES) / 256);
+        pen_put_byte(pen, COLUMN_TIME_REST, (unsigned)(step - TIME_TWO_BYTES) % 256);
     } else {
-        lane_put_byte(lane, COLUMN_TIME, TIME_NUMBER);
-        lane_put_number(lane, COLUMN_TIME_REST, step);
+        pen_put_byte(pen, COLUMN_TIME, TIME_NUMBER);
+        pen_put_number(pen, COLUMN_TIME_REST, step);
     }
 }
 
-ALWAYS_INLINE void lane_put_address(struct lane *lane, unsigned class, uint64_t address)
+ALWAYS_INLINE void pen_put_address(struct pen *pen, unsigned class, uint64_t address)
 {
     unsigned slot = address_slot(address);
-    if (lane->history.recent[slot] == address) {
-        lane_put_byte(lane, COLUMN_SLOT, slot);
+    if (pen->history->recent[slot] == address) {
+        pen_put_byte(pen, COLUMN_SLOT, slot);
         return;
     }
-    uint64_t distance = address - lane->history.missed[class];
-    lane->history.recent[slot] = lane->history.missed[class] = address;
-    lane_put_byte(lane, COLUMN_SLOT, SLOT_MISS);
-    lane_put_number(lane, COLUMN_ADDRESS, distance_encode(distance));
+    uint64_t distance = address - pen->history->missed[class];
+    pen->history->recent[slot] = pen->history->missed[class] = address;
+    pen_put_byte(pen, COLUMN_SLOT, SLOT_MISS);
+    pen_put_number(pen, COLUMN_ADDRESS, distance_encode(distance));
 }
 
 // Any field but a text. `previous` is the value of the field before it, or 0.
-ALWAYS_INLINE void lane_put_field(struct lane *lane, unsigned type, enum field_kind kind,
-                                  uint64_t value, uint64_t previous)
+ALWAYS_INLINE void pen_put_field(struct pen *pen, unsigned type, enum field_kind kind,
+                                 uint64_t value, uint64_t previous)
 {
     if (kind == FIELD_ADDRESS)
-        lane_put_address(lane, address_class(type, previous), value);
+        pen_put_address(pen, address_class(type, previous), value);
     else if (kind == FIELD_NUMBER)
-        lane_put_number(lane, COLUMN_NUMBER, value);
+        pen_put_number(pen, COLUMN_NUMBER, value);
     else if (kind == FIELD_SIGNED)
-        lane_put_number(lane, COLUMN_NUMBER, zigzag_encode((int64_t)value));
+        pen_put_number(pen, COLUMN_NUMBER, zigzag_encode((int64_t)value));
     else if (kind == FIELD_REAL) // Round values end in zero bytes, which the swap makes free.
-        lane_put_number(lane, COLUMN_NUMBER, __builtin_bswap64(value));
+        pen_put_number(pen, COLUMN_NUMBER, __builtin_bswap64(value));
     else
-        lane_put_number(lane, COLUMN_ID, value);
+        pen_put_number(pen, COLUMN_ID, value);
 }

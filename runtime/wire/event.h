@@ -80,10 +80,12 @@ static const uint8_t event_field_counts[EVENT_TYPE_LIMIT] = {
     EVENT_TABLE(EVENT_LIST_COUNT, EVENT_LIST_KIND)};
 
 // The types that make up nearly all of a busy trace, and so get such code.
-#define FREQUENT_EVENTS(EACH)                                                                 \
-    EACH(EVENT_ALLOC)                                                                         \
-    EACH(EVENT_FREE) EACH(EVENT_LOCK_ACQUIRE) EACH(EVENT_LOCK_RELEASE) EACH(EVENT_ZONE_BEGIN) \
-        EACH(EVENT_ZONE_END)
+#define FREQUENT_EVENTS(EACH) \
+    EACH(EVENT_ALLOC)         \
+    EACH(EVENT_FREE)          \
+    EACH(EVENT_LOCK_ACQUIRE) EACH(EVENT_LOCK_RELEASE) EACH(EVENT_ZONE_BEGIN) EACH(EVENT_ZONE_END)
+
+enum { FREQUENT_MAX_FIELDS = 3 };
 
 static inline const struct text *event_text(const struct event *event, unsigned field)
 {
