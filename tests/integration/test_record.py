@@ -289,3 +289,11 @@ def test_record_as_pid_1_passes_sigterm_on_and_finishes(proc):
     assert summary["complete"] and summary["processes"][0]["command"].endswith("puppet")
     assert outcomes(service.trace) == ["killed by SIGTERM"]
     assert sites(service.trace, "keep_blocks") == 8
+
+
+def test_socket_activation_is_addressed_to_the_program():
+    script = 'export LISTEN_PID=$$ WATCHDOG_PID=1; exec "$@"'
+    result = run("sh", "-c", script, "-", HOLDUP, "record", "-o", "/dev/null", "--",
+                 "sh", "-c", "echo $$ $LISTEN_PID $WATCHDOG_PID")
+    pid, listening, watched = result.stdout.split()
+    assert (listening, watched) == (pid, "1")

@@ -1,7 +1,11 @@
 """Flight recordings, snapshots, triggers and standby."""
 
 import os
+import re
 import signal
+import socket
+import struct
+from pathlib import Path
 
 import pytest
 
@@ -235,3 +239,34 @@ def test_root_controls_a_service_in_another_network_namespace():
     ids=["unwatched", "missing", "malformed"])
 def test_wrong_pid_gets_advice(command, pid, advice):
     assert advice in holdup(command, pid, status=2, cwd=scratch()).stderr
+
+
+def connect(service, suffix, kind):
+    name = re.search(r"memfd:(holdup-\w+)", Path(f"/proc/{service.pid}/maps").read_text())[1]
+    connection = socket.socket(socket.AF_UNIX, kind)
+    connection.connect(f"\0{name}{suffix}")
+    return connection
+
+
+@pytest.mark.parametrize("suffix, kind", [("", socket.SOCK_SEQPACKET),
+                                          (".control", socket.SOCK_STREAM)])
+def test_silent_and_garbled_clients_do_no_harm(suffix, kind):
+    with puppet() as service, connect(service, suffix, kind):
+        for garbage in (b"?", b"\xff" * 100, b"\xff" * 5000):
+            with connect(service, suffix, kind) as connection:
+                connection.send(garbage)
+                assert b"version" in connection.recv(8192)
+        service.tell("keep 2")
+        assert sites(service.snapshot(), "keep_blocks") == 2
+
+
+def test_live_view_that_reads_nothing_does_not_stall_the_recording():
+    ask_for_feed = struct.pack("II4096x", 1, 3)
+    with puppet("--buffer", "1M") as service, \
+            connect(service, ".control", socket.SOCK_STREAM) as connection:
+        connection.send(ask_for_feed)
+        assert connection.recv(4) == struct.pack("I", 1)
+        service.tell("churn 1000000")
+        service.finish()
+    assert service.trace.json("summary")["dropped_events"] == 0
+    assert sites(service.trace, "churn_blocks") == 1000000

@@ -141,12 +141,18 @@ static const struct {
     const char *name;
     long (*run)(long argument);
 } orders[] = {
-    {"keep", keep_blocks},         {"free", free_blocks},
-    {"churn", churn_blocks},       {"close", close_gate},
-    {"open", open_gate},           {"zone", spend_in_zone},
-    {"request", request_snapshot}, {"child", run_dying_child},
-    {"daemon", become_daemon},     {"catch", catch_signal},
-    {"signals", tell_signals},     {"nobody", drop_root_and_restart},
+    {"keep", keep_blocks},
+    {"free", free_blocks},
+    {"churn", churn_blocks},
+    {"close", close_gate},
+    {"open", open_gate},
+    {"zone", spend_in_zone},
+    {"request", request_snapshot},
+    {"child", run_dying_child},
+    {"daemon", become_daemon},
+    {"catch", catch_signal},
+    {"signals", tell_signals},
+    {"nobody", drop_root_and_restart},
     {"exit", quit},
 };
 

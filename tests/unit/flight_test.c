@@ -65,7 +65,8 @@ static struct outcome read_back(struct bench *bench, struct ring *ring, uint64_t
 
     size_t size = writer_size(writer);
     ck_assert_int_eq(pread(file, buffer_reserve(&body, size), size, 0), size);
-    struct reader *reader = reader_open_memory(body.bytes + body.size, size, &(struct reader_error){0});
+    struct reader *reader =
+        reader_open_memory(body.bytes + body.size, size, &(struct reader_error){0});
     struct replay *replay = replay_create(bench->catalog, &info, NULL);
     struct heap *heap = model_attach(replay->model, &heap_part);
     replay_all(replay, reader);

@@ -22,12 +22,16 @@ static bool is_asked_to_quit(void)
 void detached_serve(struct collector *collector)
 {
     uint64_t deadline = UINT64_MAX;
-    while (!collector_is_idle(collector) && clock_now() < deadline) {
+    while (!collector_is_idle(collector) && !images_tally(collector->images).init_is_exiting &&
+           clock_now() < deadline) {
         collector_step(collector);
         if (deadline == UINT64_MAX && is_asked_to_quit())
             deadline = clock_now() + GRACE;
     }
-    if (images_tally(collector->images).alive)
+    struct images_tally tally = images_tally(collector->images);
+    if (tally.init_is_exiting)
+        images_end_init(collector->images);
+    else if (tally.alive)
         notices_add(&collector->notices,
                     "The collector was told to quit while the program still ran, so the trace ends "
                     "early.");

@@ -101,7 +101,7 @@ void poller_close(struct poller *poller, struct poller_source *source)
 
 bool poller_has_rung(const struct poller *poller)
 {
- return poller->rang;
+    return poller->rang;
 }
 
 void poller_dispatch(struct poller *poller)

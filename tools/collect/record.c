@@ -37,7 +37,7 @@ static void tell_how_to_control(const struct collect_options *options, pid_t pid
 
 static void tell_of_background(const struct collector *collector, pid_t background)
 {
-    struct images_tally tally = images_tally(collector->images);
+    pid_t watched = images_some_pid(collector->images);
     if (collector->options.quiet)
         return;
     message_print("the program has ended, but not all that it started; the collector goes on in "
@@ -46,7 +46,7 @@ static void tell_of_background(const struct collector *collector, pid_t backgrou
     if (!collector->recording || !collector->recording->path)
         return;
     message_print("the trace is finished when they end, or by: holdup stop %d",
-                  (int)(tally.alive ? tally.some_pid : background));
+                  (int)(watched ? watched : background));
     headline_print_next(collector->recording->path);
 }
 

@@ -80,6 +80,7 @@ void session_destroy(struct session *session)
 socklen_t session_address(const char *name, const char *suffix, struct sockaddr_un *address)
 {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    int length = snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "%s%s", name, suffix);
+    int length =
+        snprintf(address->sun_path + 1, sizeof address->sun_path - 1, "%s%s", name, suffix);
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)length);
 }

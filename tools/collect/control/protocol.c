@@ -36,7 +36,8 @@ static bool find_session(pid_t pid, pid_t entry, struct procfs_status *status,
                          struct procfs_region *region, struct failure *failure)
 {
     if (!procfs_status(entry, status) || status->dead)
-        return failure_set(failure, "there is no process %d; look its pid up with ps or pgrep", pid);
+        return failure_set(failure, "there is no process %d; look its pid up with ps or pgrep",
+                           pid);
     enum procfs_mapping mapping = procfs_find_region(entry, NULL, region);
     if (mapping == REGION_UNREADABLE && geteuid() != 0)
         return failure_set(failure,
@@ -126,7 +127,8 @@ static bool receive_reply(int connection, pid_t pid, struct control_reply *reply
                                "send it SIGCONT",
                                pid);
         else if (size == 0 || errno != EINTR)
-            return failure_set(failure, "the collector of process %d ended before it answered", pid);
+            return failure_set(failure, "the collector of process %d ended before it answered",
+                               pid);
     }
     reply->text[sizeof reply->text - 1] = '\0';
     return reply->outcome != CONTROL_REFUSED ||

@@ -36,7 +36,8 @@ struct viewer *viewers_add(struct viewers *viewers, int connection)
     setsockopt(connection, SOL_SOCKET, SO_SNDBUF, &socket_bytes, sizeof socket_bytes);
     struct viewer *viewer = memory_zeroed(1, sizeof *viewer);
     // A viewer has nothing more to say, so its connection is readable only when it is gone.
-    *viewer = (struct viewer){.viewers = viewers, .source = {connection, drop, viewer}, .held = true};
+    *viewer =
+        (struct viewer){.viewers = viewers, .source = {connection, drop, viewer}, .held = true};
     LIST_INSERT_HEAD(&viewers->list, viewer, link);
     poller_add(viewers->poller, &viewer->source);
     return viewer;

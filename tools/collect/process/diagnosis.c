@@ -46,7 +46,8 @@ static bool python_uses_malloc(pid_t entry)
 static bool is_python(const char *name)
 {
     size_t length = strlen("python");
-    return strncmp(name, "python", length) == 0 && !name[length + strspn(name + length, "0123456789.dt")];
+    return strncmp(name, "python", length) == 0 &&
+           !name[length + strspn(name + length, "0123456789.dt")];
 }
 
 static void notice_go(struct diagnosis *diagnosis, const char *name)

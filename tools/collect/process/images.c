@@ -340,6 +340,7 @@ void images_observe(struct images *images, const struct event *event)
     struct image *image = map_get_pointer(&images->by_process, event->process);
     if (!image)
         return;
+    images->tally.init_is_exiting |= event->type == EVENT_EXIT && image->found && image->pid == 1;
     if (event->type == EVENT_EXIT)
         image->stated_end = (struct process_end){ENDING_EXITED, event->exit.status & 0xff};
     else if (event->type == EVENT_SPAWN)
@@ -373,7 +374,15 @@ void images_tick(struct images *images, uint64_t now, bool recording)
     if (!recording)
         return;
     MAP_FOR_EACH (entry, &images->by_process)
-        sampler_tick(&image_of(entry)->sampler, images->setting.drain, images->setting.session, now);
+        sampler_tick(&image_of(entry)->sampler, images->setting.drain, images->setting.session,
+                     now);
+}
+
+void images_end_init(struct images *images)
+{
+    struct image *init = map_get_pointer(&images->by_pid, 1);
+    if (init)
+        bury(init, init->stated_end);
 }
 
 bool images_are_left(const struct images *images)
@@ -385,9 +394,13 @@ struct images_tally images_tally(const struct images *images)
 {
     struct images_tally tally = images->tally;
     tally.alive = images->by_process.count;
-    if (tally.alive)
-        tally.some_pid = image_of(map_next(&images->by_process, NULL))->pid;
     return tally;
+}
+
+pid_t images_some_pid(const struct images *images)
+{
+    const struct map_entry *entry = map_next(&images->by_pid, NULL);
+    return entry ? image_of(entry)->pid : 0;
 }
 
 void images_describe(struct images *images, void (*visit)(void *context, const struct event *event),

@@ -23,9 +23,9 @@ struct images_setting {
 };
 
 struct images_tally {
-    uint64_t crashes; // Deaths by a signal that is no request to quit.
+    uint64_t crashes;     // Deaths by a signal that is no request to quit.
+    bool init_is_exiting; // PID 1, whose end kills the rest of the namespace.
     size_t alive;
-    pid_t some_pid; // Of one that is alive.
 };
 
 struct images;
@@ -52,9 +52,13 @@ void images_observe(struct images *images, const struct event *event);
 
 // Sweep between two ticks. Samples are taken only while `recording`.
 void images_tick(struct images *images, uint64_t now, bool recording);
+// Takes PID 1 at its word that it is exiting, since its real end cannot be seen.
+void images_end_init(struct images *images);
 // Whether an image lives, or a program that has been started may yet call.
 bool images_are_left(const struct images *images);
 struct images_tally images_tally(const struct images *images);
+// Of an image that is alive, or 0.
+pid_t images_some_pid(const struct images *images);
 
 // Gives `visit` a PROCESS_START with ORIGIN_LATE for each live image.
 void images_describe(struct images *images, void (*visit)(void *context, const struct event *event),

@@ -17,9 +17,9 @@ struct procfs_status {
     bool dead; // A zombie, with no thread left.
     uid_t user;
     pid_t parent_entry;
-    pid_t pid;     // 0 if it has none in the caller's namespace.
-    pid_t own_pid; // As it sees itself.
-    bool nested;   // In a namespace below the caller's.
+    pid_t pid;                        // 0 if it has none in the caller's namespace.
+    pid_t own_pid;                    // As it sees itself.
+    bool nested;                      // In a namespace below the caller's.
     uint64_t anonymous, file, shared; // Resident bytes.
 };
 

@@ -81,7 +81,7 @@ static bool diagnose(struct spawns *spawns, const struct spawn *spawn, pid_t ent
 bool spawns_settle_exec(struct spawns *spawns, uint32_t process)
 {
     bool explained = false;
-for (size_t i = spawns->pending.count; i-- > 0;) {
+    for (size_t i = spawns->pending.count; i-- > 0;) {
         const struct spawn *spawn = &spawns->pending.items[i];
         if (spawn->replaces_caller && spawn->process == process) {
             explained |= diagnose(spawns, spawn, 0);
