@@ -122,8 +122,10 @@ struct lock_process {
     bool has_names;
 };
 
+enum { RECENT_SITES = 4096 };
+
 struct lock_state {
-    struct locks public;
+ struct locks public;
     struct model *model;
     struct heap *heap;
     struct lock_order *order; // NULL where it is ignored.
@@ -136,6 +138,8 @@ struct lock_state {
     // While a checkpoint loads:
     struct map loaded_locks, loaded_regions, loaded_nodes; // By serial.
     struct lock_thread *loaded_thread;
+ // By stack alone, so that a site is fetched while its lock is still being looked up.
+ struct lock_site *recent_sites[RECENT_SITES];
 };
 
 enum wait_outcome {
@@ -202,9 +206,11 @@ void lock_groups_free(struct lock_state *state);
 static inline struct lock_site *lock_site_of(struct lock_state *state, struct lock_group *group,
                                              uint64_t stack)
 {
-    struct lock_site *site =
-        map_get_pointer(&state->sites, map_pair_key(group->id, (uint32_t)stack));
-    return LIKELY(site) ? site : lock_site_create(state, group, (uint32_t)stack, 0);
+    struct lock_site **recent = &state->recent_sites[stack % RECENT_SITES], *site = *recent;
+ if (LIKELY(site && site->group == group && site->stack == (uint32_t)stack))
+ return site;
+ site = map_get_pointer(&state->sites, map_pair_key(group->id, (uint32_t)stack));
+    return *recent = LIKELY(site) ? site : lock_site_create(state, group, (uint32_t)stack, 0);
 }
 
 // identity.c
