@@ -10,8 +10,11 @@ static struct catalog *create_catalog(void)
     for (unsigned tag = DEFINE_NAME; tag <= DEFINE_LOCATION; tag++) {
         for (uint64_t id = 1; id <= SCRIPT_IDS; id++) {
             // Read as texts, the numbers of a name or a module give one letter and an empty one.
-            const uint64_t numbers[][6] = {{id, 1, 'A' + id / 2}, {id, 1, 'A' + id / 2, 0},
-                                           {id, 1, id}, {id, id, id}, {id, 1, 1, 1, id, 0}};
+            const uint64_t numbers[][6] = {{id, 1, 'A' + id / 2},
+                                           {id, 1, 'A' + id / 2, 0},
+                                           {id, 1, id},
+                                           {id, id, id},
+                                           {id, 1, 1, 1, id, 0}};
             body.size = 0;
             for (size_t index = 0; index < COUNT_OF(*numbers); index++)
                 buffer_put_number(&body, numbers[tag - DEFINE_NAME][index]);
@@ -19,9 +22,9 @@ static struct catalog *create_catalog(void)
         }
     }
     struct catalog *catalog = catalog_create();
-    ck_assert(catalog_add(catalog, &(struct block){.kind = BLOCK_DEFINITIONS,
-                                                   .bytes = block.bytes,
-                                                   .size = block.size}));
+    ck_assert(catalog_add(
+        catalog,
+        &(struct block){.kind = BLOCK_DEFINITIONS, .bytes = block.bytes, .size = block.size}));
     buffer_free(&block);
     buffer_free(&body);
     return catalog;
@@ -60,7 +63,8 @@ void script_fork(struct lock_script *script)
     start_process(script, ORIGIN_FORK, script->process - 1);
 }
 
-struct lock_replay lock_replay_begin(const struct lock_script *script, const struct model_filter *filter)
+struct lock_replay lock_replay_begin(const struct lock_script *script,
+                                     const struct model_filter *filter)
 {
     struct lock_replay replay = {.catalog = create_catalog()};
     struct recording_info info = {.mode = script->mode, .recorded = RECORD_ALL, .sample_bytes = 1};
@@ -76,7 +80,8 @@ void lock_replay_rest(struct lock_replay *replay, const struct lock_script *scri
     model_finish(replay->model);
 }
 
-struct lock_replay lock_replay_whole(const struct lock_script *script, const struct model_filter *filter)
+struct lock_replay lock_replay_whole(const struct lock_script *script,
+                                     const struct model_filter *filter)
 {
     struct lock_replay replay = lock_replay_begin(script, filter);
     lock_replay_rest(&replay, script, 0);
@@ -89,9 +94,10 @@ static void load_block(void *model, const struct block *block)
 }
 
 struct lock_replay lock_replay_from_checkpoint(const struct lock_script *script, size_t cut,
-                                          const struct model_filter *filter)
+                                               const struct model_filter *filter)
 {
-    struct lock_replay head = lock_replay_begin(script, NULL), tail = lock_replay_begin(script, filter);
+    struct lock_replay head = lock_replay_begin(script, NULL),
+                       tail = lock_replay_begin(script, filter);
     model_apply(head.model, script->events.items, cut);
     model_save(head.model, load_block, tail.model);
     lock_replay_free(&head);

@@ -27,14 +27,14 @@ struct event *script_add(struct lock_script *script, uint32_t thread, enum event
 void script_fork(struct lock_script *script);
 
 struct lock_replay lock_replay_begin(const struct lock_script *script,
-                                const struct model_filter *filter);
+                                     const struct model_filter *filter);
 // Applies the events from `first` on, and finishes the model at the script's time.
 void lock_replay_rest(struct lock_replay *replay, const struct lock_script *script, size_t first);
 struct lock_replay lock_replay_whole(const struct lock_script *script,
-                                const struct model_filter *filter);
+                                     const struct model_filter *filter);
 // The events before `cut` reach the model through a checkpoint.
 struct lock_replay lock_replay_from_checkpoint(const struct lock_script *script, size_t cut,
-                                          const struct model_filter *filter);
+                                               const struct model_filter *filter);
 void lock_replay_free(struct lock_replay *replay);
 
 // Summed over all groups.

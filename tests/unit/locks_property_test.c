@@ -152,9 +152,8 @@ static void act(struct naive *naive, unsigned thread)
 static void simulate(struct naive *naive, unsigned seed)
 {
     *naive = (struct naive){.script = script_begin(MODE_EXACT), .seed = {seed, 1, 2}};
-    naive->filter = (struct model_filter){.from = seed % 2 ? 50 * TICK : 0,
-                                          .to = UINT64_MAX,
-                                          .thread = seed % 3 ? NULL : "1"};
+    naive->filter = (struct model_filter){
+        .from = seed % 2 ? 50 * TICK : 0, .to = UINT64_MAX, .thread = seed % 3 ? NULL : "1"};
     for (unsigned step = 0; step < STEPS; step++) {
         unsigned thread = pick(naive->seed, THREADS);
         if (naive->waits[thread].is_open)

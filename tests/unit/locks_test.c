@@ -181,6 +181,18 @@ START_TEST(locks_that_come_and_go_share_a_group_and_keep_their_cycle)
 }
 END_TEST
 
+START_TEST(a_huge_array_of_locks_takes_few_groups)
+{
+    enum { COUNT = 20000 };
+    for (uint64_t index = 0; index < COUNT; index++) {
+        at(index, 1, EVENT_LOCK_ACQUIRE, SCRIPT_MODULE_START + index, 0);
+        at(index, 1, EVENT_LOCK_RELEASE, SCRIPT_MODULE_START + index, 0);
+    }
+    ck_assert_uint_eq(run().acquisitions, COUNT);
+    ck_assert_uint_lt(replay.locks->groups.count, COUNT / 2);
+}
+END_TEST
+
 START_TEST(a_long_order_cycle_is_found_whole)
 {
     enum { LENGTH = 60 };
@@ -260,6 +272,7 @@ UNIT_SUITE(locks)
     tcase_add_test(tests, an_observer_learns_each_waits_holders);
     tcase_add_test(tests, a_name_given_late_takes_in_the_locks_past);
     tcase_add_test(tests, locks_that_come_and_go_share_a_group_and_keep_their_cycle);
+    tcase_add_test(tests, a_huge_array_of_locks_takes_few_groups);
     tcase_add_test(tests, a_long_order_cycle_is_found_whole);
     tcase_add_test(tests, two_threads_cannot_close_a_cycle_of_three);
     tcase_add_loop_test(tests, a_gate_guards_an_inversion_unless_both_only_read_it, 0, 2);

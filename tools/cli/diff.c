@@ -1,7 +1,11 @@
+#include <string.h>
+
 #include "tools/cli/framework/command.h"
 #include "tools/model/zones/frames.h"
 #include "tools/report/compare/comparison.h"
 #include "tools/report/flame/svg.h"
+#include "tools/report/html/diff_page.h"
+#include "tools/report/html/flames.h"
 
 static struct profile_options settings = {PROFILE_SITE_FRAMES, FRAMES_DEFAULT_BUDGET_NS};
 static struct timespan windows[FLAME_SIDES]; // Zeroed where not given.
@@ -17,14 +21,22 @@ static const struct command_option options[] = {
     {0},
 };
 
+static enum report_format format_of_file(const char *path)
+{
+    const char *extension = strrchr(path, '.') ?: "";
+    if (strcmp(extension, ".html") == 0)
+        return FORMAT_HTML;
+    return strcmp(extension, ".svg") == 0 ? FORMAT_SVG : FORMAT_TEXT;
+}
+
 static bool is_given(struct timespan window)
 {
     return window.from || window.to;
 }
 
-static struct analysis *open_side(const struct invocation *call, enum flame_side side)
+static struct analysis *open_side(const struct invocation *call, struct report_options own,
+                                  enum flame_side side)
 {
-    struct report_options own = *call->options;
     if (is_given(windows[side]))
         own.timespan = windows[side];
     return analysis_open(call->operands[side == FLAME_NEW ? call->operand_count - 1 : 0], &own);
@@ -60,16 +72,25 @@ static int draw_flame_graph(struct analysis *sides[FLAME_SIDES], enum metric met
     return report_end(report);
 }
 
+static int print_report(struct analysis *sides[FLAME_SIDES], const struct comparison *comparison)
+{
+    struct report *report = begin_report(sides);
+    comparison_print(report, comparison, shows_noise);
+    return report_end(report);
+}
+
 static int print_changes(struct analysis *sides[FLAME_SIDES])
 {
-    profile_run(sides[FLAME_OLD], &settings);
-    profile_run(sides[FLAME_NEW], &settings);
+    bool is_page = sides[FLAME_NEW]->options.format == FORMAT_HTML;
+    for (unsigned side = 0; side < FLAME_SIDES; side++) {
+        if (is_page)
+            page_flames_attach(sides[side]);
+        profile_run(sides[side], &settings);
+    }
     struct profile *old = profile_create(sides[FLAME_OLD], &settings, sides[FLAME_NEW]);
     struct profile *new = profile_create(sides[FLAME_NEW], &settings, sides[FLAME_OLD]);
     struct comparison comparison = comparison_create(old, new);
-    struct report *report = begin_report(sides);
-    comparison_print(report, &comparison, shows_noise);
-    int status = report_end(report);
+    int status = is_page ? diff_page_write(&comparison) : print_report(sides, &comparison);
     comparison_free(&comparison);
     profile_destroy(old);
     profile_destroy(new);
@@ -78,16 +99,18 @@ static int print_changes(struct analysis *sides[FLAME_SIDES])
 
 static int run(const struct invocation *call)
 {
-    const struct report_options *common = call->options;
-    bool is_picture = common->format == FORMAT_SVG || common->format == FORMAT_FOLDED;
+    struct report_options chosen = *call->options;
+    if (chosen.format == FORMAT_TEXT && chosen.output)
+        chosen.format = format_of_file(chosen.output);
+    bool is_picture = chosen.format == FORMAT_SVG || chosen.format == FORMAT_FOLDED;
     if (call->operand_count == 1 && !(is_given(windows[FLAME_OLD]) && is_given(windows[FLAME_NEW])))
         message_fail("diff needs two traces, or one with --old-timespan and --new-timespan");
-    if (common->has_metric && !is_picture)
+    if (chosen.has_metric && !is_picture)
         message_fail("--metric chooses what the flame graph shows; give -f svg or -f folded too");
     struct analysis *sides[FLAME_SIDES];
-    sides[FLAME_OLD] = open_side(call, FLAME_OLD);
-    sides[FLAME_NEW] = open_side(call, FLAME_NEW);
-    enum metric metric = common->has_metric ? common->metric : METRIC_ALLOCATED_BYTES;
+    sides[FLAME_OLD] = open_side(call, chosen, FLAME_OLD);
+    sides[FLAME_NEW] = open_side(call, chosen, FLAME_NEW);
+    enum metric metric = chosen.has_metric ? chosen.metric : METRIC_ALLOCATED_BYTES;
     int status = is_picture ? draw_flame_graph(sides, metric) : print_changes(sides);
     analysis_close(sides[FLAME_OLD]);
     analysis_close(sides[FLAME_NEW]);
@@ -100,8 +123,9 @@ COMMAND(.name = "diff", .group = GROUP_SHARING, .operands = "OLD [NEW]", .run = 
             "Compares the totals, resident memory, heap sites, locks, zones and frames. They are "
             "matched by name, so rebuilds and address randomisation do not matter. Differences "
             "that two runs of one program could show are set apart as noise.\n\n"
-            "With -f svg it draws a differential flame graph: red has grown, and blue has shrunk.",
-        .options = options, .formats = "text|json|csv|svg|folded", .takes_metric = true,
+            "With -f svg it draws a differential flame graph: red has grown, and blue has shrunk. "
+            "With -f html it writes both as one page.",
+        .options = options, .formats = "text|json|csv|svg|folded|html", .takes_metric = true,
         .sort_by = {change_columns},
         .examples = {
             {"holdup diff before.holdup after.holdup", "See what a change did"},

@@ -193,13 +193,13 @@ STEP void owner_dies(void)
     pthread_mutex_unlock(&table_lock);
 }
 
-#define SLEEP_ON_CONDITION(lock, timed_wait, unlock, clock)    \
-    struct timespec deadline = deadline_in(clock, 200);        \
-    lock;                                                      \
-    uint64_t begin = now();                                    \
-    while (timed_wait == 0) {                                  \
-    }                                                          \
-    tell("slept", now() - begin);                              \
+#define SLEEP_ON_CONDITION(lock, timed_wait, unlock, clock) \
+    struct timespec deadline = deadline_in(clock, 200);     \
+    lock;                                                   \
+    uint64_t begin = now();                                 \
+    while (timed_wait == 0) {                               \
+    }                                                       \
+    tell("slept", now() - begin);                           \
     unlock
 
 STEP void condition(void)
@@ -322,11 +322,14 @@ STEP void allocating(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(ten_to_one), SCENARIO(thousand_threads), SCENARIO(readers), SCENARIO(recursive),
-        SCENARIO(foreign_unlock), SCENARIO(refused_calls), SCENARIO(owner_dies),
-        SCENARIO(condition), SCENARIO(old_condition), SCENARIO(c11_condition), SCENARIO(c11_mutex),
-        SCENARIO(cancelled), SCENARIO(forked), SCENARIO(between_processes), SCENARIO(allocating),
-        {0},
+        SCENARIO(ten_to_one),     SCENARIO(thousand_threads),
+        SCENARIO(readers),        SCENARIO(recursive),
+        SCENARIO(foreign_unlock), SCENARIO(refused_calls),
+        SCENARIO(owner_dies),     SCENARIO(condition),
+        SCENARIO(old_condition),  SCENARIO(c11_condition),
+        SCENARIO(c11_mutex),      SCENARIO(cancelled),
+        SCENARIO(forked),         SCENARIO(between_processes),
+        SCENARIO(allocating),     {0},
     };
     sem_init(&entered, 0, 0);
     sem_init(&may_leave, 0, 0);

@@ -170,8 +170,12 @@ STEP void lock_held_across_condition_wait(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(long_hold), SCENARIO(hot_lock), SCENARIO(allocation_under_lock),
-        SCENARIO(wait_chain), SCENARIO(lock_held_across_condition_wait), {0},
+        SCENARIO(long_hold),
+        SCENARIO(hot_lock),
+        SCENARIO(allocation_under_lock),
+        SCENARIO(wait_chain),
+        SCENARIO(lock_held_across_condition_wait),
+        {0},
     };
     is_healthy = getenv("HEALTHY");
     return run_scenario(scenarios, argc, argv);

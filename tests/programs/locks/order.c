@@ -140,10 +140,18 @@ STEP void stuck_without_a_cycle(void)
 int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
-        SCENARIO(inversion), SCENARIO(triangle), SCENARIO(one_order), SCENARIO(one_thread),
-        SCENARIO(under_a_gate), SCENARIO(inner_trylock), SCENARIO(initialized_again),
-        SCENARIO(reused_block), SCENARIO(deadlock), SCENARIO(self_deadlock),
-        SCENARIO(stuck_without_a_cycle), {0},
+        SCENARIO(inversion),
+        SCENARIO(triangle),
+        SCENARIO(one_order),
+        SCENARIO(one_thread),
+        SCENARIO(under_a_gate),
+        SCENARIO(inner_trylock),
+        SCENARIO(initialized_again),
+        SCENARIO(reused_block),
+        SCENARIO(deadlock),
+        SCENARIO(self_deadlock),
+        SCENARIO(stuck_without_a_cycle),
+        {0},
     };
     return run_scenario(scenarios, argc, argv);
 }

@@ -18,5 +18,3 @@ enum lock_record {
     LOCK_RECORD_NODE,
     LOCK_RECORD_EDGE,
 };
-
-

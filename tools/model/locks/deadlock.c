@@ -50,7 +50,8 @@ static bool is_certain(const struct search *search, const struct step *steps, si
     bool is_doubtful = length == 1;
     uint64_t latest = 0;
     for (const struct step *step = steps; step < steps + length; step++) {
-        is_doubtful |= !step->hold || (step->hold->shared && step->thread->wait.flags & LOCK_SHARED);
+        is_doubtful |=
+            !step->hold || (step->hold->shared && step->thread->wait.flags & LOCK_SHARED);
         latest = GREATER(latest, step->thread->wait.start);
     }
     return !is_doubtful || search->state->model->now - latest >= DOUBTFUL_DEADLOCK_NS;

@@ -2,6 +2,8 @@
 #include "runtime/base/memory.h"
 #include "tools/model/locks/state.h"
 
+enum { EXACT_GROUP_LIMIT = 8192, NEIGHBOURHOOD_SHIFT = 20 };
+
 // A variable is told by its place. The locks of one allocation site may be millions, so they are
 // told apart only by their first use.
 static uint64_t origin_key(struct lock_origin origin)
@@ -9,6 +11,9 @@ static uint64_t origin_key(struct lock_origin origin)
     uint64_t key = hash_word(map_pair_key(origin.kind << 2 | origin.lock_kind, origin.id));
     if (origin.kind == LOCK_NAMED)
         return key;
+    if (origin.is_coarse)
+        return hash_combine(hash_combine(~key, origin.offset >> NEIGHBOURHOOD_SHIFT),
+                            origin.first_use);
     return hash_combine(key, origin.kind == LOCK_GLOBAL ? origin.offset : origin.first_use);
 }
 
@@ -25,10 +30,14 @@ struct lock_group *lock_group_create(struct lock_state *state, struct lock_origi
 struct lock_group *lock_group_of(struct lock_state *state, struct lock_origin origin)
 {
     struct lock_group *group = map_get_pointer(&state->groups, origin_key(origin));
+    if (!group && origin.kind == LOCK_GLOBAL && state->public.groups.count >= EXACT_GROUP_LIMIT) {
+        origin.is_coarse = true;
+        group = map_get_pointer(&state->groups, origin_key(origin));
+    }
     if (!group)
         return lock_group_create(state, origin);
     group->is_spread |= group->origin.offset != origin.offset;
- group->origin.offset = LESSER(group->origin.offset, origin.offset);
+    group->origin.offset = LESSER(group->origin.offset, origin.offset);
     return group;
 }
 
@@ -41,7 +50,7 @@ void lock_group_rename(struct lock_state *state, struct lock_group *group, uint3
         return;
     map_remove(&state->groups, origin_key(group->origin));
     group->origin = named;
- group->is_spread = false;
+    group->is_spread = false;
     map_put_pointer(&state->groups, origin_key(named), group);
 }
 
@@ -51,7 +60,7 @@ static uint64_t marked_key(const struct lock_group *group, uint32_t stack, uint3
 }
 
 struct lock_site *lock_site_create(struct lock_state *state, struct lock_group *group,
-                                  uint32_t stack, uint32_t location)
+                                   uint32_t stack, uint32_t location)
 {
     struct lock_site *site = memory_zeroed(1, sizeof *site);
     site->group = group;
@@ -66,8 +75,6 @@ struct lock_site *lock_site_create(struct lock_state *state, struct lock_group *
         map_put_pointer(&state->sites, map_pair_key(group->id, stack), site);
     return site;
 }
-
-
 
 struct lock_site *lock_marked_site(struct lock_state *state, const struct lock_site *site,
                                    uint32_t location)

@@ -165,7 +165,7 @@ static void overtake_holders(struct lock_state *state, struct lock *lock, unsign
         lock_is_custom(flags) ? UINT64_MAX : state->model->now + NEAR_TIE_NS;
     charge_all_holders(state, lock);
     while (lock->holds) {
- const struct model_thread *holder = lock->holds->holder->thread;
+        const struct model_thread *holder = lock->holds->holder->thread;
         uint64_t end = lock_now(state);
         if (holder->ended)
             end = LESSER(end, lock_clamp(state, GREATER(holder->end_time, lock->holds->start)));

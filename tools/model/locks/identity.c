@@ -47,7 +47,8 @@ static struct lock_origin origin_of(const struct lock_state *state,
         return origin;
     const struct lock_region *region = region_at(process, address);
     if (region)
-        return (struct lock_origin){LOCK_IN_BLOCK, region->stack, .offset = address - region->start};
+        return (struct lock_origin){LOCK_IN_BLOCK, region->stack,
+                                    .offset = address - region->start};
     struct heap_block block;
     if (heap_find_block(state->heap, process->process, address, &block))
         return (struct lock_origin){LOCK_IN_BLOCK, block.stack, .offset = address - block.address};

@@ -88,10 +88,11 @@ static void load_group(const struct loader *loader)
     origin.id = get_id(loader, id_kinds[origin.kind]);
     origin.offset = get(loader);
     origin.first_use = get_id(loader, FIELD_STACK);
+    origin.is_coarse = get(loader);
     origin.lock_kind = (unsigned)get_at_most(loader, LOCK_KIND_CUSTOM);
     struct lock_group *group = lock_group_create(loader->state, origin);
     group->instances = get(loader);
- group->is_spread = get(loader);
+    group->is_spread = get(loader);
     group->handoff_ns = get_total(loader);
     if (loader->keeps_totals) {
         distribution_load(&group->waits, loader->record);
@@ -109,7 +110,7 @@ static void load_site(const struct loader *loader)
     site->allocation_stack = get_id(loader, FIELD_STACK);
     site->allocation_votes = get_total(loader);
     if (loader->keeps_totals)
- WORDS_LOAD(loader->record, &site->counts);
+        WORDS_LOAD(loader->record, &site->counts);
 }
 
 static void load_stall(const struct loader *loader)
@@ -142,8 +143,8 @@ static void load_cycle(const struct loader *loader, bool is_deadlock)
     enum { LEAST_LINK_BYTES = 7 };
     struct lock_state *state = loader->state;
     struct lock_cycle cycle = {.pid = (uint32_t)get(loader)};
-    cycle.length =
-        get_at_most(loader, (size_t)(loader->record->end - loader->record->next) / LEAST_LINK_BYTES);
+    cycle.length = get_at_most(loader, (size_t)(loader->record->end - loader->record->next) /
+                                           LEAST_LINK_BYTES);
     if (!require(loader, cycle.length) || !loader->keeps_totals)
         return;
     cycle.links = memory_zeroed(cycle.length, sizeof *cycle.links);

@@ -197,8 +197,6 @@ static void *create(struct model *model)
     return state;
 }
 
-
-
 static void destroy(void *part)
 {
     struct lock_state *state = part;

@@ -27,6 +27,7 @@ struct lock_origin {
     uint32_t id;
     uint64_t offset;
     uint32_t first_use; // A stack.
+    bool is_coarse;     // A variable among so many that it is grouped with its neighbours.
     unsigned lock_kind; // LOCK_KIND_MUTEX, LOCK_KIND_RWLOCK or LOCK_KIND_CUSTOM.
 };
 

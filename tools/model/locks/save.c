@@ -9,8 +9,6 @@ struct saver {
     struct map saved_regions;
 };
 
-
-
 #define PUT(saver, ...) NUMBERS_SAVE(&(saver)->record, __VA_ARGS__)
 
 static void end_record(struct saver *saver)
@@ -28,7 +26,8 @@ static void save_group(struct saver *saver, const struct lock_group *group)
 {
     const struct lock_origin *origin = &group->origin;
     PUT(saver, LOCK_RECORD_GROUP, origin->kind, origin->id, origin->offset, origin->first_use,
-        origin->lock_kind, group->instances, group->is_spread, group->handoff_ns);
+        origin->is_coarse, origin->lock_kind, group->instances, group->is_spread,
+        group->handoff_ns);
     distribution_save(&group->waits, &saver->record);
     distribution_save(&group->holds, &saver->record);
     end_record(saver);
@@ -36,7 +35,7 @@ static void save_group(struct saver *saver, const struct lock_group *group)
 
 static void save_site(struct saver *saver, const struct lock_site *site)
 {
-    
+
     PUT(saver, LOCK_RECORD_SITE, site->group->id + 1, site->stack, site->location,
         site->allocation_stack, site->allocation_votes);
     WORDS_SAVE(&saver->record, &site->counts);
@@ -88,8 +87,6 @@ static void save_process(struct saver *saver, const struct lock_process *process
     }
     save_locks(saver, &process->table, id, 0);
 }
-
-
 
 static void save_thread(struct saver *saver, const struct lock_thread *self)
 {

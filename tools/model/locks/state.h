@@ -22,17 +22,17 @@ struct lock_contention {
     uint64_t late_releases, late_release_deadline;
 
     // Light mode. A holder's blame may come after the end of the wait that it caused.
-    uint64_t owner;         // The tid that holds the lock, as far as is known.
-    uint64_t last_acquirer; // The tid whose wait ended last.
-    uint64_t was_released;  // Whether blame has come since then.
+    uint64_t owner;                      // The tid that holds the lock, as far as is known.
+    uint64_t last_acquirer;              // The tid whose wait ended last.
+    uint64_t was_released;               // Whether blame has come since then.
     uint64_t unclaimed, unclaimed_owner; // Waiting whose blame must be on its way.
     uint64_t doubtful;                   // Waiting that is hand-off, unless late blame claims it.
 };
 
 enum lock_state_flags {
-    LOCK_NEEDS_GROUP = 1,       // Is new or was renamed; gets its group when it is next idle.
-    LOCK_WAS_ACQUIRED = 2,      // So its holders are known.
-    LOCK_PASSES_BETWEEN = 4,    // A thread has released another's hold, as with a semaphore.
+    LOCK_NEEDS_GROUP = 1,    // Is new or was renamed; gets its group when it is next idle.
+    LOCK_WAS_ACQUIRED = 2,   // So its holders are known.
+    LOCK_PASSES_BETWEEN = 4, // A thread has released another's hold, as with a semaphore.
     LOCK_CONTAINER_IS_BLOCK = 8,
 };
 
@@ -125,7 +125,7 @@ struct lock_process {
 enum { RECENT_SITES = 4096 };
 
 struct lock_state {
- struct locks public;
+    struct locks public;
     struct model *model;
     struct heap *heap;
     struct lock_order *order; // NULL where it is ignored.
@@ -138,8 +138,8 @@ struct lock_state {
     // While a checkpoint loads:
     struct map loaded_locks, loaded_regions, loaded_nodes; // By serial.
     struct lock_thread *loaded_thread;
- // By stack alone, so that a site is fetched while its lock is still being looked up.
- struct lock_site *recent_sites[RECENT_SITES];
+    // By stack alone, so that a site is fetched while its lock is still being looked up.
+    struct lock_site *recent_sites[RECENT_SITES];
 };
 
 enum wait_outcome {
@@ -196,7 +196,8 @@ static inline struct lock_thread *lock_thread_of(struct model_thread *thread)
 struct lock_group *lock_group_create(struct lock_state *state, struct lock_origin origin);
 struct lock_group *lock_group_of(struct lock_state *state, struct lock_origin origin);
 void lock_group_rename(struct lock_state *state, struct lock_group *group, uint32_t name);
-struct lock_site *lock_site_create(struct lock_state *state, struct lock_group *group, uint32_t stack, uint32_t location);
+struct lock_site *lock_site_create(struct lock_state *state, struct lock_group *group,
+                                   uint32_t stack, uint32_t location);
 struct lock_site *lock_marked_site(struct lock_state *state, const struct lock_site *site,
                                    uint32_t location);
 struct lock_stall *lock_stall_of(struct lock_state *state, struct lock_site *holder,
@@ -207,9 +208,9 @@ static inline struct lock_site *lock_site_of(struct lock_state *state, struct lo
                                              uint64_t stack)
 {
     struct lock_site **recent = &state->recent_sites[stack % RECENT_SITES], *site = *recent;
- if (LIKELY(site && site->group == group && site->stack == (uint32_t)stack))
- return site;
- site = map_get_pointer(&state->sites, map_pair_key(group->id, (uint32_t)stack));
+    if (LIKELY(site && site->group == group && site->stack == (uint32_t)stack))
+        return site;
+    site = map_get_pointer(&state->sites, map_pair_key(group->id, (uint32_t)stack));
     return *recent = LIKELY(site) ? site : lock_site_create(state, group, (uint32_t)stack, 0);
 }
 
@@ -221,7 +222,8 @@ struct lock *lock_find(struct lock_process *process, uint64_t address);
 struct lock *lock_for_use(struct lock_state *state, struct lock_process *process, uint64_t address,
                           uint64_t stack, unsigned flags);
 struct lock *lock_insert(struct lock_table *table, const struct lock *contents);
-void lock_region_attach(struct lock_state *state, struct lock_process *process, struct lock_region *region);
+void lock_region_attach(struct lock_state *state, struct lock_process *process,
+                        struct lock_region *region);
 void lock_process_clear(struct lock_state *state, struct lock_process *process);
 
 static inline struct lock *lock_of_entry(const struct map_entry *entry)

@@ -67,7 +67,8 @@ struct comparison comparison_create(const struct profile *old, const struct prof
     struct comparison comparison = {.old = old, .new = new};
     ARRAY_FOR_EACH (measure, &new->measures)
         add_change(&comparison,
-                   profile_find(old, measure->subject, measure->name, measure->type->name), measure);
+                   profile_find(old, measure->subject, measure->name, measure->type->name),
+                   measure);
     ARRAY_FOR_EACH (measure, &old->measures)
         if (!profile_find(new, measure->subject, measure->name, measure->type->name))
             add_change(&comparison, measure, NULL);

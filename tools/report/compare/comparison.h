@@ -12,8 +12,8 @@ struct change {
     const char *metric;
     uint64_t old, new;
     int64_t change;
-    double relative; // 0.5 for a growth by half; NaN where `old` is 0.
-    uint64_t noise;  // The greatest difference that does not count as a change.
+    double relative;     // 0.5 for a growth by half; NaN where `old` is 0.
+    uint64_t noise;      // The greatest difference that does not count as a change.
     const char *verdict; // "same", "noise", "grew", "shrank", "new" or "gone".
     bool significant;    // One of the last four.
     double weight;       // How much it matters: its share of all such figures in its subject.

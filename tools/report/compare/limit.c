@@ -40,7 +40,8 @@ const char *gate_add_limit(struct gate *gate, const char *text)
     if (*equals != '=')
         return "write it as PATH=VALUE, such as heap.leaked_bytes=1M";
     struct summary_field field;
-    for (struct gate_limit limit = {0}; summary_field_at(NULL, limit.field, &field); limit.field++) {
+    for (struct gate_limit limit = {0}; summary_field_at(NULL, limit.field, &field);
+         limit.field++) {
         if (strlen(field.path) != length || strncmp(field.path, text, length) != 0)
             continue;
         const char *problem = parse_value(field.kind, equals + 1, &limit.most);

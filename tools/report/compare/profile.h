@@ -1,4 +1,5 @@
-// The figures of one trace under names that survive a rebuild, ready to compare or to hold to limits.
+// The figures of one trace under names that survive a rebuild, ready to compare or to hold to
+// limits.
 //
 //     profile_run(analysis, &options);
 //     struct profile *profile = profile_create(analysis, &options, NULL);
@@ -59,13 +60,12 @@ enum { PROFILE_SITE_FRAMES = 3 };
 struct profile_options {
     uint64_t site_frames; // How many functions tell heap sites apart; 0 for all.
     uint64_t budget_ns;
-    
 };
 
 struct profile {
     struct analysis *analysis;
- struct summary *summary;
- struct profile_options options;
+    struct summary *summary;
+    struct profile_options options;
     unsigned sources;
     KEYED(struct measure) measures;
     KEYED(char *) names;

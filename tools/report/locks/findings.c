@@ -35,13 +35,13 @@ struct examiner {
     struct analysis *analysis;
     struct findings *findings;
     stall_sums stalls;
-    double duration;
+    uint64_t duration;
     bool is_light;
 };
 
 static double share_of_run(const struct examiner *examiner, uint64_t waiting)
 {
-    return (double)waiting / examiner->duration;
+    return (double)waiting / ((double)examiner->duration + 1);
 }
 
 static bool matters(const struct examiner *examiner, uint64_t waiting)
@@ -236,7 +236,7 @@ static void add_hot_lock(const struct examiner *examiner, const struct lock_row 
             .text = string_format("The lock '%s' is held briefly but so often that threads waited "
                                   "%s for it in all, in a run of %s.",
                                   row->name, human_time(counts->wait_ns).text,
-                                  human_time((uint64_t)examiner->duration).text),
+                                  human_time(examiner->duration).text),
             .evidence = string_format(
                 "%s. %s caused %s of the waiting; for %s of it the lock was free, but the waiter "
                 "had yet to get a CPU.",
@@ -348,7 +348,7 @@ void lock_findings(const struct lock_rows *rows, struct findings *findings)
         .analysis = analysis,
         .findings = findings,
         .stalls = stall_sums_create(rows),
-        .duration = (double)(analysis->to - from) + 1,
+        .duration = analysis->to - from,
         .is_light = analysis->model->info.mode == MODE_LIGHT,
     };
     ARRAY_FOR_EACH (cycle, &rows->locks->deadlocks)
