@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from browser import chromium
 from harness import ROOT, build, holdup, record, run, total
 
 FLAMEGRAPH = "/usr/share/perl5/Devel/NYTProf/flamegraph.pl"
@@ -66,8 +67,8 @@ def test_summary_agrees_with_the_other_reports(trace):
 
 def test_summary_names_sites_locks_and_threads(trace):
     text = trace.text("summary")
-    for expected in "churn (report_sample.c:", "table_lock", "hold_table", "waiter", "exited with 3":
-        assert expected in text
+    for part in "churn (report_sample.c:", "table_lock", "hold_table", "waiter", "exited with 3":
+        assert part in text
     values = {row["field"]: row["value"] for row in csv_rows(trace.text("summary", "-f", "csv"))}
     assert values["heap.leaked_bytes"] == "21000"
 
@@ -233,6 +234,35 @@ def test_the_svg_has_a_frame_for_each_function(trace):
     assert {"all (20.5 KiB, 100%)", "main (20.5 KiB, 100%)", "leak (20.5 KiB, 100%)"} <= set(titles)
 
 
+@pytest.mark.library
+def test_the_svg_zooms_and_searches(hostile, tmp_path):
+    def frame(name):
+        return next(group for group in browser.all(".frame")
+                    if group.get_property("textContent").startswith(name + " ("))
+
+    def width(name):
+        return round(float(frame(name).find_element("tag name", "rect").get_dom_attribute("width")))
+
+    hostile.text("flame", "--metric", "allocated_bytes", "-o", tmp_path / "bytes.svg")
+    hostile.text("flame", "--metric", "zone_ns", "-o", tmp_path / "zones.svg")
+    share = 100_000 / hostile.json("summary")["heap"]["allocated_bytes"]
+    with chromium() as browser:
+        browser.open(tmp_path / "bytes.svg")
+        assert width("churn") == round(1180 * share)
+        frame("leak").click()
+        assert width("leak") == 1180 and not frame("churn").is_displayed()
+        browser.one("#reset").click()
+        assert width("churn") == round(1180 * share) and frame("churn").is_displayed()
+        browser.driver.execute_script("window.prompt = () => '^ch'")
+        browser.one("#search").click()
+        assert browser.all(".match") == [frame("churn")]
+        assert browser.text("#matched") == f"Matched: {100 * share:.1f}%"
+        browser.open(tmp_path / "zones.svg")
+        frame(IN_A_LINE).click()
+        assert browser.text("#details").startswith(IN_A_LINE)
+        browser.check_console()
+
+
 def strings_in(value):
     if isinstance(value, dict):
         value = list(value.values())
@@ -254,6 +284,14 @@ def test_hostile_text_stays_text(hostile, command):
     fields = [field for row in csv_rows(as_csv) for field in row.values()]
     assert None not in fields and not any(field.startswith("=") for field in fields)
     assert command == "summary" or IN_CSV in fields
+
+
+def test_a_very_long_name_is_whole_in_data_and_cut_in_text():
+    name = "x" * 100_000
+    long = record(build("report_sample.c"), name, status=3)
+    assert f"request;{name}" in folded(long, "--metric", "zone_ns")
+    assert long.json("summary")["top_locks"][0]["name"] == name
+    assert len(long.text("summary")) < 10_000
 
 
 def test_hostile_text_stays_one_frame(hostile):

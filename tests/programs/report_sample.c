@@ -9,7 +9,7 @@
 static pthread_mutex_t table_lock = PTHREAD_MUTEX_INITIALIZER;
 static void *volatile block;
 
-__attribute__((noipa)) static void churn(void)
+__attribute__((noinline)) static void churn(void)
 {
     for (int round = 0; round < 1000; round++) {
         block = malloc(100);
@@ -17,13 +17,13 @@ __attribute__((noipa)) static void churn(void)
     }
 }
 
-__attribute__((noipa)) static void leak(void)
+__attribute__((noinline)) static void leak(void)
 {
     for (int round = 0; round < 7; round++)
         block = malloc(3000);
 }
 
-__attribute__((noipa)) static void *wait_for_table(void *unused)
+__attribute__((noinline)) static void *wait_for_table(void *unused)
 {
     holdup_thread_name("waiter");
     pthread_mutex_lock(&table_lock);
@@ -31,7 +31,7 @@ __attribute__((noipa)) static void *wait_for_table(void *unused)
     return unused;
 }
 
-__attribute__((noipa)) static void hold_table(void)
+__attribute__((noinline)) static void hold_table(void)
 {
     pthread_t waiter;
     pthread_mutex_lock(&table_lock);
@@ -44,7 +44,7 @@ __attribute__((noipa)) static void hold_table(void)
     pthread_join(waiter, NULL);
 }
 
-__attribute__((noipa)) static void use_name(const char *name)
+__attribute__((noinline)) static void use_name(const char *name)
 {
     static char pool[64];
     HOLDUP_ZONE_DYNAMIC(name);

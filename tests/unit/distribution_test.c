@@ -45,7 +45,8 @@ START_TEST(many_values_stay_within_a_bucket_of_the_truth)
     }
     qsort(values, MANY, sizeof *values, compare_values);
     for (size_t percent = 0; percent <= 100; percent++) {
-        double truth = (double)values[percent * (MANY / 100)];
+        size_t rank = percent * (MANY / 100);
+        double truth = (double)values[rank];
         ck_assert_double_eq_tol((double)distribution_percentile(&distribution, (double)percent),
                                 truth, truth / 32 + 1);
     }

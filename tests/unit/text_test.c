@@ -51,13 +51,13 @@ static const struct {
     const char *(*parse)(const char *, uint64_t *);
     const char *text, *reason;
 } refusals[] = {
-    {parse_time, "1,000ms", "ambiguous"},  {parse_size, "1,024", "ambiguous"},
-    {parse_time, "-5ms", "negative"},      {parse_time, "", "expected a time"},
+    {parse_time, "1,000ms", "ambiguous"},   {parse_size, "1,024", "ambiguous"},
+    {parse_time, "-5ms", "negative"},       {parse_time, "", "expected a time"},
     {parse_time, "5MB", "expected a time"}, {parse_time, "1s2", "expected a time"},
-    {parse_time, "1.2.3s", "expected"},    {parse_size, "5ms", "expected a size"},
-    {parse_size, "1M1K", "expected"},      {parse_size, "1.5", "whole number"},
-    {parse_size, "99999999999T", "large"}, {parse_count, "18446744073709551616", "large"},
-    {parse_count, "1e9", "expected"},      {parse_size, "M", "expected"},
+    {parse_time, "1.2.3s", "expected"},     {parse_size, "5ms", "expected a size"},
+    {parse_size, "1M1K", "expected"},       {parse_size, "1.5", "whole number"},
+    {parse_size, "99999999999T", "large"},  {parse_count, "18446744073709551616", "large"},
+    {parse_count, "1e9", "expected"},       {parse_size, "M", "expected"},
 };
 
 START_TEST(refuses_with_the_reason)

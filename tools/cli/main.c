@@ -15,7 +15,7 @@ static const struct command *find_or_refuse(const char *name)
         return command;
     char *names = NULL;
     for (size_t index = 0; (command = command_shown_at(index)); index++)
-            choices_add(&names, command->name);
+        choices_add(&names, command->name);
     choices_add(&names, "--help");
     choices_add(&names, "--version");
     const char *suggestion = choices_suggest(names, text_of(name), "");

@@ -155,8 +155,8 @@ int report_end(struct report *report)
 void report_style(struct report *report, enum style style)
 {
     static const char *const codes[] = {
-        [STYLE_PLAIN] = "0",      [STYLE_BOLD] = "0;1",   [STYLE_DIM] = "0;2",
-        [STYLE_GOOD] = "0;32",    [STYLE_WARNING] = "0;33", [STYLE_BAD] = "0;1;31",
+        [STYLE_PLAIN] = "0",   [STYLE_BOLD] = "0;1",     [STYLE_DIM] = "0;2",
+        [STYLE_GOOD] = "0;32", [STYLE_WARNING] = "0;33", [STYLE_BAD] = "0;1;31",
         [STYLE_NAME] = "0;36",
     };
     report->state->has_text = true;

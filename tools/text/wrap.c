@@ -4,7 +4,7 @@
 
 #include "tools/text/escape.h"
 
-enum { LEAST_LINE_CELLS = 16 };
+enum { LEAST_LINE_CELLS = 16, LONGEST_WORD_BYTES = 1000 };
 
 size_t wrap_line_length(struct text rest, size_t cells)
 {
@@ -19,8 +19,11 @@ void wrap_print(FILE *out, const char *text, size_t start, size_t indent, size_t
 {
     struct text rest = text_of(text);
     for (size_t column = start;; column = indent) {
-        size_t length = wrap_line_length(rest, GREATER(width, column + LEAST_LINE_CELLS) - column);
-        escape_terminal(out, (struct text){rest.bytes, length});
+        size_t cells = GREATER(width, column + LEAST_LINE_CELLS) - column;
+        size_t length = strcspn(rest.bytes, " ");
+        if (length <= LONGEST_WORD_BYTES)
+            length = wrap_line_length(rest, cells);
+        escape_fitted(out, (struct text){rest.bytes, length}, cells);
         fputc('\n', out);
         while (length < rest.length && rest.bytes[length] == ' ')
             length++;

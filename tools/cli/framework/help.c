@@ -113,8 +113,7 @@ void help_print_overview(void)
     print_paragraphs(summary);
     free(summary);
     const struct command *command;
-    for (size_t index = 0; (command = command_shown_at(index));
-         index++) {
+    for (size_t index = 0; (command = command_shown_at(index)); index++) {
         if (index == 0 || command->group != command_shown_at(index - 1)->group)
             printf("\n%s:\n", help_group_titles[command->group]);
         print_beside(printf("  %s", command->name), COMMAND_COLUMN, command->summary);

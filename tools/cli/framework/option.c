@@ -123,8 +123,8 @@ char *option_description(const struct command_option *option)
     if (!option->choices || option_value_name(option) == option->choices)
         return string_format("%s", option->help);
     char *listed = choices_join(option->choices, ", ");
-    char *description =
-        string_format("%s. %s of: %s", option->help, option->set || option->list ? "Any" : "One", listed);
+    char *description = string_format("%s. %s of: %s", option->help,
+                                      option->set || option->list ? "Any" : "One", listed);
     free(listed);
     return description;
 }

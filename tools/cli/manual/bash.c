@@ -19,7 +19,8 @@ static void print_value_case(FILE *out, const struct command_option *option)
         fprintf(out, ") value=WORDS words='%s' ;;\n", words);
         free(words);
     } else {
-        fprintf(out, ") value='%s' ;;\n", option->path && strcmp(value, "DIRECTORY") ? "FILE" : value);
+        fprintf(out, ") value='%s' ;;\n",
+                option->path && strcmp(value, "DIRECTORY") ? "FILE" : value);
     }
 }
 

@@ -21,11 +21,13 @@ static int run(const struct invocation *call)
 {
     const char *directory = call->operands[0];
     const struct command *command;
-    bool written = write_file(string_format("%s/holdup.1", directory), NULL, manual_print_overview) &&
-                   write_file(string_format("%s/holdup", directory), NULL, completion_print_bash) &&
-                   write_file(string_format("%s/_holdup", directory), NULL, completion_print_zsh);
+    bool written =
+        write_file(string_format("%s/holdup.1", directory), NULL, manual_print_overview) &&
+        write_file(string_format("%s/holdup", directory), NULL, completion_print_bash) &&
+        write_file(string_format("%s/_holdup", directory), NULL, completion_print_zsh);
     for (size_t index = 0; written && (command = command_shown_at(index)); index++)
-        written = write_file(string_format("%s/holdup-%s.1", directory, command->name), command, NULL);
+        written =
+            write_file(string_format("%s/holdup-%s.1", directory, command->name), command, NULL);
     return written ? 0 : STATUS_WRONG_CALL;
 }
 

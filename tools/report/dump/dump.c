@@ -95,7 +95,7 @@ static void describe(struct dump *dump, const struct event *event, struct values
     for (unsigned index = 0; index < description->field_count; index++)
         add_field(values, dump->report->analysis, &description->fields[index],
                   event->fields[index]);
-    if (event->type == EVENT_PROCESS_START) {
+    if (event->type == EVENT_PROCESS_START && values->count) {
         struct text *command = &values->items[values->count - 1].text;
         *command = command_line_of(*command, &dump->command);
     }

@@ -127,6 +127,7 @@ static unsigned print_note(FILE *out, const char *attributes, unsigned baseline,
 
 static unsigned print_notes(FILE *out, const struct flame_picture *picture, unsigned baseline)
 {
+    bool explained = picture->analyses[FLAME_NEW]->options.explain;
     for (int side = 0; side < FLAME_SIDES && picture->analyses[side]; side++) {
         struct analysis *analysis = picture->analyses[side];
         for (size_t index = 0, count = analysis_warnings(analysis); index < count; index++)
@@ -136,7 +137,7 @@ static unsigned print_notes(FILE *out, const struct flame_picture *picture, unsi
     if (picture->tree->has_old)
         baseline = print_note(out, "class=\"faint\"", baseline,
                               "Red grew and blue shrank. A stack is as wide as its greater side.");
-    if (picture->analyses[FLAME_NEW]->options.explain)
+    if (explained)
         baseline = print_note(out, "class=\"faint\"", baseline,
                               metric_descriptions[picture->metric].explanation);
     return baseline;

@@ -109,7 +109,8 @@ void flame_tree_finish(struct flame_tree *tree)
     struct flame_node **sorted = sorted_nodes(tree, compare_siblings);
     for (struct flame_node **node = sorted; *node; node++) {
         bool is_first = node == sorted || node[-1]->parent != (*node)->parent;
-        (*node)->start = is_first ? nodes[(*node)->parent].start : node[-1]->start + node[-1]->width;
+        (*node)->start =
+            is_first ? nodes[(*node)->parent].start : node[-1]->start + node[-1]->width;
     }
     free(sorted);
 }

@@ -104,7 +104,7 @@ bool cell_matches(struct report *report, const struct column *column, const void
     if (column->kind == COLUMN_STACK)
         return stack_matches(report->analysis, (uint32_t)value.number);
     return value.type == VALUE_TEXT && value.known &&
- report_matches_text(report->options, value.text);
+           report_matches_text(report->options, value.text);
 }
 
 static struct human human_value(enum column_kind kind, struct value value)

@@ -42,11 +42,11 @@ static site_rows rows_by_caller(const struct summary *summary)
             continue;
         const char *name = stack_site(summary->analysis, site->stack);
         uint64_t key = hash_bytes(0, name, strlen(name));
-        if (!map_get(&row_of_name, key)) {
-            ARRAY_ADD(&rows)->site = name;
-            map_put(&row_of_name, key, rows.count);
-        }
-        struct site_row *row = &rows.items[map_get(&row_of_name, key) - 1];
+        uint64_t number = map_get(&row_of_name, key) ?: rows.count + 1;
+        map_put(&row_of_name, key, number);
+        ARRAY_EXTEND(&rows, number);
+        struct site_row *row = &rows.items[number - 1];
+        row->site = name;
         row->allocations += site->figures.allocations;
         row->allocated_bytes += site->figures.allocated_bytes;
         row->temporary_allocations += site->figures.temporary_allocations;

@@ -153,7 +153,7 @@ void summary_print_processes(struct report *report, const struct heap_summary *h
     for (size_t index = 0; index < heap->processes.count; index++) {
         const struct heap_process *figures = &heap->processes.items[index];
         uint64_t number = map_get(&row_of_process, figures->process);
-        if (!number)
+        if (number == 0 || number > rows.count)
             continue;
         struct process_row *row = &rows.items[number - 1];
         row->allocations += figures->allocations;
