@@ -123,10 +123,10 @@ def test_sampling_of_mixed_sizes_is_within_its_stated_error():
 @pytest.mark.library
 def test_memory_of_the_analysis_does_not_grow_with_the_events():
     def limit():
-        resource.setrlimit(resource.RLIMIT_DATA, (64 * MIB, 64 * MIB))
+        resource.setrlimit(resource.RLIMIT_DATA, (32 * MIB, 32 * MIB))
 
     report = counts("many_pairs").json("heap", preexec_fn=limit)
-    assert figures(report, "many_pairs", "allocations", "leaked_bytes") == (10000000, MIB)
+    assert figures(report, "many_pairs", "allocations", "leaked_bytes") == (5000000, MIB)
 
 
 def test_runtimes_own_blocks_are_no_leaks_but_what_they_hand_out_is():

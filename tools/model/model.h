@@ -88,6 +88,8 @@ struct model_part {
     // Subscribes to events, and attaches the parts that this one needs.
     void *(*create)(struct model *model);
     void (*destroy)(void *state);
+    // Sees each batch of events before any is applied, only to warm the cache for it.
+    void (*prefetch)(void *state, const struct event *events, size_t count);
     // Before the first event at or after the window's start, where that is not 0.
     void (*open_window)(void *state);
     // The process is gone. Its threads are still in place, and none of its events will follow.

@@ -1,6 +1,7 @@
 #include "tools/model/series.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/base/memory.h"
 
@@ -41,7 +42,7 @@ static void drop_hidden_points(struct series *series, const struct timeline *tim
 static void append(struct series *series, struct series_point point)
 {
     if (series->count == series->capacity) {
-        series->capacity = series->capacity ? series->capacity * 2 : 1;
+        series->capacity = series->capacity ? LESSER(series->capacity * 2, MAX_POINTS) : 1;
         series->points = memory_resize(series->points, series->capacity, sizeof point);
     }
     series->points[series->count++] = point;
@@ -68,8 +69,23 @@ void series_sample(const struct series *series, const struct timeline *timeline,
     }
 }
 
+static void copy(struct series *series, const struct series *other)
+{
+    series_free(series);
+    series->initial = other->initial;
+    if (!other->count)
+        return;
+    series->count = series->capacity = other->count;
+    series->points = memory_resize(NULL, other->count, sizeof *other->points);
+    memcpy(series->points, other->points, other->count * sizeof *other->points);
+}
+
 void series_add(struct series *series, const struct series *other, const struct timeline *timeline)
 {
+    if (!series->count && !series->initial) {
+        copy(series, other);
+        return;
+    }
     struct series sum = {.initial = series->initial + other->initial};
     uint64_t left = series->initial, right = other->initial;
     for (uint32_t i = 0, j = 0; i < series->count || j < other->count;) {

@@ -184,7 +184,10 @@ ALWAYS_INLINE void apply(struct model *model, const struct event *event)
 
 void model_apply(struct model *model, const struct event *events, size_t count)
 {
+    if (!count)
+        return;
     model->core->has_applied_events = true;
+    CALL_PARTS(model, prefetch, events, count)
     for (const struct event *event = events; event < events + count; event++) {
         if (LIKELY(event->time <= model->filter.to))
             apply(model, event);

@@ -30,6 +30,7 @@ static struct arena *create_arena(struct heap *heap, struct model_process *proce
     arena->sampled = heap->model->info.mode == MODE_LIGHT && pool->index == 0;
     arena->index = heap->arenas.count;
     *ARRAY_ADD(&heap->arenas) = arena;
+    map_put_pointer(&heap->arenas_by_pool, key, arena);
     return arena;
 }
 
@@ -41,13 +42,12 @@ struct arena *heap_arena(struct heap *heap, struct model_process *process, struc
     if (pool->index == 0)
         return first;
     uint64_t key = map_pair_key(process->id, pool->index);
-    struct arena *arena = map_get_pointer(&heap->pool_arenas, key);
+    struct arena *arena = map_get_pointer(&heap->arenas_by_pool, key);
     if (arena)
         return arena;
     arena = create_arena(heap, process, pool);
     arena->next = first->next;
     first->next = arena;
-    map_put_pointer(&heap->pool_arenas, key, arena);
     return arena;
 }
 
@@ -56,7 +56,7 @@ void arena_destroy(struct heap *heap, struct arena *arena)
     struct arena *last = heap->arenas.items[--heap->arenas.count];
     heap->arenas.items[arena->index] = last;
     last->index = arena->index;
-    map_remove(&heap->pool_arenas, map_pair_key(arena->process->id, arena->pool->index));
+    map_remove(&heap->arenas_by_pool, map_pair_key(arena->process->id, arena->pool->index));
     ARRAY_FOR_EACH (cell, &arena->cells)
         series_free(&cell->live.history);
     series_free(&arena->live.history);

@@ -124,16 +124,17 @@ COLD static void displace(struct heap *heap, struct arena *arena, const struct m
     ties_add_displaced(heap, arena, thread, &old);
 }
 
-ALWAYS_INLINE void insert(struct heap *heap, struct arena *arena, const struct model_thread *thread,
-                          const struct live_block *block)
+ALWAYS_INLINE struct live_block *insert(struct heap *heap, struct arena *arena,
+                                        const struct model_thread *thread, struct live_block block)
 {
-    struct live_block *slot = block_table_reserve(&arena->blocks, block->address);
+    struct live_block *slot = block_table_reserve(&arena->blocks, block.address);
     if (UNLIKELY(slot->used))
         displace(heap, arena, thread, slot);
-    *slot = *block;
+    *slot = block;
     arena->blocks.count++;
-    if (UNLIKELY(interior_wants(&arena->interior, block)))
-        interior_add(&arena->interior, block);
+    if (UNLIKELY(interior_wants(&arena->interior, slot)))
+        interior_add(&arena->interior, slot);
+    return slot;
 }
 
 ALWAYS_INLINE void remove_block(struct heap *heap, struct arena *arena, struct heap_thread *own,
@@ -174,14 +175,16 @@ ALWAYS_INLINE struct cell *allocate(struct heap *heap, struct arena *arena,
                                     uint64_t stack, uint64_t size, uint64_t address)
 {
     uint32_t index = arena_cell(heap, arena, (uint32_t)stack, thread->selected && thread->in_zone);
-    struct live_block block = live_block(address, size, index, heap->model->now);
+    size = LESSER(size, LIVE_MAX_SIZE);
     struct cell *cell = &arena->cells.items[index];
-    insert(heap, arena, thread, &block);
-    own->last[arena != own->arena] = (struct last_allocation){address, block.time, arena->tag};
+    const struct live_block *slot =
+        insert(heap, arena, thread, live_block(address, size, index, heap->model->now));
+    own->last[arena != own->arena] =
+        (struct last_allocation){address, heap->model->now & LIVE_TIME_MASK, arena->tag};
     if (cell->selected)
-        tally_allocation(heap, arena, cell, block.size, arena_weight(heap, arena, block.size));
+        tally_allocation(heap, arena, cell, size, arena_weight(heap, arena, size));
     if (UNLIKELY(heap->observers.count))
-        announce(heap, arena, &block, HEAP_ALLOCATED);
+        announce(heap, arena, slot, HEAP_ALLOCATED);
     if (UNLIKELY(arena->ties.count))
         settle_allocation(heap, arena, thread, address);
     return cell;
@@ -265,7 +268,7 @@ static void restore(struct heap *heap, const struct model_thread *thread, struct
     struct arena *arena = own->arena;
     const struct live_block *block = &own->resized;
     struct cell *cell = &arena->cells.items[live_block_cell(block)];
-    insert(heap, arena, thread, block);
+    insert(heap, arena, thread, *block);
     if (cell->selected)
         add_live_bytes(heap, arena, cell, arena_weight(heap, arena, block->size).bytes);
     if (own->resize_time >= heap->timeline.start)

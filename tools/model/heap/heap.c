@@ -37,7 +37,7 @@ static void destroy(void *state)
     ARRAY_FREE(&heap->observers);
     ARRAY_FREE(&heap->flag_observers);
     map_free(&heap->pools_by_name);
-    map_free(&heap->pool_arenas);
+    map_free(&heap->arenas_by_pool);
     ledger_free(&heap->ended);
     forget_errors(heap);
     free(heap);
@@ -123,6 +123,7 @@ const struct model_part heap_part = {
     .id = PART_HEAP,
     .create = create,
     .destroy = destroy,
+    .prefetch = heap_prefetch,
     .open_window = open_window,
     .end_process = end_process,
     .forget_thread = forget_thread,

@@ -129,7 +129,7 @@ struct heap {
     ARRAY(struct pool *) pools;
     struct map pools_by_name;
     ARRAY(struct arena *) arenas;
-    struct map pool_arenas; // By process and pool.
+    struct map arenas_by_pool; // By process and pool.
     struct ledger ended;
     ARRAY(struct heap_error) errors;
     struct map error_numbers;
@@ -191,6 +191,9 @@ void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct are
 void ledger_add_process(struct ledger *ledger, const struct heap_process *process,
                         const struct timeline *timeline);
 void ledger_free(struct ledger *ledger);
+
+// prefetch.c
+void heap_prefetch(void *state, const struct event *events, size_t count);
 
 // checkpoint.c
 void heap_save(void *state);

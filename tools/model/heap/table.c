@@ -1,16 +1,29 @@
 #include "tools/model/heap/table.h"
 
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #include "runtime/base/memory.h"
 
-enum { FIRST_CAPACITY = 16 };
+enum { FIRST_CAPACITY = 16, SMALL_CAPACITY = 1 << 19, HUGE_PAGE_BYTES = 2 << 20 };
+
+// Look-ups land all over the table, so small pages would cost a miss in the TLB each.
+static void prefer_huge_pages(void *bytes, size_t size)
+{
+    size_t skipped = -(uintptr_t)bytes % HUGE_PAGE_BYTES;
+    if (size >= skipped + HUGE_PAGE_BYTES)
+        madvise((char *)bytes + skipped, (size - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
+                MADV_HUGEPAGE);
+}
 
 void block_table_grow(struct block_table *table)
 {
     struct block_table old = *table;
     table->capacity = old.capacity ? old.capacity * 2 : FIRST_CAPACITY;
+    // Collisions cost mispredicted branches, so a table is sparse while its size does not matter.
+    table->count_limit = table->capacity / 8 * (table->capacity <= SMALL_CAPACITY ? 2 : 5);
     table->slots = memory_zeroed(table->capacity, sizeof *table->slots);
+    prefer_huge_pages(table->slots, table->capacity * sizeof *table->slots);
     // A checkpoint lists blocks in the order of a large table. Hashed alike, they would pile up in
     // the smaller tables that loading it passes through.
     table->seed = hash_word(table->capacity);

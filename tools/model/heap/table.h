@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "runtime/base/compiler.h"
 #include "runtime/base/hash.h"
 
 // 16 TiB, 2.3 years and 67 million stacks.
@@ -14,28 +15,32 @@ enum { LIVE_CELL_LOW_BITS = 20, LIVE_MAX_CELLS = 1 << 26 };
 
 struct live_block {
     uint64_t address;
-    uint64_t size : 44, cell_low : LIVE_CELL_LOW_BITS;
-    uint64_t time : 56, cell_high : 6, flagged : 1, used : 1;
+    union {
+        struct {
+            uint64_t size : 44, cell_low : LIVE_CELL_LOW_BITS;
+            uint64_t time : 56, cell_high : 6, flagged : 1, used : 1;
+        };
+        uint64_t words[2];
+    };
 };
 
 _Static_assert(sizeof(struct live_block) == 24, "memory grows with this");
 
 struct block_table {
     struct live_block *slots;
-    size_t count, capacity;
+    size_t count, capacity, count_limit;
     uint64_t seed;
 };
 
 static inline struct live_block live_block(uint64_t address, uint64_t size, uint32_t cell,
                                            uint64_t time)
 {
+    // Field by field, compilers assemble this in memory, and the load of it then stalls.
+    uint64_t high = UINT64_C(1) << 7 | cell >> LIVE_CELL_LOW_BITS;
     return (struct live_block){
         .address = address,
-        .size = size < LIVE_MAX_SIZE ? size : LIVE_MAX_SIZE,
-        .cell_low = cell,
-        .time = time,
-        .cell_high = cell >> LIVE_CELL_LOW_BITS,
-        .used = true,
+        .words = {LESSER(size, LIVE_MAX_SIZE) | (uint64_t)cell << 44,
+                  (time & LIVE_TIME_MASK) | high << 56},
     };
 }
 
@@ -77,7 +82,7 @@ static inline struct live_block *block_table_find(const struct block_table *tabl
 // Like block_table_slot, with room made. Whoever fills a vacant slot adds one to the count.
 static inline struct live_block *block_table_reserve(struct block_table *table, uint64_t address)
 {
-    if (table->count * 8 >= table->capacity * 5)
+    if (table->count >= table->count_limit)
         block_table_grow(table);
     return block_table_slot(table, address);
 }

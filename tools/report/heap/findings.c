@@ -14,7 +14,8 @@ enum {
     MOST_OF_A_KIND = 3,
     LEAST_TO_GROUP = 100, // Naming a stack takes time, so sites with fewer calls are passed over.
     LEAST_TEMPORARIES = 20000,
-    LEAST_TEMPORARIES_PER_SECOND = 10000,
+    LEAST_RATE_OF_CHURN = 100000,     // Temporaries a second.
+    LEAST_RATE_OF_MAIN_CHURN = 10000, // Where they are most of all allocations.
     LEAST_SMALL_GROWTHS = 1000,
     LEAST_KEPT_BYTES = 1 << 20,
     LEAST_GROWN_BYTES = 2048,
@@ -65,8 +66,9 @@ static bool judge_churn(const struct inquiry *inquiry, const struct caller *call
     double rate = caller->weight / inquiry->seconds;
     double share = caller->weight / (double)inquiry->summary->pools.items[0].figures.allocations;
     double doubt = (double)figures->allocations_error;
-    if (caller->weight - doubt < LEAST_TEMPORARIES || rate < LEAST_TEMPORARIES_PER_SECOND ||
-        share < 0.05 || figures->temporary_allocations < figures->allocations / 2)
+    double least_rate = share >= 0.5 ? LEAST_RATE_OF_MAIN_CHURN : LEAST_RATE_OF_CHURN;
+    if (caller->weight - doubt < LEAST_TEMPORARIES || rate < least_rate || share < 0.05 ||
+        figures->temporary_allocations < figures->allocations / 2)
         return false;
     finding->kind = "churn";
     finding->text =
