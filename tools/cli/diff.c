@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "tools/cli/framework/command.h"
 #include "tools/model/zones/frames.h"
 #include "tools/report/compare/comparison.h"
@@ -21,22 +19,14 @@ static const struct command_option options[] = {
     {0},
 };
 
-static enum report_format format_of_file(const char *path)
-{
-    const char *extension = strrchr(path, '.') ?: "";
-    if (strcmp(extension, ".html") == 0)
-        return FORMAT_HTML;
-    return strcmp(extension, ".svg") == 0 ? FORMAT_SVG : FORMAT_TEXT;
-}
-
 static bool is_given(struct timespan window)
 {
     return window.from || window.to;
 }
 
-static struct analysis *open_side(const struct invocation *call, struct report_options own,
-                                  enum flame_side side)
+static struct analysis *open_side(const struct invocation *call, enum flame_side side)
 {
+    struct report_options own = *call->options;
     if (is_given(windows[side]))
         own.timespan = windows[side];
     return analysis_open(call->operands[side == FLAME_NEW ? call->operand_count - 1 : 0], &own);
@@ -99,18 +89,16 @@ static int print_changes(struct analysis *sides[FLAME_SIDES])
 
 static int run(const struct invocation *call)
 {
-    struct report_options chosen = *call->options;
-    if (chosen.format == FORMAT_TEXT && chosen.output)
-        chosen.format = format_of_file(chosen.output);
-    bool is_picture = chosen.format == FORMAT_SVG || chosen.format == FORMAT_FOLDED;
+    const struct report_options *common = call->options;
+    bool is_picture = common->format == FORMAT_SVG || common->format == FORMAT_FOLDED;
     if (call->operand_count == 1 && !(is_given(windows[FLAME_OLD]) && is_given(windows[FLAME_NEW])))
         message_fail("diff needs two traces, or one with --old-timespan and --new-timespan");
-    if (chosen.has_metric && !is_picture)
+    if (common->has_metric && !is_picture)
         message_fail("--metric chooses what the flame graph shows; give -f svg or -f folded too");
     struct analysis *sides[FLAME_SIDES];
-    sides[FLAME_OLD] = open_side(call, chosen, FLAME_OLD);
-    sides[FLAME_NEW] = open_side(call, chosen, FLAME_NEW);
-    enum metric metric = chosen.has_metric ? chosen.metric : METRIC_ALLOCATED_BYTES;
+    sides[FLAME_OLD] = open_side(call, FLAME_OLD);
+    sides[FLAME_NEW] = open_side(call, FLAME_NEW);
+    enum metric metric = common->has_metric ? common->metric : METRIC_ALLOCATED_BYTES;
     int status = is_picture ? draw_flame_graph(sides, metric) : print_changes(sides);
     analysis_close(sides[FLAME_OLD]);
     analysis_close(sides[FLAME_NEW]);
