@@ -1,7 +1,6 @@
 #include "tools/report/zones/slowest_print.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "tools/report/locks/rows.h"
 #include "tools/report/output/table.h"
@@ -178,17 +177,6 @@ static void print_contents(struct report *report, const void *row, void *locks)
     print_waits(report, &instance->contents, locks);
 }
 
-static void print_text_lines(struct report *report, struct text text)
-{
-    while (text.length) {
-        const char *newline = memchr(text.bytes, '\n', text.length);
-        size_t length = newline ? (size_t)(newline - text.bytes) : text.length;
-        report_line(report, INDENT, STYLE_NAME, "%.*s", (int)length, text.bytes);
-        length += newline != NULL;
-        text = (struct text){text.bytes + length, text.length - length};
-    }
-}
-
 static void print_title(struct report *report, const struct instance_row *row, size_t rank)
 {
     const struct zone_instance *zone = &row->instance->zone;
@@ -202,7 +190,9 @@ static void print_title(struct report *report, const struct instance_row *row, s
     if (zone->fiber)
         report_line(report, INDENT, STYLE_PLAIN, "in the fiber %s, which was suspended for %s",
                     row->fiber ?: "[unnamed]", human_time(row->suspended_ns).text);
-    print_text_lines(report, row->text);
+    if (row->text.length)
+        report_paragraph(report, INDENT, STYLE_NAME, "%.*s", (int)row->text.length,
+                         row->text.bytes);
     if (zone->has_value)
         report_line(report, INDENT, STYLE_NAME, "value %" PRIu64, zone->value);
     if (row->stack)
