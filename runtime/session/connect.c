@@ -13,9 +13,11 @@
 #include "runtime/session/environment.h"
 #include "runtime/session/launch.h"
 #include "runtime/session/session.h"
+#include "runtime/wire/clock.h"
 #include "runtime/wire/handshake.h"
 
-enum { MAX_COMPLAINT_PARTS = 8 };
+enum { MAX_COMPLAINT_PARTS = 8, END_NAP_MS = 20 };
+#define END_LIMIT_NS UINT64_C(8000000000)
 
 // Static, because the first hook may run on a small stack.
 static struct hello hello = {.version = HANDSHAKE_VERSION};
@@ -168,4 +170,17 @@ void connect_share_session(void)
     char **extended = environment_copy(environ, SESSION_VARIABLE, session_entry);
     if (extended)
         environ = extended;
+}
+
+void connect_await_end(void)
+{
+    const struct session *session = session_has_collector() ? gate.session : NULL;
+    if (!session || !welcome.awaits_end || session->process != welcome.process)
+        return;
+    struct region_header *header = session->region.header;
+    uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + END_LIMIT_NS;
+    region_ring(&session->region);
+    while (header->control & CONTROL_RECORDING && !(header->drain_tid & FUTEX_OWNER_DIED) &&
+           clock_ns(CLOCK_MONOTONIC) < deadline)
+        futex_wait(&header->progress, header->progress, END_NAP_MS);
 }
