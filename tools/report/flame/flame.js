@@ -120,6 +120,8 @@
             part("details").textContent = frame.title;
         });
     }
+    // Deep stacks make a tall picture, of which the top is nearly empty.
+    if (window === window.top) frames[0]?.group.scrollIntoView({ block: "nearest" });
     part("search").addEventListener("click", askForSearch);
     part("reset").addEventListener("click", reset);
     window.addEventListener("keydown", (event) => {
