@@ -213,14 +213,16 @@ static NOINLINE const volatile uint64_t *take_frequent_events(struct transcoder 
                                                               const volatile uint64_t *end)
 {
     struct work work = begin_work(transcoder, stream);
-    const struct timebase timebase = transcoder->timebase;
-    const uint64_t cut = (uint64_t)transcoder->cut, floor = transcoder->floor;
+    const struct timebase *timebase = &transcoder->timebase;
+    const uint64_t origin = timebase->from.ticks << HEAD_ARGUMENT_SHIFT, floor = transcoder->floor;
+    const uint64_t from_units = timebase->from_units, units_per_tick = timebase->units_per_tick;
+    // Up to here the product fits one word.
+    const uint64_t cut = units_per_tick >> 32 ? 0 : LESSER((uint64_t)transcoder->cut, UINT32_MAX);
     for (end -= FREQUENT_MAX_FIELDS; words < end;) {
         __builtin_prefetch((const void *)(words + PREFETCH_WORDS));
-        uint64_t head = *words,
-                 offset = (uint64_t)timebase_offset(&timebase, head >> HEAD_ARGUMENT_SHIFT);
+        uint64_t head = *words, offset = (head - origin) >> HEAD_ARGUMENT_SHIFT;
         struct event event;
-        event.time = timebase_time(&timebase, offset);
+        event.time = from_units + (offset * units_per_tick >> 32);
         if (UNLIKELY(offset > cut) || UNLIKELY(event.time < floor))
             break;
         event.detail = (uint8_t)(head >> HEAD_DETAIL_SHIFT);

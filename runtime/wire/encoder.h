@@ -97,13 +97,15 @@ ALWAYS_INLINE void pen_put_head(struct pen *pen, unsigned type, uint8_t detail, 
     }
 }
 
-ALWAYS_INLINE void pen_put_address(struct pen *pen, unsigned class, uint64_t address)
+ALWAYS_INLINE void pen_put_address(struct pen *pen, unsigned type, uint64_t previous,
+                                   uint64_t address)
 {
     unsigned slot = address_slot(address);
-    if (pen->history->recent[slot] == address) {
+    if (LIKELY(pen->history->recent[slot] == address)) {
         pen_put_byte(pen, COLUMN_SLOT, slot);
         return;
     }
+    unsigned class = address_class(type, previous);
     uint64_t distance = address - pen->history->missed[class];
     pen->history->recent[slot] = pen->history->missed[class] = address;
     pen_put_byte(pen, COLUMN_SLOT, SLOT_MISS);
@@ -115,7 +117,7 @@ ALWAYS_INLINE void pen_put_field(struct pen *pen, unsigned type, enum field_kind
                                  uint64_t value, uint64_t previous)
 {
     if (kind == FIELD_ADDRESS)
-        pen_put_address(pen, address_class(type, previous), value);
+        pen_put_address(pen, type, previous, value);
     else if (kind == FIELD_NUMBER)
         pen_put_number(pen, COLUMN_NUMBER, value);
     else if (kind == FIELD_SIGNED)

@@ -6,7 +6,11 @@
 #include <stdbool.h>
 #include <stdlib.h>
 
-#define FRAME __attribute__((noinline, noipa))
+#if defined(__clang__)
+#define FRAME __attribute__((noinline))
+#else
+#define FRAME __attribute__((noipa))
+#endif
 
 enum { ROUNDS = 3000, DEEP = 100 };
 
@@ -105,7 +109,7 @@ FRAME static void *work(void *unused)
 int main(void)
 {
     pthread_t thread;
-    signal(SIGUSR1, handler);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler}, NULL);
     work(NULL);
     return pthread_create(&thread, NULL, work, NULL) || pthread_join(thread, NULL);
 }
