@@ -229,6 +229,27 @@ START_TEST(threads_that_come_and_go_take_bounded_memory)
     heap_script_destroy(&script);
 }
 
+START_TEST(processes_that_come_and_go_take_bounded_memory_and_stay_in_the_totals)
+{
+    enum { PROCESSES = 6 * MODEL_ENDED_PROCESSES - 1 };
+    struct heap_script script = heap_script_create(NULL, 0);
+    model_forget_old_processes(script.model);
+    for (uint32_t process = 1; process <= PROCESSES; process++) {
+        heap_script_spawn(&script, process, ORIGIN_FORK);
+        PLAY(&script, 1, ALLOC, 0, 1, 10, 0x100);
+        PLAY(&script, 1, MAP, MAPPING_ANONYMOUS, 2, PAGE, PAGE);
+        PLAY(&script, 0, RESIDENT, 0, MIB);
+        PLAY(&script, 0, PROCESS_END, ENDING_EXITED, 0);
+    }
+    heap_script_reload(&script, NULL);
+    heap_script_finish(&script);
+    ck_assert_uint_le(script.model->processes.count, 2 * MODEL_ENDED_PROCESSES);
+    ck_assert_uint_eq(script.summary->processes.count, script.model->processes.count);
+    ck_assert_uint_eq(script.model->notices.count, 1);
+    ck_assert_uint_eq(TOTALS(script).figures.leaked_bytes, 10 * PROCESSES);
+    heap_script_destroy(&script);
+}
+
 START_TEST(a_module_replaces_what_it_overlaps_and_is_inherited)
 {
     struct heap_script script = heap_script_start(ORIGIN_EXEC);
@@ -275,6 +296,7 @@ UNIT_SUITE(heap)
     tcase_add_test(tests, a_fixed_mapping_inside_a_reservation_counts_once);
     tcase_add_loop_test(tests, resident_size_is_shared_out_with_nothing_left_over, 0, 2);
     tcase_add_loop_test(tests, threads_that_come_and_go_take_bounded_memory, 0, 2);
+    tcase_add_test(tests, processes_that_come_and_go_take_bounded_memory_and_stay_in_the_totals);
     tcase_add_test(tests, a_module_replaces_what_it_overlaps_and_is_inherited);
     tcase_add_test(tests, a_pid_filter_keeps_that_process_in_a_checkpoint);
 }

@@ -34,7 +34,7 @@ enum part_id {
     PART_LIMIT = 24,
 };
 
-enum { MODEL_ENDED_THREADS = 4096 };
+enum { MODEL_ENDED_THREADS = 4096, MODEL_ENDED_PROCESSES = 1024 };
 
 // State follows every event; only what passes the filter is counted.
 struct model_filter {
@@ -97,6 +97,9 @@ struct model_part {
     // The core is about to free this thread, or the model: drop every pointer to it. Of the threads
     // that have ended, only the last MODEL_ENDED_THREADS are kept.
     void (*forget_thread)(void *state, struct model_thread *thread);
+    // The core is about to free this process, or the model: free the part's own in it, and clear
+    // that pointer. A process stays for as long as any part has one.
+    void (*forget_process)(void *state, struct model_process *process);
     // No more events: close what is still open at model->now.
     void (*finish)(void *state);
     // A checkpoint: `save` calls model_save_record any number of times, and `load` gets each
@@ -127,6 +130,11 @@ struct model {
 struct model *model_create(const struct catalog *catalog, const struct recording_info *info,
                            const struct model_filter *filter);
 void model_destroy(struct model *model);
+
+// For a model that runs without end. Of the processes that have ended it keeps the last
+// MODEL_ENDED_PROCESSES or up to twice as many, and those with plots, fibers, GPU spans or
+// application info. Totals lose nothing. Only before the first event.
+void model_forget_old_processes(struct model *model);
 
 // Returns the part's state, creating it on the first call. Only before the first event.
 void *model_attach(struct model *model, const struct model_part *part);

@@ -133,7 +133,8 @@ static void load_process(struct model *model, struct cursor *record)
     process->allocator = load_at_most(record, ALLOCATOR_UNHOOKED);
     process->thread_count = cursor_number(record);
     process->dropped_events = cursor_number(record);
-    process->ended = core_process(process)->closed = flags & SAVED_ENDED;
+    process->ended = flags & SAVED_ENDED;
+    core_process(process)->closed = process->ended ? ++model->core->closed_processes : 0;
     process->history_is_whole = flags & SAVED_WHOLE && !model->gaps;
     core_process(process)->called_exit = flags & SAVED_CALLED_EXIT;
     if (flags & SAVED_STARTED)

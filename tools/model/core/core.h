@@ -23,7 +23,8 @@ struct core_process {
     ARRAY(struct mapped_module) modules; // By address, without overlaps.
     struct core_thread *first_thread;
     bool called_exit;
-    bool closed; // The parts have been told of its end.
+    bool pinned;     // A part may point to it for good.
+    uint64_t closed; // Its place among those whose end the parts have been told of, or 0.
 };
 
 struct core_thread {
@@ -31,7 +32,7 @@ struct core_thread {
     struct core_thread *previous, *next; // In its process.
     size_t index;                        // In the model's list.
     bool named_by_api;
-    bool retired; // In the queue of those that will be forgotten.
+    struct core_thread **retired; // Its place in the queue of those that will be forgotten.
 };
 
 struct model_core {
@@ -50,6 +51,8 @@ struct model_core {
     size_t attached_count;
 
     struct core_process recording;
+    uint64_t closed_processes;
+    bool forgets_processes;
     struct map processes; // By id.
     struct map threads;   // By process and tid.
     struct core_thread *retired[MODEL_ENDED_THREADS];
@@ -82,15 +85,20 @@ void core_add_notice(struct model *model, struct text text);
 // processes.c
 void processes_subscribe(struct model *model);
 void processes_destroy(struct model *model);
+void process_free(struct model_process *process);
 void process_describe(struct model *model, struct model_process *process, uint32_t pid,
                       uint32_t parent, struct text command);
 // Ends the process for the parts, after the handlers of its PROCESS_END.
 void process_close(struct model *model, struct model_process *process);
 void process_map_module(struct model_process *process, struct mapped_module module);
 
+// forgetting.c
+void processes_forget_old(struct model *model);
+
 // threads.c
 void threads_subscribe(struct model *model);
 void threads_destroy(struct model *model);
+void threads_forget(struct model *model, struct core_process *process);
 void thread_select(const struct model *model, struct model_thread *thread);
 void thread_rename(const struct model *model, struct model_thread *thread, struct text name,
                    bool by_api);

@@ -73,6 +73,9 @@ void model_destroy(struct model *model)
         return;
     struct model_core *core = model->core;
     threads_destroy(model);
+    ARRAY_FOR_EACH (process, &model->processes)
+        CALL_PARTS(model, forget_process, *process)
+    CALL_PARTS(model, forget_process, &core->recording.public)
     for (size_t i = core->attached_count; i-- > 0;)
         core->parts[core->attached[i]]->destroy(core->states[core->attached[i]]);
     processes_destroy(model);

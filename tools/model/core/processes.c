@@ -26,13 +26,17 @@ struct model_process *model_process(struct model *model, uint32_t id)
     return process;
 }
 
+void process_free(struct model_process *process)
+{
+    free((char *)process->command.bytes);
+    ARRAY_FREE(&core_process(process)->modules);
+    free(process);
+}
+
 void processes_destroy(struct model *model)
 {
-    ARRAY_FOR_EACH (process, &model->processes) {
-        free((char *)(*process)->command.bytes);
-        ARRAY_FREE(&core_process(*process)->modules);
-        free(*process);
-    }
+    ARRAY_FOR_EACH (process, &model->processes)
+        process_free(*process);
     ARRAY_FREE(&model->processes);
     ARRAY_FREE(&model->core->recording.modules);
     map_free(&model->core->processes);
@@ -108,7 +112,7 @@ void process_close(struct model *model, struct model_process *process)
     struct core_process *own = core_process(process);
     if (!process->ended || own->closed)
         return;
-    own->closed = true;
+    own->closed = ++model->core->closed_processes;
     CALL_PARTS(model, end_process, process)
     // Ending one thread may free another, so the list is not walked while they are being ended.
     ARRAY(struct model_thread *) running = {0};
@@ -118,6 +122,7 @@ void process_close(struct model *model, struct model_process *process)
     ARRAY_FOR_EACH (thread, &running)
         thread_end(model, *thread, process->end_time);
     ARRAY_FREE(&running);
+    processes_forget_old(model);
 }
 
 // The first module that ends after the address.

@@ -82,6 +82,8 @@ static void forget(struct model *model, struct core_thread *thread)
 {
     CALL_PARTS(model, forget_thread, &thread->public)
     thread_unlist(model, &thread->public);
+    if (thread->retired && *thread->retired == thread)
+        *thread->retired = NULL;
     if (thread->next)
         thread->next->previous = thread->previous;
     if (thread->previous)
@@ -102,7 +104,7 @@ void thread_end(struct model *model, struct model_thread *thread, uint64_t time)
     struct model_core *core = model->core;
     if (core_thread(thread)->retired)
         return;
-    core_thread(thread)->retired = true;
+    core_thread(thread)->retired = &core->retired[core->next_retired];
     thread->ended = true;
     thread->end_time = time;
     struct core_thread *oldest = core->retired[core->next_retired];
@@ -112,7 +114,7 @@ void thread_end(struct model *model, struct model_thread *thread, uint64_t time)
         forget(model, oldest);
 }
 
-static void forget_all(struct model *model, struct core_process *process)
+void threads_forget(struct model *model, struct core_process *process)
 {
     for (struct core_thread *thread = process->first_thread, *next; thread; thread = next) {
         next = thread->next;
@@ -123,8 +125,8 @@ static void forget_all(struct model *model, struct core_process *process)
 void threads_destroy(struct model *model)
 {
     ARRAY_FOR_EACH (process, &model->processes)
-        forget_all(model, core_process(*process));
-    forget_all(model, &model->core->recording);
+        threads_forget(model, core_process(*process));
+    threads_forget(model, &model->core->recording);
     ARRAY_FREE(&model->threads);
     map_free(&model->core->threads);
 }

@@ -325,7 +325,9 @@ static void load_total(struct heap *heap, struct fields *fields, uint64_t kind)
         ledger_add_site(&heap->ended, &site, &heap->timeline);
         series_free(&site.live);
     } else if (kind == SAVED_PROCESS) {
-        process_fields(fields, ARRAY_ADD(&heap->ended.processes));
+        struct heap_process process = {0};
+        process_fields(fields, &process);
+        ledger_take_process(&heap->ended, process);
     } else if (kind == SAVED_ERROR) {
         struct heap_error error = {0};
         error_fields(fields, heap, &error);

@@ -112,6 +112,12 @@ static void forget_thread(void *state, struct model_thread *thread)
     free(thread->parts[PART_HEAP]);
 }
 
+static void forget_process(void *state, struct model_process *process)
+{
+    struct heap *heap = state;
+    ledger_remove_process(&heap->ended, process->id);
+}
+
 static void finish(void *state)
 {
     struct heap *heap = state;
@@ -127,6 +133,7 @@ const struct model_part heap_part = {
     .open_window = open_window,
     .end_process = end_process,
     .forget_thread = forget_thread,
+    .forget_process = forget_process,
     .finish = finish,
     .save = heap_save,
     .load = heap_load,

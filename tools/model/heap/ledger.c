@@ -68,6 +68,27 @@ static void add_live_blocks(struct ledger *ledger, const struct heap *heap,
     }
 }
 
+void ledger_remove_process(struct ledger *ledger, uint32_t id)
+{
+    uint64_t number = map_remove(&ledger->process_numbers, id);
+    if (!number)
+        return;
+    struct heap_process *process = &ledger->processes.items[number - 1];
+    series_free(&process->live);
+    series_free(&process->footprint);
+    *process = ledger->processes.items[--ledger->processes.count];
+    if (number <= ledger->processes.count)
+        map_put(&ledger->process_numbers, process->process, number);
+}
+
+struct heap_process *ledger_take_process(struct ledger *ledger, struct heap_process process)
+{
+    ledger_remove_process(ledger, process.process);
+    *ARRAY_ADD(&ledger->processes) = process;
+    map_put(&ledger->process_numbers, process.process, ledger->processes.count);
+    return &ledger->processes.items[ledger->processes.count - 1];
+}
+
 void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct arena *arena)
 {
     double allocations = 0, bytes = 0;
@@ -80,23 +101,23 @@ void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct are
     }
     add_live_blocks(ledger, heap, arena);
     if (arena->pool->index == 0 && arena->process->selected)
-        *ARRAY_ADD(&ledger->processes) = (struct heap_process){
-            .process = arena->process->id,
-            .allocations = whole_number(allocations),
-            .allocated_bytes = whole_number(bytes),
-            .peak_bytes = arena->peak_bytes,
-            .peak_time = arena->peak_time,
-            .live_bytes = arena->live.value,
-            .live = gauge_history(&arena->live, &heap->timeline),
-            .footprint = gauge_history(&arena->footprint, &heap->timeline),
-        };
+        ledger_take_process(ledger,
+                            (struct heap_process){
+                                .process = arena->process->id,
+                                .allocations = whole_number(allocations),
+                                .allocated_bytes = whole_number(bytes),
+                                .peak_bytes = arena->peak_bytes,
+                                .peak_time = arena->peak_time,
+                                .live_bytes = arena->live.value,
+                                .live = gauge_history(&arena->live, &heap->timeline),
+                                .footprint = gauge_history(&arena->footprint, &heap->timeline),
+                            });
 }
 
 void ledger_add_process(struct ledger *ledger, const struct heap_process *process,
                         const struct timeline *timeline)
 {
-    struct heap_process *copy = ARRAY_ADD(&ledger->processes);
-    *copy = *process;
+    struct heap_process *copy = ledger_take_process(ledger, *process);
     copy->live = copy->footprint = (struct series){0};
     series_add(&copy->live, &process->live, timeline);
     series_add(&copy->footprint, &process->footprint, timeline);
@@ -113,4 +134,5 @@ void ledger_free(struct ledger *ledger)
     ARRAY_FREE(&ledger->sites);
     ARRAY_FREE(&ledger->processes);
     map_free(&ledger->site_numbers);
+    map_free(&ledger->process_numbers);
 }

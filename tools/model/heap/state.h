@@ -88,6 +88,7 @@ struct ledger {
     ARRAY(struct site) sites;
     struct map site_numbers; // By pool and stack.
     ARRAY(struct heap_process) processes;
+    struct map process_numbers; // By id.
 };
 
 enum resize_state { RESIZE_NONE, RESIZE_OF_BLOCK, RESIZE_OF_UNKNOWN };
@@ -188,8 +189,11 @@ void ledger_add_site(struct ledger *ledger, const struct site *site,
                      const struct timeline *timeline);
 // Where the process has ended, its sites' live bytes drop to 0.
 void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct arena *arena);
+// The first takes over the series, and the second copies them.
+struct heap_process *ledger_take_process(struct ledger *ledger, struct heap_process process);
 void ledger_add_process(struct ledger *ledger, const struct heap_process *process,
                         const struct timeline *timeline);
+void ledger_remove_process(struct ledger *ledger, uint32_t id);
 void ledger_free(struct ledger *ledger);
 
 // prefetch.c

@@ -31,15 +31,12 @@ struct mappings_state {
     struct model *model;
     struct timeline timeline;
     struct map site_numbers;
-    ARRAY(struct address_space *) spaces;
 };
 
-static struct address_space *space_of(struct mappings *mappings, struct model_process *process)
+static struct address_space *space_of(struct model_process *process)
 {
-    if (!process->parts[PART_MAPPINGS]) {
+    if (!process->parts[PART_MAPPINGS])
         process->parts[PART_MAPPINGS] = memory_zeroed(1, sizeof(struct address_space));
-        *ARRAY_ADD(&mappings->state->spaces) = process->parts[PART_MAPPINGS];
-    }
     return process->parts[PART_MAPPINGS];
 }
 
@@ -119,7 +116,7 @@ static void replace(struct mappings *mappings, struct address_space *space, uint
 
 static void map(struct mappings *mappings, struct model_thread *thread, struct range range)
 {
-    struct address_space *space = space_of(mappings, thread->process);
+    struct address_space *space = space_of(thread->process);
     if (range.start >= range.end)
         return;
     range.selected = thread->selected && thread->in_zone;
@@ -136,7 +133,7 @@ static void unmap(struct mappings *mappings, struct model_thread *thread, uint64
                   uint64_t length)
 {
     if (start < start + length)
-        replace(mappings, space_of(mappings, thread->process), start, start + length, NULL);
+        replace(mappings, space_of(thread->process), start, start + length, NULL);
 }
 
 static void on_map(void *state, struct model_thread *thread, const struct event *event)
@@ -155,7 +152,7 @@ static void on_unmap(void *state, struct model_thread *thread, const struct even
 
 static void on_remap(void *state, struct model_thread *thread, const struct event *event)
 {
-    const struct address_space *space = space_of(state, thread->process);
+    const struct address_space *space = space_of(thread->process);
     size_t old = first_below(space, event->remap.old_address + 1);
     bool known =
         old < space->ranges.count && space->ranges.items[old].end > event->remap.old_address;
@@ -183,12 +180,6 @@ static void *create(struct model *model)
 static void destroy(void *state)
 {
     struct mappings *mappings = state;
-    ARRAY_FOR_EACH (space, &mappings->state->spaces) {
-        ARRAY_FREE(&(*space)->ranges);
-        series_free(&(*space)->anonymous.history);
-        free(*space);
-    }
-    ARRAY_FREE(&mappings->state->spaces);
     ARRAY_FREE(&mappings->sites);
     map_free(&mappings->state->site_numbers);
     free(mappings->state);
@@ -200,8 +191,9 @@ static void open_window(void *state)
     struct mappings *mappings = state;
     uint64_t now = mappings->state->model->now;
     mappings->state->timeline = timeline_from(now);
-    ARRAY_FOR_EACH (space, &mappings->state->spaces)
-        gauge_restart(&(*space)->anonymous, now);
+    ARRAY_FOR_EACH (process, &mappings->state->model->processes)
+        if ((*process)->parts[PART_MAPPINGS])
+            gauge_restart(&space_of(*process)->anonymous, now);
     ARRAY_FOR_EACH (site, &mappings->sites) {
         site->count = site->mapped_bytes = 0;
         site->peak_bytes = site->live_bytes = site->current_bytes;
@@ -217,6 +209,18 @@ static void end_process(void *state, struct model_process *process)
         if (range->selected)
             site_of(state, range->stack, range->flags)->current_bytes -= range->end - range->start;
     ARRAY_FREE(&space->ranges);
+}
+
+static void forget_process(void *state, struct model_process *process)
+{
+    struct address_space *space = process->parts[PART_MAPPINGS];
+    (void)state;
+    if (!space)
+        return;
+    ARRAY_FREE(&space->ranges);
+    series_free(&space->anonymous.history);
+    free(space);
+    process->parts[PART_MAPPINGS] = NULL;
 }
 
 static void site_fields(struct fields *fields, struct mapping_site *site)
@@ -277,7 +281,7 @@ static void load_range(struct mappings *mappings, struct fields *fields,
                        struct model_process *process)
 {
     const struct model_filter *filter = &fields->model->filter;
-    struct address_space *space = space_of(mappings, process);
+    struct address_space *space = space_of(process);
     struct range range = {.selected = process->selected && !filter->thread && !filter->zone};
     range_fields(fields, &range);
     size_t count = space->ranges.count;
@@ -300,7 +304,7 @@ static void load(void *state, struct cursor *record)
     } else if (kind == SAVED_SPACE || kind == SAVED_RANGE) {
         struct model_process *process = model_process(model, (uint32_t)cursor_number(record));
         if (kind == SAVED_SPACE)
-            fields_gauge(&fields, &space_of(mappings, process)->anonymous);
+            fields_gauge(&fields, &space_of(process)->anonymous);
         else
             load_range(mappings, &fields, process);
     }
@@ -312,6 +316,7 @@ const struct model_part mappings_part = {
     .destroy = destroy,
     .open_window = open_window,
     .end_process = end_process,
+    .forget_process = forget_process,
     .save = save,
     .load = load,
 };

@@ -18,7 +18,6 @@ struct readings {
 struct resident {
     struct model *model;
     struct timeline timeline;
-    ARRAY(struct readings *) all;
 };
 
 static uint64_t excess(uint64_t amount, uint64_t over)
@@ -26,12 +25,10 @@ static uint64_t excess(uint64_t amount, uint64_t over)
     return amount > over ? amount - over : 0;
 }
 
-static struct readings *readings_of(struct resident *resident, struct model_process *process)
+static struct readings *readings_of(struct model_process *process)
 {
-    if (!process->parts[PART_RESIDENT]) {
+    if (!process->parts[PART_RESIDENT])
         process->parts[PART_RESIDENT] = memory_zeroed(1, sizeof(struct readings));
-        *ARRAY_ADD(&resident->all) = process->parts[PART_RESIDENT];
-    }
     return process->parts[PART_RESIDENT];
 }
 
@@ -53,7 +50,7 @@ static void note_peak(struct readings *readings, uint64_t now)
 static void on_resident(void *state, struct model_thread *thread, const struct event *event)
 {
     struct resident *resident = state;
-    struct readings *readings = readings_of(resident, thread->process);
+    struct readings *readings = readings_of(thread->process);
     uint64_t backed = event->resident.file + event->resident.shared;
     uint64_t recorder = event->resident.recorder;
     set(resident, readings, FILE_BACKED, excess(backed, recorder));
@@ -63,7 +60,7 @@ static void on_resident(void *state, struct model_thread *thread, const struct e
 
 static void on_allocator_stats(void *state, struct model_thread *thread, const struct event *event)
 {
-    struct readings *readings = readings_of(state, thread->process);
+    struct readings *readings = readings_of(thread->process);
     set(state, readings, ALLOCATED, event->allocator_stats.allocated);
     set(state, readings, ACTIVE, event->allocator_stats.active);
     set(state, readings, ALLOCATOR_RESIDENT, event->allocator_stats.resident);
@@ -82,16 +79,14 @@ static void *create(struct model *model)
     return resident;
 }
 
-static void destroy(void *state)
+static void forget_process(void *state, struct model_process *process)
 {
-    struct resident *resident = state;
-    ARRAY_FOR_EACH (readings, &resident->all) {
-        for (unsigned reading = 0; reading < READINGS; reading++)
-            series_free(&(*readings)->gauges[reading].history);
-        free(*readings);
-    }
-    ARRAY_FREE(&resident->all);
-    free(resident);
+    struct readings *readings = process->parts[PART_RESIDENT];
+    (void)state;
+    for (unsigned reading = 0; readings && reading < READINGS; reading++)
+        series_free(&readings->gauges[reading].history);
+    free(readings);
+    process->parts[PART_RESIDENT] = NULL;
 }
 
 static void open_window(void *state)
@@ -99,11 +94,14 @@ static void open_window(void *state)
     struct resident *resident = state;
     uint64_t now = resident->model->now;
     resident->timeline = timeline_from(now);
-    ARRAY_FOR_EACH (readings, &resident->all) {
+    ARRAY_FOR_EACH (process, &resident->model->processes) {
+        struct readings *readings = (*process)->parts[PART_RESIDENT];
+        if (!readings)
+            continue;
         for (unsigned reading = 0; reading < READINGS; reading++)
-            gauge_restart(&(*readings)->gauges[reading], now);
-        (*readings)->peak_bytes = 0;
-        note_peak(*readings, now);
+            gauge_restart(&readings->gauges[reading], now);
+        readings->peak_bytes = 0;
+        note_peak(readings, now);
     }
 }
 
@@ -134,15 +132,15 @@ static void load(void *state, struct cursor *record)
 {
     struct resident *resident = state;
     struct model_process *process = model_process(resident->model, (uint32_t)cursor_number(record));
-    readings_fields(&(struct fields){.model = resident->model, .in = record},
-                    readings_of(resident, process));
+    readings_fields(&(struct fields){.model = resident->model, .in = record}, readings_of(process));
 }
 
 const struct model_part resident_part = {
     .id = PART_RESIDENT,
     .create = create,
-    .destroy = destroy,
+    .destroy = free,
     .open_window = open_window,
+    .forget_process = forget_process,
     .save = save,
     .load = load,
 };

@@ -18,7 +18,8 @@ enum {
     LEAST_RATE_OF_MAIN_CHURN = 10000, // Where they are most of all allocations.
     LEAST_SMALL_GROWTHS = 1000,
     LEAST_KEPT_BYTES = 1 << 20,
-    LEAST_GROWN_BYTES = 2048,
+    LEAST_GROWN_BYTES = 32 << 10,
+    LEAST_GROWN_BLOCKS = 500,
     LEAST_GROWN_ALLOCATIONS = 20,
     LEAST_WASTED_BYTES = 8 << 20,
     MOST_WASTE_PER_LIVE_BYTE = 500,
@@ -65,10 +66,12 @@ static bool judge_churn(const struct inquiry *inquiry, const struct caller *call
     const struct heap_figures *figures = &caller->figures;
     double rate = caller->weight / inquiry->seconds;
     double share = caller->weight / (double)inquiry->summary->pools.items[0].figures.allocations;
-    double doubt = (double)figures->allocations_error;
+    // In light mode, the low end of the estimate has to pass.
+    double surely =
+        1 - (double)figures->allocations_error / (double)GREATER(figures->allocations, 1);
     double least_rate = share >= 0.5 ? LEAST_RATE_OF_MAIN_CHURN : LEAST_RATE_OF_CHURN;
-    if (caller->weight - doubt < LEAST_TEMPORARIES || rate < least_rate || share < 0.05 ||
-        figures->temporary_allocations < figures->allocations / 2)
+    if (caller->weight * surely < LEAST_TEMPORARIES || rate * surely < least_rate ||
+        share * surely < 0.1 || figures->temporary_allocations < figures->allocations / 2)
         return false;
     finding->kind = "churn";
     finding->text =
@@ -127,7 +130,10 @@ static bool judge_growth(const struct inquiry *inquiry, const struct caller *cal
                          struct finding *finding)
 {
     const struct heap_figures *figures = &caller->figures;
-    if (figures->leaked_bytes < LEAST_GROWN_BYTES + figures->leaked_bytes_error ||
+    // Less than this is as likely to be a short list that has not reached its cap.
+    bool has_weight = figures->leaked_bytes >= LEAST_GROWN_BYTES ||
+                      figures->leaked_allocations >= LEAST_GROWN_BLOCKS;
+    if (!has_weight || figures->leaked_bytes <= figures->leaked_bytes_error ||
         figures->allocations < LEAST_GROWN_ALLOCATIONS)
         return false;
     finding->kind = "steady_growth";
