@@ -35,7 +35,8 @@ static void warn_about(struct sources *sources, uint64_t id, const struct binary
         warn(sources, files->debug.path,
              "has debug information that is damaged or lacks its dwz supplement");
     if (sources->search.download_problem)
-        warn(sources, "No debug files come from DEBUGINFOD_URLS:", sources->search.download_problem);
+        warn(sources,
+             "No debug files come from DEBUGINFOD_URLS:", sources->search.download_problem);
 }
 
 // NULL for an unknown module, and for holdup's own.

@@ -9,7 +9,7 @@ struct sources {
     const struct catalog *catalog;
     struct search search;
     struct stored_names stored;
-    struct map binaries; // By module.
+    struct map binaries;         // By module.
     struct map unread_perf_maps; // From a pid to the last real time at which it may be written.
     struct ranges generated_code;
     source_chain found;

@@ -40,7 +40,8 @@ struct dwarf_index *dwarf_index_create(Dwarf *dwarf, struct name_pool *pool)
     index->names.pool = pool;
     Dwarf_Die entry;
     uint8_t type;
-    for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0;)
+    for (Dwarf_CU *unit = NULL;
+         dwarf_get_units(dwarf, unit, &unit, NULL, &type, &entry, NULL) == 0;)
         if (type == DW_UT_compile || type == DW_UT_skeleton)
             ARRAY_ADD(&index->units)->entry = entry;
     ARRAY_FOR_EACH (unit, &index->units)

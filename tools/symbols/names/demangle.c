@@ -78,8 +78,8 @@ const char *demangle(struct name_pool *pool, const char *symbol)
 static void remove_suffixes(char *symbol)
 {
     static const char *const clones[] = {
-        ".cold", ".part.", ".isra.", ".constprop.", ".lto_priv.", ".llvm.", ".localalias",
-        ".__uniq.",
+        ".cold",      ".part.", ".isra.",      ".constprop.",
+        ".lto_priv.", ".llvm.", ".localalias", ".__uniq.",
     };
     *strchrnul(symbol, '@') = '\0';
     for (size_t index = 0; index < COUNT_OF(clones); index++) {

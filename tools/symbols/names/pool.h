@@ -1,4 +1,5 @@
-// Keeps one copy of each string, so that equal strings have equal addresses. A zeroed pool is empty.
+// Keeps one copy of each string, so that equal strings have equal addresses. A zeroed pool is
+// empty.
 #pragma once
 
 #include "runtime/base/buffer.h"

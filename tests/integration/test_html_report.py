@@ -1,0 +1,252 @@
+"""The HTML page, as a browser shows it."""
+
+import json
+import re
+
+import pytest
+from browser import chromium
+from harness import Trace, build, holdup, record, scratch
+from selenium.webdriver.common.keys import Keys
+
+MARKUP = "</script><img src=x onerror=alert(1)><!--\"';"
+HOSTILE = MARKUP.encode() + b"\n\x1b[2J\xff"
+SPELLED_OUT = MARKUP + r"\n\x1b[2J\xff"
+SITES = "[aria-label=Sites]"
+GUTTER = 160
+BOX_HEIGHT = 20
+
+
+@pytest.fixture(scope="module")
+def one_browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(one_browser):
+    yield one_browser
+    one_browser.check_console()
+
+
+def page_of(trace, *options):
+    page = scratch() / "page.html"
+    holdup("report", trace, "-o", page, *options)
+    return page
+
+
+def data_of(page):
+    return json.loads(re.search('<script id="data".*?>(.*?)</script>', page.read_text())[1])
+
+
+def visit_every_view(browser):
+    """Returns the text of each view, by its tab."""
+    texts = {}
+    for tab in [link.text for link in browser.all("nav a")]:
+        browser.click(tab, within="nav")
+        texts[tab] = browser.text()
+        assert not re.search(r"\b(undefined|NaN|null|Infinity)\b", texts[tab])
+    return texts
+
+
+def column(browser, within, field):
+    return browser.values(f"{within} td[data-field={field}]")
+
+
+@pytest.fixture(scope="module")
+def sample():
+    trace = record(build("report_sample.c"), status=3)
+    trace.page = page_of(trace)
+    return trace
+
+
+def test_the_totals_equal_the_summary(browser, sample):
+    summary = sample.json("summary")
+    browser.open(sample.page)
+    fields = [tile.get_attribute("data-field") for tile in browser.all(".tiles [data-field]")]
+    assert len(fields) == 6
+    for field, shown in zip(fields, browser.values(".tiles [data-field]")):
+        group, _, name = field.rpartition(".")
+        assert shown == (summary[group] if group else summary)[name]
+    assert browser.text("[data-field='heap.leaked_bytes']") == "20.5 KiB"
+
+
+@pytest.mark.parametrize("view, within, key, fields", [
+    ("heap", SITES, "sites", ["allocations", "allocated_bytes", "peak_bytes", "leaked_bytes"]),
+    ("locks", "[aria-label=Locks]", "locks", ["wait_ns", "hold_ns", "acquisitions"]),
+    ("zones", "[aria-label=Zones]", "zones", ["count", "total_ns", "self_ns", "p99_ns"]),
+    ("frames", "[aria-label^=Frames]", "sets", ["count", "over_budget", "p50_ns"]),
+])
+def test_tables_equal_the_json_reports(browser, sample, view, within, key, fields):
+    rows = sample.json(view, "--top", "0")[key]
+    assert rows
+    browser.open(sample.page, view)
+    shown = zip(*(column(browser, within, field) for field in fields))
+    assert sorted(shown) == sorted(tuple(row[field] for field in fields) for row in rows)
+
+
+def test_histograms_count_everything(browser, sample):
+    def bars(within):
+        return sum(int(bar.get_attribute("data-count")) for bar in browser.all(f"{within} svg g"))
+
+    heap = sample.json("summary")["heap"]
+    browser.open(sample.page, "heap")
+    assert bars("[aria-label='Allocations by size']") == heap["allocations"]
+    assert bars("[aria-label='Freed blocks by lifetime']") == heap["frees"]
+    browser.open(sample.page, "zones/request")
+    assert bars("[aria-label='Chosen zone']") == 1
+
+
+def test_sites_sort_filter_and_follow_the_keyboard(browser, sample):
+    def chosen():
+        return browser.text("[aria-label='Call stack'] .caller span")
+
+    browser.open(sample.page)
+    browser.press("nav a", "3")
+    assert chosen() == "churn"
+    browser.press(f"{SITES} tbody tr", Keys.ARROW_DOWN)
+    assert chosen() == "leak"
+    browser.click("Leaked", within=SITES)
+    assert column(browser, SITES, "leaked_bytes")[0] == 21000
+    browser.click("Leaked", within=SITES)
+    assert column(browser, SITES, "leaked_bytes")[-1] == 21000
+    browser.press(f"{SITES} input", "churn")
+    assert column(browser, SITES, "allocations") == [1000]
+
+
+def test_clicking_a_wait_shows_who_held_the_lock(browser, sample):
+    def click_lane(distance_from_bottom):
+        size = browser.one("canvas").size
+        browser.click_at("canvas", (GUTTER + size["width"]) / 2,
+                         size["height"] - distance_from_bottom)
+
+    browser.open(sample.page, "timeline/table_lock")
+    lanes = [lane["name"] for lane in data_of(sample.page)["timeline"]["lanes"]]
+    assert lanes[-1] == "waiter"
+    click_lane(58)
+    assert browser.text(".details h3").startswith("Held table_lock for")
+    click_lane(14)
+    assert browser.text(".details h3").startswith("Waited")
+    assert browser.text("[data-side=waiter] .caller span") == "wait_for_table"
+    assert browser.text("[data-side=holders] .caller span") == "hold_table"
+    assert "worker 7" in browser.text("[data-side=holders] h4")
+
+
+def test_the_timeline_pans_and_zooms(browser, sample):
+    browser.open(sample.page, "timeline")
+    ranges = [browser.text(".toolbar output")]
+    for key in "+", Keys.ARROW_RIGHT, "0":
+        browser.press("canvas", key)
+        ranges.append(browser.text(".toolbar output"))
+    whole, zoomed, panned, restored = (text.split(" (") for text in ranges)
+    assert zoomed[1] != whole[1]
+    assert panned[0] != zoomed[0] and panned[1] == zoomed[1]
+    assert restored == whole
+
+
+def test_a_lock_shows_its_waiters_against_its_holders(browser, sample):
+    [lock] = [row for row in sample.json("locks")["locks"] if row["name"] == "table_lock"]
+    browser.open(sample.page, "locks/table_lock")
+    assert column(browser, "[data-side=waiters]", "wait_ns") == [lock["wait_ns"]]
+    assert sum(column(browser, "[data-side=holders]", "blocked_ns")) == lock["blocked_ns"]
+    assert browser.text("[data-side=holders] .caller span") == "hold_table"
+
+
+def test_every_flame_graph_has_its_metrics_total(browser, sample):
+    metrics = [flame["metric"] for flame in data_of(sample.page)["flames"]]
+    assert len(metrics) == 10
+    browser.open(sample.page, "flame")
+    for metric in metrics:
+        browser.one(f"option[value={metric}]").click()
+        lines = sample.text("flame", "-f", "folded", "--metric", metric).splitlines()
+        total = sum(int(line.split()[-1]) for line in lines)
+        assert browser.values("[data-role=status]") == [total]
+
+
+def test_a_flame_graph_searches_inverts_and_zooms(browser, sample):
+    browser.open(sample.page, "flame/allocations")
+    browser.press("input[type=search]", "CHURN")
+    assert browser.values("[data-role=matched]") == [1000]
+    middle = browser.one("canvas").size["width"] / 2
+    browser.click_at("canvas", middle, 1.5 * BOX_HEIGHT)
+    assert browser.text("[data-role=status] b") == "_start"
+    browser.one("input[type=checkbox]").click()
+    browser.settle()
+    browser.click_at("canvas", middle, 1.5 * BOX_HEIGHT)
+    assert browser.text("[data-role=status]").startswith("churn 1,000 ")
+    browser.press("canvas", Keys.ARROW_DOWN)
+    assert browser.text("[data-role=status] b") == "main"
+    browser.press("canvas", Keys.ESCAPE)
+    assert browser.text("[data-role=status] b") == "all"
+
+
+def test_a_finding_links_to_its_cycle(browser):
+    browser.open(page_of(record(build("locks/order.c"), "triangle")))
+    browser.click("Show the cycle")
+    assert len(browser.all(".cycle rect")) == len(browser.all(".cycle .edge")) == 3
+    assert len(browser.all("[aria-label='Lock order cycles'] .stack")) == 6
+
+
+def test_the_theme_switches(browser, sample):
+    browser.open(sample.page, "timeline")
+    colors = []
+    for _ in range(3):
+        colors.append(browser.one("body").value_of_css_property("background-color"))
+        browser.one(".theme").click()
+    assert colors[0] == colors[2] != colors[1]
+
+
+def test_names_from_the_program_stay_text(browser):
+    page = page_of(record(build("report_sample.c"), HOSTILE, status=3))
+    browser.open(page)
+    texts = visit_every_view(browser)
+    for view in "Timeline", "Heap", "Locks", "Zones", "Frames":
+        assert SPELLED_OUT in texts[view]
+    assert browser.all("img") == [] and len(browser.all("script")) == 2
+    browser.click("Timeline")
+    browser.one(".details a").click()
+    assert browser.text("[aria-label='Chosen lock'] h2") == SPELLED_OUT
+    assert "left out" not in browser.text()
+
+
+@pytest.mark.parametrize("options, remark", [
+    (["--mode", "light"], "Light mode"), (["--only", "mmap"], "mmap"),
+])
+def test_the_page_says_what_was_not_recorded(browser, options, remark):
+    browser.open(page_of(record(build("report_sample.c"), options=options, status=3)))
+    assert remark in visit_every_view(browser)["Overview"]
+
+
+def test_a_cut_trace_and_an_empty_window_still_give_pages(browser, sample):
+    cut = scratch() / "cut.holdup"
+    cut.write_bytes(sample.path.read_bytes()[:-30])
+    browser.open(page_of(Trace(cut)))
+    assert "incomplete" in visit_every_view(browser)["Overview"]
+    browser.open(page_of(sample, "-t", "1h-"))
+    assert "after the trace's end" in visit_every_view(browser)["Overview"]
+
+
+def test_a_crowded_trace_is_summarised_and_says_so(browser):
+    page = page_of(record(build("page_crowd.c")))
+    assert page.stat().st_size < 10_000_000
+    data = data_of(page)
+    assert "slow_lock" in {data["strings"][hold[3]] for hold in data["timeline"]["hold"]["spans"]}
+    browser.open(page, "timeline")
+    assert "20,000 of 100,000 holds, 40,000 of 100,000 zones" in browser.text()
+    browser.click("Heap")
+    assert "of 4,097 rows" in browser.text(SITES)
+    browser.click("Leaked", within=SITES)
+    assert "rare_leak" in browser.text(f"{SITES} tbody tr")
+
+
+def test_diff_writes_a_page_with_its_own_numbers(browser):
+    old, new = (record(build("compare/versions.c", *flags)) for flags in ([], ["-DREGRESSED"]))
+    page = scratch() / "diff.html"
+    holdup("diff", old, new, "-f", "html", "-o", page)
+    report = json.loads(holdup("diff", old, new, "-f", "json").stdout)
+    totals = [total for total in report["totals"] if total["old"] or total["new"]]
+    browser.open(page)
+    assert column(browser, "[aria-label=Totals]", "change") == [row["change"] for row in totals]
+    assert "parse_request" in browser.text("[aria-label='Heap sites']")
+    assert list(visit_every_view(browser)) == ["Changes", "Flame graph"]
+    [allocations] = [row for row in totals if row["metric"] == "heap.allocations"]
+    assert f"{allocations['old']:,} → {allocations['new']:,}" in browser.text("[data-role=status]")
