@@ -44,6 +44,17 @@ static const char *const command_lines[] = {
     "export -f pprof",
     "export -f heaptrack",
     "report",
+    "zones --by tree --slowest 2",
+    "zones --zone a -f json",
+    "cycles --budget 1us --color always",
+    "cycles -f json --resolution 1ns",
+    "histogram -f svg",
+    "histogram --message a",
+    "plots -f json",
+    "export -f chrome -t 1us-",
+    "export -f heaptrack -t 1us-",
+    "export -f pprof --metric blocked_ns",
+    "export -f pprof --metric zone_ns",
 };
 
 static jmp_buf refused;
@@ -90,8 +101,7 @@ void fuzz_report(uint8_t choice, const struct buffer *trace)
     words[count] = NULL;
 
     const struct command *command = command_find(words[0]);
-    if (!command)
-        return;
+    REQUIRE(command);
     struct invocation call = arguments_parse(command, words + 1);
     int first_free = dup(STDIN_FILENO);
     is_in_command = true;

@@ -3,7 +3,6 @@ use std::thread;
 
 static mut SINK: *const u8 = std::ptr::null();
 
-#[no_mangle]
 #[inline(never)]
 fn make_boxes() {
     for _ in 0..1000 {
