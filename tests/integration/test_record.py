@@ -137,6 +137,7 @@ def test_reader_sees_the_end_of_a_pipe_that_the_program_closes():
         assert process.stdout.read() == "" and process.poll() is None
 
 
+@pytest.mark.library
 def test_existing_preload_is_kept_after_holdup():
     shown = record("printenv", "LD_PRELOAD", env={"LD_PRELOAD": "libm.so.6"}).stdout
     assert shown.startswith(f"{LIBRARY}:") and shown.endswith(":libm.so.6\n")
@@ -297,3 +298,12 @@ def test_socket_activation_is_addressed_to_the_program():
                  "sh", "-c", "echo $$ $LISTEN_PID $WATCHDOG_PID")
     pid, listening, watched = result.stdout.split()
     assert (listening, watched) == (pid, "1")
+
+
+def test_bare_preload_as_pid_1_gets_its_flight_recording_written():
+    trace = Trace(scratch() / "trace.holdup")
+    run(*namespaces("--pid", "--fork", "--mount-proc"), "env", f"LD_PRELOAD={LIBRARY}",
+        f"HOLDUP_OUTPUT={trace}", "HOLDUP_FLIGHT=1M", build("puppet.c"),
+        input="keep 8\nexit 3\n", status=3)
+    assert trace.json("summary")["complete"] and outcomes(trace) == ["exited with 3"]
+    assert sites(trace, "keep_blocks") == 8

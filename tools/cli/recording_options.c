@@ -29,7 +29,7 @@ static struct collect_options given = {
 };
 static unsigned mode, overflow = NOT_GIVEN, allocator, unwinder, clock_choice;
 static unsigned only = RECORD_HEAP | RECORD_LOCKS | RECORD_MMAP;
-static uint64_t max_depth = 256;
+static uint64_t max_depth = 1024;
 static bool no_children;
 
 const struct command_option recording_options[] = {
@@ -60,7 +60,7 @@ const struct command_option recording_options[] = {
      .help = "Run the program on this allocator"},
     {"unwinder", .choice = &unwinder, .choices = "fast|libunwind",
      .help = "How call stacks are taken"},
-    {"max-depth", .count = &max_depth, .help = "Most frames kept of a stack (default 256)"},
+    {"max-depth", .count = &max_depth, .help = "Most frames kept of a stack (default 1024)"},
     {"no-children", .flag = &no_children, .help = "Record only the first process"},
     {"buffer", .size = &given.region_bytes,
      .help = "Memory shared with the program, from 1M to 256M (default 64M)"},

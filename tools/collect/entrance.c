@@ -48,6 +48,7 @@ void entrance_welcome(struct collector *collector, int connection, pid_t pid)
     }
     struct welcome welcome = {.version = HANDSHAKE_VERSION,
                               .process = images_greet(collector->images, pid),
+                              .awaits_end = pid == 1,
                               .region_size = collector->session.region_size};
     if (!welcome.process) {
         entrance_refuse(connection, "");

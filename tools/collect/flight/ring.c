@@ -6,8 +6,8 @@
 #include "runtime/base/memory.h"
 #include "tools/collect/flight/split.h"
 #include "tools/model/api_parts.h"
-#include "tools/model/heap/heap.h"
 #include "tools/model/locks/locks.h"
+#include "tools/model/memory/resident.h"
 #include "tools/model/replay.h"
 #include "tools/trace/packer.h"
 
@@ -45,7 +45,8 @@ struct ring *ring_create(uint64_t capacity, enum overflow_policy policy, struct 
     ring->policy = policy;
     ring->bytes = memory_resize(NULL, capacity, 1);
     ring->checkpoint = replay_create(catalog, info, NULL);
-    model_attach(ring->checkpoint->model, &heap_part);
+    model_forget_old_processes(ring->checkpoint->model);
+    model_attach(ring->checkpoint->model, &resident_part);
     model_attach(ring->checkpoint->model, &locks_part);
     model_attach_api_parts(ring->checkpoint->model);
     return ring;

@@ -131,6 +131,7 @@ struct triggers *triggers_create(const struct trigger_options *options, struct c
     if (!options->wait_ns && !options->zone_ns && !options->heap_bytes)
         return triggers;
     triggers->replay = replay_create(catalog, info, NULL);
+    model_forget_old_processes(triggers->replay->model);
     if (options->wait_ns)
         triggers->replay->observer =
             (struct replay_observer){.context = triggers, .events = follow_waits};
