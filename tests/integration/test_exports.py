@@ -189,6 +189,12 @@ def test_heaptrack_finds_the_same_totals(name, file):
     assert re.search(r"^\w+\n +at .*scenarios.c:\d+$", text, re.M)
 
 
+def test_kinds_of_block_are_numbered_as_they_are_first_allocated_which_the_gui_needs():
+    text = scenario("temporaries").text("export", "-f", "heaptrack")
+    kinds = list(dict.fromkeys(int(kind, 16) for kind in re.findall(r"^\+ (\w+)$", text, re.M)))
+    assert kinds == list(range(len(kinds))) and len(kinds) > 100
+
+
 def test_in_a_timespan_heaptrack_has_older_blocks_live_but_not_allocated():
     trace = scenario("requests")
     instances = trace.json("zones", "--zone", "request", "--slowest", "0")["slowest"]

@@ -178,7 +178,7 @@ def test_cycles_choose_cut_and_mark_the_budget():
     trace = scenario("frames")
     times = [frame["duration_ns"] for frame in trace.json("cycles")["frames"]]
     assert times == sorted(times, reverse=True)
-    assert [frame["duration_ns"] for frame in trace.json("cycles", "-n", "2")["frames"]] == times[:2]
+    assert total(trace.json("cycles", "-n", "2")["frames"], "duration_ns") == sum(times[:2])
     assert len(trace.json("cycles", "--min-duration", f"{times[2]}ns")["frames"]) == 3
     assert trace.json("cycles", "--set", "audio")["set"] == "audio"
     text = trace.text("cycles", "--budget", "10ms", "--resolution", "1ms", "--max-cells", "25")

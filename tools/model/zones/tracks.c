@@ -10,14 +10,14 @@ struct zone_costs zone_costs_of_thread(const struct model *model, const struct m
 }
 
 // While a track is suspended, only its suspended time runs.
-static struct zone_costs running_totals(const struct model *model,
-                                        const struct model_thread *thread)
+ALWAYS_INLINE struct zone_costs running_totals(const struct model *model,
+                                               const struct model_thread *thread)
 {
     return thread ? zone_costs_of_thread(model, thread)
                   : (struct zone_costs){.suspended_ns = model->now};
 }
 
-struct zone_costs track_costs(const struct model *model, const struct track *track)
+inline struct zone_costs track_costs(const struct model *model, const struct track *track)
 {
     return zone_costs_plus(track->offset, running_totals(model, track->thread));
 }
@@ -109,7 +109,7 @@ void tracks_for_each(const struct zones *zones, void (*visit)(void *, struct tra
     }
 }
 
-void track_publish(const struct zones *zones, const struct track *track)
+inline void track_publish(const struct zones *zones, const struct track *track)
 {
     if (!track->thread)
         return;
@@ -151,12 +151,14 @@ struct open_zone *track_push(struct zones *zones, struct track *track, uint32_t 
     if (UNLIKELY(track->depth == track->slots.count))
         ARRAY_EXTEND(&track->slots, track->depth + 1);
     struct open_zone *zone = &track->slots.items[track->depth];
-    *zone = (struct open_zone){
-        .node = zone_tree_child(zones, track_node(track), location),
-        .begin = zones->model->now,
-        .costs_at_start = track_costs(zones->model, track),
-        .text = {zone->text.bytes, 0, zone->text.capacity},
-    };
+    // Member by member, which is much faster than clearing the whole of so large a struct.
+    zone->node = zone_tree_child(zones, track_node(track), location);
+    zone->color = zone->stack = 0;
+    zone->has_value = zone->cut = false;
+    zone->value = zone->nested_ns = zone->text.size = 0;
+    zone->begin = zones->model->now;
+    zone->costs_at_start = track_costs(zones->model, track);
+    zone->nested_costs = (struct zone_costs){0};
     track->depth++;
     track_publish(zones, track);
     return zone;

@@ -1,4 +1,4 @@
-// Exports the allocations of malloc for heaptrack_print and heaptrack's GUI, as a stream.
+// Exports the allocations of malloc for heaptrack_print and heaptrack's GUI.
 #pragma once
 
 #include <stdio.h>

@@ -1,21 +1,49 @@
 #include "tools/report/export/heaptrack_writer.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tools/report/stack.h"
 #include "tools/text/escape.h"
+#include "tools/text/message.h"
 
 enum { PAGE_BYTES = 4096, MOST_DELAYED_FREES = 1 << 16 };
 
-// Kind 0 is never used, since a reader takes each free of it after another free for temporary.
-// Kind 1 is empty: freeing it changes no figure, and makes a reader forget the last allocation.
-enum { EMPTY_KIND = 1 };
+// A reader takes any free of kind 0 that follows another free for temporary. So kind 0 serves only
+// to count the first allocation, whose bytes come separately unless it is temporary. Freeing the
+// empty kind changes no figure, and makes a reader forget the last allocation.
+enum { FIRST_KIND, FIRST_BYTES_KIND, EMPTY_KIND, SPECIAL_KINDS };
+
+// The letters of the lines, in the order of the enum.
+#define CHANGE_LETTERS "+-cR"
+enum change { CHANGE_ALLOCATE, CHANGE_FREE, CHANGE_TIME, CHANGE_RESIDENT, CHANGE_LIMIT };
+
+_Noreturn static void fail_on_temporary_file(void)
+{
+    message_fail("cannot use a temporary file: %s; set TMPDIR to a folder with room",
+                 strerror(errno));
+}
+
+static FILE *open_temporary_file(void)
+{
+    char *path = string_format("%s/holdup-export.XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
+    int descriptor = mkstemp(path);
+    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w+");
+    if (!file)
+        fail_on_temporary_file();
+    unlink(path);
+    free(path);
+    return file;
+}
 
 void heaptrack_begin(struct heaptrack_writer *writer, FILE *out, struct analysis *analysis)
 {
-    *writer = (struct heaptrack_writer){out, analysis, .kind_count = EMPTY_KIND + 1};
-    fprintf(out, "v 10400 3\nI %x 0\na 0 0\na 0 0\n", PAGE_BYTES);
+    *writer = (struct heaptrack_writer){out, open_temporary_file(), .analysis = analysis};
+    ARRAY_EXTEND(&writer->kinds, SPECIAL_KINDS);
+    *ARRAY_ADD(&writer->numbered_kinds) = FIRST_KIND;
+    fprintf(out, "v 10400 3\nI %x 0\n", PAGE_BYTES);
 }
 
 // Strings are numbered from 1, as are addresses and the nodes of stacks.
@@ -87,50 +115,71 @@ static uint64_t trace_id(struct heaptrack_writer *writer, uint32_t id)
 
 uint32_t heaptrack_kind(struct heaptrack_writer *writer, uint32_t stack, uint64_t size)
 {
-    uint64_t key = hash_combine(hash_word(stack), size), kind = map_get(&writer->kinds, key);
+    uint64_t key = hash_combine(hash_word(stack), size),
+             kind = map_get(&writer->kind_of_block, key);
     if (kind)
         return (uint32_t)kind;
-    uint64_t trace = trace_id(writer, stack);
-    fprintf(writer->out, "a %" PRIx64 " %" PRIx64 "\n", size, trace);
-    map_put(&writer->kinds, key, writer->kind_count);
-    return writer->kind_count++;
+    map_put(&writer->kind_of_block, key, writer->kinds.count);
+    *ARRAY_ADD(&writer->kinds) = (struct heaptrack_kind){size, trace_id(writer, stack), 0};
+    return (uint32_t)writer->kinds.count - 1;
 }
 
-static void write_change(struct heaptrack_writer *writer, char sign, uint32_t kind)
+static void number_kind(struct heaptrack_writer *writer, uint32_t kind)
 {
-    writer->just_allocated = sign == '+' ? kind : 0;
-    char line[12], *first = line + sizeof line;
-    *--first = '\n';
-    for (; kind; kind /= 16)
-        *--first = "0123456789abcdef"[kind % 16];
-    *--first = ' ';
-    *--first = sign;
-    fwrite_unlocked(first, 1, (size_t)(line + sizeof line - first), writer->out);
+    if (writer->kinds.items[kind].number)
+        return;
+    writer->kinds.items[kind].number = (uint32_t)writer->numbered_kinds.count;
+    *ARRAY_ADD(&writer->numbered_kinds) = kind;
 }
 
-static void write_frees(struct heaptrack_writer *writer)
+static void add_change(struct heaptrack_writer *writer, enum change change, uint64_t value)
+{
+    uint8_t bytes[NUMBER_MAX_BYTES], *end = number_write(bytes, value * CHANGE_LIMIT + change);
+    for (const uint8_t *byte = bytes; byte < end; byte++)
+        putc_unlocked(*byte, writer->changes);
+    if (change == CHANGE_FREE)
+        writer->just_allocated = 0;
+}
+
+static void add_delayed_frees(struct heaptrack_writer *writer)
 {
     if (writer->frees.count && writer->frees.items[0] == writer->just_allocated)
-        write_change(writer, '-', EMPTY_KIND);
+        add_change(writer, CHANGE_FREE, EMPTY_KIND);
     ARRAY_FOR_EACH (kind, &writer->frees)
-        write_change(writer, '-', *kind);
+        add_change(writer, CHANGE_FREE, *kind);
     writer->frees.count = 0;
 }
 
 void heaptrack_allocate(struct heaptrack_writer *writer, uint32_t kind)
 {
-    write_frees(writer);
-    write_change(writer, '+', kind);
+    struct heaptrack_kind *kinds = writer->kinds.items;
+    add_delayed_frees(writer);
+    if (writer->allocations++) {
+        number_kind(writer, kind);
+        add_change(writer, CHANGE_ALLOCATE, kind);
+    } else {
+        for (uint32_t special = 0; special < SPECIAL_KINDS; special++)
+            kinds[special].trace = kinds[kind].trace;
+        kinds[FIRST_BYTES_KIND].size = -kinds[kind].size;
+        add_change(writer, CHANGE_FREE, FIRST_BYTES_KIND);
+        add_change(writer, CHANGE_ALLOCATE, FIRST_KIND);
+    }
+    writer->just_allocated = kind;
 }
 
 void heaptrack_free(struct heaptrack_writer *writer, uint32_t kind, bool is_temporary)
 {
-    if (is_temporary && kind == writer->just_allocated)
-        write_change(writer, '-', kind);
-    else
+    if (!is_temporary || kind != writer->just_allocated) {
         *ARRAY_ADD(&writer->frees) = kind;
+    } else if (writer->allocations > 1) {
+        add_change(writer, CHANGE_FREE, kind);
+    } else {
+        writer->kinds.items[FIRST_KIND].size = writer->kinds.items[kind].size;
+        writer->kinds.items[FIRST_BYTES_KIND].size = 0;
+        add_change(writer, CHANGE_FREE, FIRST_KIND);
+    }
     if (writer->frees.count == MOST_DELAYED_FREES)
-        write_frees(writer);
+        add_delayed_frees(writer);
 }
 
 // Readers subtract sizes modulo 2^64, so the free of a negative size adds bytes.
@@ -142,13 +191,13 @@ void heaptrack_adjust(struct heaptrack_writer *writer, uint32_t stack, int64_t b
 
 void heaptrack_time(struct heaptrack_writer *writer, uint64_t milliseconds)
 {
-    write_frees(writer);
-    fprintf(writer->out, "c %" PRIx64 "\n", milliseconds);
+    add_delayed_frees(writer);
+    add_change(writer, CHANGE_TIME, milliseconds);
 }
 
 void heaptrack_resident(struct heaptrack_writer *writer, uint64_t bytes)
 {
-    fprintf(writer->out, "R %" PRIx64 "\n", bytes / PAGE_BYTES);
+    add_change(writer, CHANGE_RESIDENT, bytes / PAGE_BYTES);
 }
 
 void heaptrack_command(struct heaptrack_writer *writer, struct text command_line)
@@ -158,13 +207,55 @@ void heaptrack_command(struct heaptrack_writer *writer, struct text command_line
     fputc('\n', writer->out);
 }
 
+static void write_change(const struct heaptrack_writer *writer, uint64_t stored)
+{
+    enum change change = stored % CHANGE_LIMIT;
+    uint64_t value = stored / CHANGE_LIMIT;
+    if (change == CHANGE_ALLOCATE || change == CHANGE_FREE)
+        value = writer->kinds.items[value].number;
+    char line[20], *first = line + sizeof line;
+    *--first = '\n';
+    do
+        *--first = "0123456789abcdef"[value % 16];
+    while (value /= 16);
+    *--first = ' ';
+    *--first = CHANGE_LETTERS[change];
+    fwrite_unlocked(first, 1, (size_t)(line + sizeof line - first), writer->out);
+}
+
+static void write_changes(const struct heaptrack_writer *writer)
+{
+    if (fseek(writer->changes, 0, SEEK_SET) != 0 || ferror(writer->changes))
+        fail_on_temporary_file();
+    uint64_t stored = 0;
+    for (int byte, shift = 0; (byte = getc_unlocked(writer->changes)) != EOF;) {
+        stored |= (uint64_t)(byte & 0x7f) << shift;
+        shift += 7;
+        if (byte & 0x80)
+            continue;
+        write_change(writer, stored);
+        stored = shift = 0;
+    }
+    if (ferror(writer->changes))
+        fail_on_temporary_file();
+}
+
 void heaptrack_end(struct heaptrack_writer *writer)
 {
-    write_frees(writer);
+    add_delayed_frees(writer);
+    for (uint32_t kind = FIRST_KIND + 1; kind < writer->kinds.count; kind++)
+        number_kind(writer, kind);
+    ARRAY_FOR_EACH (kind, &writer->numbered_kinds)
+        fprintf(writer->out, "a %" PRIx64 " %" PRIx64 "\n", writer->kinds.items[*kind].size,
+                writer->kinds.items[*kind].trace);
+    write_changes(writer);
+    fclose(writer->changes);
     map_free(&writer->strings);
     map_free(&writer->addresses);
     map_free(&writer->nodes);
     map_free(&writer->traces);
-    map_free(&writer->kinds);
+    map_free(&writer->kind_of_block);
+    ARRAY_FREE(&writer->kinds);
+    ARRAY_FREE(&writer->numbered_kinds);
     ARRAY_FREE(&writer->frees);
 }

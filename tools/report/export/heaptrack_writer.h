@@ -3,6 +3,9 @@
 // There, a "block kind" is a size and a stack, and allocations and frees name only the kind. A
 // reader calls a free temporary if it comes right after an allocation of its kind, so this writer
 // orders the frees between two allocations to make that true of just those that it is told are.
+//
+// The GUI crashes unless kinds are numbered in the order of their first allocation, and some here
+// are only ever freed. So the changes wait in a temporary file until all kinds are known.
 #pragma once
 
 #include <stdbool.h>
@@ -12,15 +15,23 @@
 #include "runtime/base/map.h"
 #include "tools/report/analysis.h"
 
-struct heaptrack_writer {
-    FILE *out;
-    struct analysis *analysis;
-    struct map strings, addresses, nodes, traces, kinds;
-    uint32_t kind_count;
-    uint32_t just_allocated; // The kind of the last line that a reader remembers, or 0.
-    ARRAY(uint32_t) frees;   // Not yet written.
+struct heaptrack_kind {
+    uint64_t size, trace;
+    uint32_t number; // In the output; 0 until it is settled.
 };
 
+struct heaptrack_writer {
+    FILE *out, *changes;
+    struct analysis *analysis;
+    struct map strings, addresses, nodes, traces, kind_of_block;
+    ARRAY(struct heaptrack_kind) kinds;
+    ARRAY(uint32_t) numbered_kinds;
+    uint64_t allocations;
+    uint32_t just_allocated; // The kind of the last line that a reader remembers, or 0.
+    ARRAY(uint32_t) frees;   // Not yet among the changes.
+};
+
+// Both exit with a message where the temporary file fails.
 void heaptrack_begin(struct heaptrack_writer *writer, FILE *out, struct analysis *analysis);
 void heaptrack_end(struct heaptrack_writer *writer);
 
