@@ -42,9 +42,9 @@ static void write_scope(struct json *json, const struct analysis *analysis)
 // Where there are too many sites for all, the page has the leading ones of each column.
 static void write_sites(struct page *page, struct analysis *analysis)
 {
-    static const char *const rankings[] = {"allocations",  "allocated_bytes",
-                                           "peak_bytes",   "temporary_allocations",
-                                           "leaked_bytes", "growth_bytes_per_s"};
+    static const char *const rankings[] = {
+        "allocations",  "allocated_bytes",    "peak_bytes",   "temporary_allocations",
+        "leaked_bytes", "growth_bytes_per_s", "reallocations"};
     size_t count = heap_results(analysis)->sites.count,
            room = COUNT_OF(rankings) * SITES_PER_RANKING;
     bool all_fit = count <= page_limit(page, room) && !analysis->options.top;

@@ -172,6 +172,7 @@ export function paintTimeline(surface, scrolled, scene) {
     pen.fillStyle = color("dim");
     for (const tick of ticks) {
         pen.fillRect(Math.round(painter.x(tick)), AXIS_HEIGHT - 6, 1, 6);
+        if (painter.x(tick) > width - 50) continue;
         pen.fillText(moment(tick, step, scene.to), painter.x(tick) + 4, AXIS_HEIGHT / 2);
     }
 }

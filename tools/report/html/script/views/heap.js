@@ -55,7 +55,9 @@ function distinctName(stack, others) {
     const twins = others.filter((other) => other !== stack).map(labels).filter(([first]) => first === own[0]);
     const telling = own.find((label, depth) => twins.some((twin) => twin[depth] !== label));
     const caller = twins.length ? telling : own.find((label) => !label.includes("+0x"));
-    return siteName(stack) + (caller && caller !== own[0] ? ` ‹ ${caller}` : "");
+    if (caller && caller !== own[0]) return `${own[0]} ‹ ${caller}`;
+    const site = stackAt(stack).frames[stackAt(stack).caller];
+    return twins.length && site?.hasSource ? `${site.label} (${site.place})` : siteName(stack);
 }
 
 function liveChart() {

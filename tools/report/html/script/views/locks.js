@@ -13,13 +13,18 @@ import { Table } from "../widgets/table.js";
 
 const DRAWN_CYCLES = 20;
 
-/** @type {(side: string, title: Child, rows: Fields[], layout: Column<Fields>[]) => HTMLElement} */
-function usesPanel(side, title, rows, layout) {
+/** @type {(side: string, title: Child, lock: Fields, layout: Column<Fields>[]) => HTMLElement} */
+function usesPanel(side, title, lock, layout) {
+    /** @type {Fields[]} */
+    const rows = lock[side];
+    const isCut = (side === "waiters" ? ["wait_ns"] : ["blocked_ns", "hold_ns"])
+        .some((field) => rows.reduce((sum, use) => sum + use[field], 0) < lock[field]);
     const stack = element("div", "details");
     const sort = layout.find(({ field, format }) => format && rows.some((row) => row[field]))?.field;
     const table = new Table(rows, layout,
         { sort, pageSize: 6, choose: (use) => fill(stack, stackList(use.stack)) });
-    return element("div", { "data-side": side }, element("h4", {}, title), table.node, stack);
+    return element("div", { "data-side": side }, element("h4", {}, title), table.node,
+        isCut && note(`Summarised: the page has the leading ${counted(rows.length, "stack")}.`), stack);
 }
 
 /** @type {(lock: Fields) => Child[]} */
@@ -43,13 +48,13 @@ function lockDetails(lock) {
             [lock.origin === "allocation" ? "Allocated by" : "First used by", lock.stack > 0 && siteLine(lock.stack)],
         ]),
         columns(
-            usesPanel("waiters", swatch("wait", "Who waited"), lock.waiters, [
+            usesPanel("waiters", swatch("wait", "Who waited"), lock, [
                 siteColumn("Waiter"),
                 { title: "Waited", field: "wait_ns", format: time },
                 { title: "Waits", field: "count", format: count },
                 { title: "Gave up", field: "timeouts", format: count, optional: true },
             ]),
-            usesPanel("holders", swatch("hold", "Who held it"), lock.holders, [
+            usesPanel("holders", swatch("hold", "Who held it"), lock, [
                 siteColumn("Holder"),
                 { title: "Kept waiting", field: "blocked_ns", format: time },
                 { title: "Held", field: "hold_ns", format: time, optional: true },

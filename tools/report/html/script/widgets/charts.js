@@ -30,7 +30,8 @@ function responsiveChart(label, height, draw) {
 /** @type {(most: number, format: Format, width: number, height: number) => [Scale, SVGElement[]]} */
 function verticalAxis(most, format, width, height) {
     const unit = format === bytes ? 1024 ** Math.floor(Math.log2(Math.max(most / 4, 1)) / 10) : 1;
-    const step = roundStep(most / 4 / unit) * unit;
+    const round = roundStep(most / 4 / unit);
+    const step = (format === bytes && round >= 500 ? 1.024 * round : round) * unit;
     const top = Math.max(Math.ceil(most / step), 1) * step;
     /** @type {Scale} */
     const y = (value) => CHART_TOP + (1 - value / top) * (height - CHART_TOP - CHART_BOTTOM);

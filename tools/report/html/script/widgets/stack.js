@@ -9,6 +9,7 @@ import { baseName, counted } from "../base/format.js";
  * @property {string} name In full.
  * @property {string} place The file and line, or the module.
  * @property {string} path
+ * @property {boolean} hasSource
  * @property {boolean} inlined
  */
 
@@ -19,7 +20,7 @@ function frameAt(index) {
     const [label, name, file, line, module, inlined] = data.stacks.frames[index];
     const path = file ? text(file) + (line ? `:${line}` : "") : name ? text(module) : "";
     return { label: text(label), name: text(name || label), place: baseName(path), path,
-        inlined: Boolean(inlined) };
+        hasSource: Boolean(file), inlined: Boolean(inlined) };
 }
 
 /**
@@ -53,7 +54,7 @@ export function siteLine(id) {
     const [site, ...outer] = frames.slice(caller, caller + 4);
     if (!site) return element("span", "dim", "unknown");
     return element("span", { class: "site", title: site.name }, element("b", {}, site.label),
-        element("span", "dim", ` ${site.place}${outer.map((f) => ` ‹ ${f.label}`).join("")}`));
+        element("span", "dim", ` ${site.hasSource ? site.place : ""}${outer.map((f) => ` ‹ ${f.label}`).join("")}`));
 }
 
 /**
