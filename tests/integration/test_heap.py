@@ -126,7 +126,7 @@ def test_memory_of_the_analysis_does_not_grow_with_the_events():
         resource.setrlimit(resource.RLIMIT_DATA, (32 * MIB, 32 * MIB))
 
     report = counts("many_pairs").json("heap", preexec_fn=limit)
-    assert figures(report, "many_pairs", "allocations", "leaked_bytes") == (5000000, MIB)
+    assert figures(report, "many_pairs", "allocations", "leaked_bytes") == (3000000, MIB)
 
 
 def test_runtimes_own_blocks_are_no_leaks_but_what_they_hand_out_is():

@@ -14,7 +14,7 @@ HEADER_BYTES, BLOCK_HEADER_BYTES, EVENTS_KIND = 16, 24, 3
 
 @pytest.fixture(scope="module")
 def whole():
-    return record(build("heap/counts.c", "-w"), "mixed")
+    return record(build("heap/counts.c", "-w"), "many_pairs")
 
 
 def blocks(data):
@@ -40,6 +40,16 @@ def test_damage_in_the_middle_costs_one_block_and_makes_no_false_error(whole, tm
     assert report["complete"] is False and report["errors"] == []
     assert f"first at byte {start}; {end - start} bytes" in report["warnings"][0]
     assert report["heap"]["allocations"] < whole.json("heap")["heap"]["allocations"]
+
+
+@pytest.mark.parametrize("copies", [0, 2])
+def test_block_that_is_missing_or_repeated_is_noticed(copies, whole, tmp_path):
+    data = whole.path.read_bytes()
+    start, end = [(start, end) for kind, start, end in blocks(data) if kind == EVENTS_KIND][1]
+    (tmp_path / "spliced").write_bytes(data[:start] + data[start:end] * copies + data[end:])
+    report = Trace(tmp_path / "spliced").json("heap")
+    assert report["complete"] is False and report["warnings"]
+    assert report["heap"]["allocations"] <= whole.json("heap")["heap"]["allocations"]
 
 
 def test_trace_is_read_from_a_pipe(whole):

@@ -80,10 +80,16 @@ static bool replay_events_block(struct replay *replay, const struct block *block
     struct events_span span;
     if (!decoder_open(replay->decoder, block, &span))
         return false;
+    // Spans follow one another, which shows where a whole block is missing or repeated.
+    if (replay->has_span && span.start_time < replay->end_time)
+        return false;
+    if (replay->has_span && span.start_time > replay->end_time)
+        model_mark_gap(replay->model);
     if (replay->observer.events || model_wants_events_from(replay->model, span.start_time))
         replay_events(replay);
     if (decoder_failed(replay->decoder))
         return false;
+    replay->has_span = true;
     replay->events += span.events;
     replay->end_time = GREATER(replay->end_time, span.end_time);
     model_advance(replay->model, span.end_time);

@@ -29,6 +29,7 @@ struct replay {
     struct flight_counts flight;
     uint64_t end_time; // Of the last block, whatever the window.
     uint64_t events;   // In all blocks, whatever the window.
+    bool has_span;
     struct decoder *decoder;
     struct replay_limits *limits;
 };

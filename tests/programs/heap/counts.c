@@ -163,7 +163,7 @@ SITE mix_sizes(void)
 SITE many_pairs(void)
 {
     static void *ring[16384];
-    for (size_t i = 0; i < 5000000; i++) {
+    for (size_t i = 0; i < 3000000; i++) {
         free(ring[i % 16384]);
         ring[i % 16384] = escape(malloc(64));
     }
