@@ -11,7 +11,7 @@ import pytest
 
 from harness import Trace, background, build, functions, holdup, rows_in, scratch, wait_for
 from puppet import (KEPT_SIZE, bare_puppet, namespaces, needs_root, outcomes, puppet, sites,
-                    warnings)
+                    warnings, writer_of)
 
 
 def checked_counts(trace):
@@ -28,12 +28,12 @@ def lock_named(trace, name):
 def wait_for_snapshots(service, *names):
     wait_for(lambda: set(names) <= set(service.triggered()), names)
     trace = Trace(service.trace.path.parent / names[-1])
-    wait_for(lambda: holdup("summary", trace, status=None).returncode == 0)
+    wait_for(lambda: trace.path.stat().st_size and not writer_of(trace.path))
     return trace
 
 
 def test_wrapped_ring_keeps_blocks_totals_holds_waits_and_names():
-    with puppet("--flight", "16K") as service:
+    with puppet("--flight", "8K") as service:
         service.tell("keep 50", "free 8", "close")
         wait_for(lambda: "gatecrasher" in service.snapshot().text("summary", "-f", "json"))
         service.tell("churn 600000")
