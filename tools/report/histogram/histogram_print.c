@@ -56,7 +56,7 @@ static struct human edge_text(uint64_t edge, const struct histogram_bin *bin)
     double scale = 1, width = (double)(bin->to_ns - bin->from_ns);
     for (; unit + 1 < COUNT_OF(units) && (double)edge >= scale * 1000; unit++)
         scale *= 1000;
-    double finest = strcmp(bin->scale, "log") == 0 ? width / 20 : width;
+    double finest = strcmp(bin->scale, "log") == 0 ? fmin(width, (double)edge + 1) / 20 : width;
     int decimals = (int)fmin(fmax(ceil(log10(scale / finest) - 1e-9), 0), 3.0 * (double)unit);
     struct human text;
     snprintf(text.text, sizeof text.text, "%.*f %s", decimals, (double)edge / scale, units[unit]);

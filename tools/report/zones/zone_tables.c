@@ -242,6 +242,11 @@ const char *zone_tables_print(struct report *report, const struct zones *zones, 
         "Work that a zone hands to another thread is not counted in it.");
     zone_row_list rows = view == VIEW_TREE ? print_tree(report, zones)
                                            : print_list(report, zones, view == VIEW_BY_LOCATION);
+    uint64_t recorded = report->analysis->model->info.recorded;
+    if (rows.count && !(recorded & RECORD_HEAP))
+        report_line(report, 0, STYLE_DIM, "Allocations were not recorded.");
+    if (rows.count && !(recorded & RECORD_LOCKS))
+        report_line(report, 0, STYLE_DIM, "Waits for pthread locks were not recorded.");
     const struct zone_row *telling = NULL;
     ARRAY_FOR_EACH (row, &rows) {
         telling = row->count && is_more_telling(row, telling) ? row : telling;
