@@ -93,13 +93,20 @@ def bare_puppet(env=None):
         yield Puppet(process, output)
 
 
+def open_files(pid):
+    """Returns what a process has open, though descriptors may come and go meanwhile."""
+    files = []
+    with contextlib.suppress(OSError):
+        for link in Path(f"/proc/{pid}/fd").iterdir():
+            with contextlib.suppress(OSError):
+                files.append(os.readlink(link))
+    return files
+
+
 def writer_of(path):
     """Returns the pid of a process that has this file open, or None."""
-    for directory in Path("/proc").glob("[0-9]*/fd"):
-        with contextlib.suppress(OSError):
-            if any(os.readlink(link) == str(path) for link in directory.iterdir()):
-                return int(directory.parent.name)
-    return None
+    pids = map(int, filter(str.isdigit, os.listdir("/proc")))
+    return next((pid for pid in pids if str(path) in open_files(pid)), None)
 
 
 def sites(trace, function, field="allocations"):

@@ -14,7 +14,7 @@ import pytest
 
 from harness import (HOLDUP, LIBRARY, PREFIX, TIMEOUT_SECONDS, Trace, background, build, holdup,
                      preload, record, run, scratch, wait_for)
-from puppet import bare_puppet, namespaces, outcomes, puppet, sites, warnings, writer_of
+from puppet import bare_puppet, namespaces, open_files, outcomes, puppet, sites, warnings, writer_of
 
 
 @pytest.mark.parametrize("script, status, outcome", [
@@ -246,9 +246,9 @@ def test_record_returns_while_a_daemon_is_still_collected():
 
 def test_detached_collector_holds_nothing_of_the_callers():
     with bare_puppet() as service:
-        collector = Path(f"/proc/{writer_of(service.trace.path)}")
-        wait_for(lambda: not any("pipe:" in os.readlink(link) for link in collector.glob("fd/*")))
-        assert os.getsid(int(collector.name)) != os.getsid(service.pid)
+        collector = writer_of(service.trace.path)
+        assert not [file for file in open_files(collector) if file.startswith("pipe:")]
+        assert os.getsid(collector) != os.getsid(service.pid)
 
 
 def test_report_right_after_a_bare_run_is_whole():

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "runtime/wire/handshake.h"
+#include "tools/collect/process/executable.h"
 #include "tools/text/message.h"
 
 void program_prepare(struct program *program, char *const *command)
@@ -72,6 +73,17 @@ void program_cancel(struct program *program)
     waitpid(program->pid, NULL, 0);
 }
 
+// execvp cannot tell: it also reports a directory of PATH that may not be searched.
+static bool is_missing_from_path(const char *name)
+{
+    if (strchr(name, '/'))
+        return false;
+    int file = executable_open(name);
+    if (file >= 0)
+        close(file);
+    return file < 0;
+}
+
 int program_release(struct program *program, struct failure *failure)
 {
     int error = 0;
@@ -82,8 +94,8 @@ int program_release(struct program *program, struct failure *failure)
     }
     program_cancel(program);
     const char *name = program->command[0];
-    bool is_unknown = error == ENOENT && !strchr(name, '/');
+    bool is_unknown = (error == ENOENT || error == EACCES) && is_missing_from_path(name);
     failure_set(failure, "cannot run %s: %s", name,
                 is_unknown ? "command not found" : strerror(error));
-    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+    return is_unknown || error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
