@@ -83,7 +83,9 @@ static bool replay_events_block(struct replay *replay, const struct block *block
     // Spans follow one another, which shows where a whole block is missing or repeated.
     if (replay->has_span && span.start_time < replay->end_time)
         return false;
-    if (replay->has_span && span.start_time > replay->end_time)
+    // A flight ring leaves out the spans without events.
+    if (replay->has_span && span.start_time > replay->end_time && replay->reads_file &&
+        !replay->has_flight)
         model_mark_gap(replay->model);
     if (replay->observer.events || model_wants_events_from(replay->model, span.start_time))
         replay_events(replay);
@@ -129,6 +131,7 @@ bool replay_block(struct replay *replay, const struct block *block)
 void replay_all(struct replay *replay, struct reader *reader)
 {
     struct reader_status status = {0};
+    replay->reads_file = true;
     struct block block;
     while (reader_next(reader, &block)) {
         if (reader_status(reader).gaps > status.gaps)

@@ -29,7 +29,7 @@ struct replay {
     struct flight_counts flight;
     uint64_t end_time; // Of the last block, whatever the window.
     uint64_t events;   // In all blocks, whatever the window.
-    bool has_span;
+    bool has_span, reads_file;
     struct decoder *decoder;
     struct replay_limits *limits;
 };
