@@ -10,7 +10,7 @@ static void add_app_info(struct messages *messages, const struct model_process *
 {
     text.length = LESSER(text.length, APP_INFO_MAX_BYTES);
     uint64_t key = hash_bytes(process->id, text.bytes, text.length);
-    if (!process->selected || KEYED_FIND(&messages->app_info, key))
+    if (!process->selected || map_get(&messages->app_info.index, key))
         return;
     if (messages->app_info.count == APP_INFO_MAX_LINES) {
         messages->app_info_left_out++;

@@ -47,13 +47,13 @@ static void write_latest(struct exporting *exporting, struct latest_allocation *
     heaptrack_allocate(&exporting->writer, latest->kind);
 }
 
-static void write_held_back(struct exporting *exporting, uint64_t least_bytes,
-                            const struct latest_allocation *except)
+// `except` is a place in `threads`, or SIZE_MAX.
+static void write_held_back(struct exporting *exporting, uint64_t least_bytes, size_t except)
 {
     size_t kept = 0;
     ARRAY_FOR_EACH (place, &exporting->listed) {
         struct latest_allocation *latest = &exporting->threads.items[*place];
-        if (latest != except && latest->bytes >= least_bytes)
+        if (*place != except && latest->bytes >= least_bytes)
             write_latest(exporting, latest);
         latest->is_listed = latest->is_held_back;
         if (latest->is_listed)
@@ -91,7 +91,7 @@ static void keep_time(struct exporting *exporting)
         start(exporting);
     if (model->now < exporting->next_tick)
         return;
-    write_held_back(exporting, LARGE_BYTES, NULL);
+    write_held_back(exporting, LARGE_BYTES, SIZE_MAX);
     heaptrack_time(&exporting->writer, milliseconds(model, model->now));
     exporting->next_tick = model->now + TICK_NS;
 }
@@ -134,7 +134,7 @@ static void on_freed(struct exporting *exporting, const struct heap_block *block
 {
     struct latest_allocation *own = KEYED_GET(&exporting->threads, exporting->thread);
     if (exporting->is_at_peak) {
-        write_held_back(exporting, 0, own);
+        write_held_back(exporting, 0, (size_t)(own - exporting->threads.items));
         write_latest(exporting, own);
         exporting->is_at_peak = false;
     }
@@ -216,7 +216,7 @@ void heaptrack_export(FILE *out, struct analysis *analysis)
     analysis_run(analysis);
 
     keep_time(&exporting);
-    write_held_back(&exporting, 0, NULL);
+    write_held_back(&exporting, 0, SIZE_MAX);
     settle_suppressed(&exporting);
     write_command(&exporting);
     heaptrack_time(&exporting.writer, milliseconds(model, analysis->to));
