@@ -71,6 +71,7 @@ static struct outcome read_back(struct bench *bench, struct ring *ring, uint64_t
     struct heap *heap = model_attach(replay->model, &heap_part);
     replay_all(replay, reader);
     ck_assert(reader_status(reader).complete);
+    ck_assert_uint_eq(replay->model->gaps, 0);
     struct outcome outcome = {replay->flight, replay->events, heap_live_bytes(heap, NULL)};
     struct flight_counts *counts = &outcome.counts;
     ck_assert_uint_eq(counts->observed, counts->stored + counts->dropped + counts->oversized);
@@ -102,6 +103,10 @@ START_TEST(live_bytes_survive_any_size_of_ring_and_block)
         if (i < EVENTS && rand_r(&seed) % (300 << _i % 6))
             continue;
         flush_to_ring(&bench, ring);
+        for (int idle = rand_r(&seed) % 4; idle > 0; idle--) {
+            bench.time += 5001;
+            flush_to_ring(&bench, ring);
+        }
         struct outcome outcome = read_back(&bench, ring, 0);
         ck_assert_uint_eq(outcome.live_bytes, live);
         ck_assert_uint_eq(outcome.counts.stored, i);
@@ -147,7 +152,9 @@ START_TEST(idle_time_pushes_nothing_out)
     for (int second = 0; second < 3600; second++, bench.time += 1000000000)
         flush_to_ring(&bench, ring);
     ck_assert(!ring_has_stopped(ring));
-    ck_assert_uint_eq(read_back(&bench, ring, 0).counts.retained, 1);
+    put(&bench, 100, (struct event){.type = EVENT_FREE, .free = {4096}});
+    flush_to_ring(&bench, ring);
+    ck_assert_uint_eq(read_back(&bench, ring, 0).counts.retained, 2);
     ring_destroy(ring);
     bench_close(&bench);
 }

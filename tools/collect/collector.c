@@ -193,7 +193,7 @@ void collector_flush(struct collector *collector)
 static void flush_if_due(struct collector *collector, uint64_t now)
 {
     bool is_awaited = drain_totals(collector->drain)->events != collector->flushed_events ||
-                      viewers_exist(&collector->viewers);
+                      collector->recording->triggers || viewers_exist(&collector->viewers);
     uint64_t time = collector_trace_time(collector);
     // Early flushes let the frames of a short run be named while it lasts.
     uint64_t interval = LESSER(TICK_INTERVAL + time / 2, BUSY_FLUSH_INTERVAL);

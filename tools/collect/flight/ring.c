@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
+#include "runtime/wire/encoder.h"
 #include "tools/collect/flight/split.h"
 #include "tools/model/api_parts.h"
 #include "tools/model/locks/locks.h"
@@ -24,6 +25,7 @@ struct ring {
     uint64_t capacity;
     uint64_t oldest, end;
     uint64_t idle_bytes; // Of the newest entry, if it has no events.
+    uint64_t idle_since; // The end of the last block with events.
     enum overflow_policy policy;
     bool has_stopped, has_checkpoint;
     struct replay *checkpoint;
@@ -122,13 +124,6 @@ static void store(struct ring *ring, struct text packed, uint64_t events)
     ring->counts.retained += events;
 }
 
-// A block without events only tells the time. A quiet hour of them must not push events out.
-static void forget_idle_time(struct ring *ring)
-{
-    ring->end -= ring->idle_bytes;
-    ring->idle_bytes = 0;
-}
-
 static void add_piece(void *context, const struct block *block)
 {
     struct ring *ring = context;
@@ -136,7 +131,6 @@ static void add_piece(void *context, const struct block *block)
         ring->counts.dropped += block->events;
         return;
     }
-    forget_idle_time(ring);
     struct text packed = packer_pack(&ring->packer, block);
     uint64_t needed = sizeof(struct entry) + packed.length;
     bool is_oversized = needed > ring->capacity;
@@ -148,14 +142,33 @@ static void add_piece(void *context, const struct block *block)
     make_room(ring, needed);
     if (is_oversized) {
         add_to_checkpoint(ring, block);
+        ring->idle_bytes = 0;
         ring->counts.oversized += block->events;
     } else {
         store(ring, packed, block->events);
     }
 }
 
+// A quiet hour must not push events out, so one block without events stands for all of it.
+static void add_idle_time(struct ring *ring, uint64_t end_time)
+{
+    uint64_t start = ring->idle_since / ENCODER_TIME_UNIT;
+    struct encoder encoder = {.start_time = start, .end_time = start};
+    struct block block = encoder_finish(&encoder, end_time);
+    ring->end -= ring->idle_bytes;
+    ring->idle_bytes = 0;
+    add_piece(ring, &block);
+    encoder_free(&encoder);
+}
+
 void ring_add(struct ring *ring, const struct block *block)
 {
+    if (!block->events) {
+        if (!ring->has_stopped)
+            add_idle_time(ring, block->end_time);
+        return;
+    }
+    ring->idle_since = block->end_time;
     ring->counts.observed += block->events;
     // The drain cannot cut finer than a chunk for each busy thread.
     if (block->size > ring->capacity / 2 && !ring->has_stopped)
