@@ -72,7 +72,8 @@ def test_blocks_passed_between_threads_make_no_false_leak(allocator):
 def test_child_may_free_what_it_inherited():
     trace = counts("forked")
     report = trace.json("heap")
-    assert report["heap"]["unknown_frees"] == 50 and report["errors"] == []
+    assert report["heap"]["unknown_frees"] == report["heap"]["frees"] == 50
+    assert report["errors"] == []
     child, = (process for process in report["processes"] if process["allocations"] == 7)
     assert trace.json("heap", "--pid", child["pid"])["heap"]["leaked_bytes"] == 231
 
@@ -188,6 +189,13 @@ def test_slow_leak_ranks_above_a_full_cache(options):
     cache, = rows_in(others, "cache_reply")
     assert cache["leaked_bytes"] > 100 * first["leaked_bytes"]
     assert cache["oldest_age_ns"] < first["oldest_age_ns"]
+
+
+def test_cache_that_another_path_refreshes_does_not_grow():
+    report = ailment("refresh").json("heap")
+    assert [functions(site["stack"])[0] for site in report["sites"]
+            if site["growth_bytes_per_s"]] == ["note_request"]
+    assert ailment("refresh", "healthy").json("summary")["findings"] == []
 
 
 def settled(trace):

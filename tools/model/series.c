@@ -5,7 +5,7 @@
 
 #include "runtime/base/memory.h"
 
-enum { FIRST_STEP_NS = 100000, MAX_POINTS = 2 * TIMELINE_SAMPLES };
+enum { FIRST_STEP_NS = 100000, FEW_POINTS = 16, MAX_POINTS = 2 * TIMELINE_SAMPLES };
 
 struct timeline timeline_from(uint64_t start)
 {
@@ -30,10 +30,12 @@ static uint64_t sample_after(const struct timeline *timeline, uint64_t time)
 static void drop_hidden_points(struct series *series, const struct timeline *timeline)
 {
     uint32_t kept = 0;
+    uint64_t previous = 0;
     for (uint32_t i = 0; i < series->count; i++) {
-        if (kept && sample_after(timeline, series->points[kept - 1].time) >=
-                        sample_after(timeline, series->points[i].time))
+        uint64_t sample = sample_after(timeline, series->points[i].time);
+        if (kept && previous >= sample)
             kept--;
+        previous = sample;
         series->points[kept++] = series->points[i];
     }
     series->count = LESSER(kept, MAX_POINTS - 1);
@@ -42,20 +44,34 @@ static void drop_hidden_points(struct series *series, const struct timeline *tim
 static void append(struct series *series, struct series_point point)
 {
     if (series->count == series->capacity) {
-        series->capacity = series->capacity ? LESSER(series->capacity * 2, MAX_POINTS) : 1;
+        series->capacity = series->capacity ? LESSER(series->capacity * 4, MAX_POINTS) : 1;
         series->points = memory_resize(series->points, series->capacity, sizeof point);
     }
     series->points[series->count++] = point;
+    series->last = point.value;
 }
 
 void series_set(struct series *series, const struct timeline *timeline, uint64_t time,
                 uint64_t value)
 {
-    if (value == (series->count ? series->points[series->count - 1].value : series->initial))
+    if (value == (series->count ? series->last : series->initial))
         return;
-    if (series->count == series->capacity)
+    if (series->count == series->capacity && series->count >= FEW_POINTS)
         drop_hidden_points(series, timeline);
     append(series, (struct series_point){time, value});
+}
+
+uint64_t series_at(const struct series *series, uint64_t time)
+{
+    uint32_t low = 0, high = series->count;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (series->points[middle].time < time)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? series->points[low - 1].value : series->initial;
 }
 
 void series_sample(const struct series *series, const struct timeline *timeline, uint64_t *values)
@@ -73,6 +89,7 @@ static void copy(struct series *series, const struct series *other)
 {
     series_free(series);
     series->initial = other->initial;
+    series->last = other->last;
     if (!other->count)
         return;
     series->count = series->capacity = other->count;

@@ -24,6 +24,7 @@ struct series {
     struct series_point *points;
     uint32_t count, capacity;
     uint64_t initial;
+    uint64_t last; // The last point's value, which is far away in memory.
 };
 
 // A value and its history, which gets a point only once a sample time has passed.
@@ -44,6 +45,8 @@ static inline uint64_t timeline_time(const struct timeline *timeline, uint32_t i
 // The series has had `value` since `time`. Of the changes between two samples, the last is enough.
 void series_set(struct series *series, const struct timeline *timeline, uint64_t time,
                 uint64_t value);
+// The value just before `time`, which is exact at a sample time.
+uint64_t series_at(const struct series *series, uint64_t time);
 // Fills in timeline->count values.
 void series_sample(const struct series *series, const struct timeline *timeline, uint64_t *values);
 // Adds another series, which may belong to an earlier state of the same timeline.

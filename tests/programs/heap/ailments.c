@@ -63,6 +63,12 @@ SITE note_request(void)
         free(note);
 }
 
+SITE store_entry(void **entry)
+{
+    free(*entry);
+    *entry = escape(malloc(2000));
+}
+
 // Prints the leak's rate by its own clock.
 static void serve(void)
 {
@@ -74,6 +80,19 @@ static void serve(void)
             usleep(500);
     }
     printf("%f\n", REQUESTS * 24 / (now() - start));
+}
+
+// Requests replace, one by one, the entries that a warm-up has made, and the twin leaks nothing.
+static void refresh(void)
+{
+    static void *entries[REQUESTS];
+    for (int entry = 0; entry < REQUESTS; entry++)
+        store_entry(&entries[entry]);
+    for (int request = 0; request < REQUESTS; request++) {
+        store_entry(&entries[request]);
+        note_request();
+        usleep(1000);
+    }
 }
 
 // The twin's survivors lie together at the bottom of the heap.
@@ -117,4 +136,5 @@ SITE map_and_touch(void)
 }
 
 SCENARIOS({"churn", format_replies}, {"small_reallocs", append_lines}, {"steady_growth", serve},
-          {"fragmentation", keep_few}, {"untouched", leave_untouched}, {"mappings", map_and_touch})
+          {"refresh", refresh}, {"fragmentation", keep_few}, {"untouched", leave_untouched},
+          {"mappings", map_and_touch})

@@ -81,6 +81,7 @@ static struct growth measure_along(const struct timeline *timeline, const uint64
     return (struct growth){
         .bytes_per_s = fmin(whole, late * TOLERATED_SLOWING) * (axis[to] - axis[from]) / seconds,
         .span_ns = timeline->step * (floors.end - first),
+        .end_time = timeline_time(timeline, floors.end - 1),
         .is_steady = late >= early * STEADY_RATIO,
     };
 }

@@ -13,7 +13,7 @@
 
 struct growth {
     double bytes_per_s; // 0 where it is not sustained.
-    uint64_t span_ns;
+    uint64_t span_ns, end_time;
     bool is_steady;
 };
 

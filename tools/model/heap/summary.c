@@ -104,6 +104,7 @@ static void add_site(struct heap_summary *summary, const struct heap *heap, stru
         .newest_age_ns = figures.leaked_allocations ? site->newest_age : 0,
         .growth_bytes_per_s = growth.bytes_per_s,
         .growth_span_ns = growth.span_ns,
+        .growth_end_time = growth.end_time,
         .growth_is_steady = growth.is_steady,
         .live = site->live,
     };
@@ -126,6 +127,7 @@ static size_t add_pool(struct heap_summary *summary, const struct heap *heap,
     out->figures.peak_bytes_error = error_of(peak_variance(heap, pool->index, pool->peak_bytes));
     out->peak_time = pool->peak_time;
     out->unknown_frees = pool->unknown_frees;
+    out->figures.frees += pool->unknown_frees;
     out->missed_frees = pool->missed_frees;
     out->live = gauge_history(&pool->live, &heap->timeline);
     for (unsigned bucket = 0; bucket < HEAP_BUCKETS; bucket++) {

@@ -38,8 +38,8 @@ struct heap_site {
     uint64_t oldest_age_ns, mean_age_ns, newest_age_ns; // Of the blocks that are live at the end.
     // Growth that lasts as long as the program is at work; 0 for a site that has levelled off.
     double growth_bytes_per_s;
-    uint64_t growth_span_ns; // For how long it was seen.
-    bool growth_is_steady;   // It does not slow down, as a filling cache would.
+    uint64_t growth_span_ns, growth_end_time; // For how long it was seen, and until when.
+    bool growth_is_steady;                    // It does not slow down, as a filling cache would.
     enum heap_suppression suppression;
     struct series live; // Bytes over time: see series_sample.
 };
@@ -49,10 +49,11 @@ struct heap_pool {
     uint32_t name; // 0 for malloc, and for the API's unnamed pool.
     struct heap_figures figures;
     uint64_t peak_time;
-    uint64_t summed_peak_bytes;   // Of its sites: what a share of the peak is taken from.
-    uint64_t unknown_frees;       // Of blocks from before a fork, the recording's start or a loss.
-    uint64_t missed_frees;        // An address was allocated again, with no free in the trace.
-    uint64_t sizes[HEAP_BUCKETS]; // Allocations, by bytes.
+    uint64_t summed_peak_bytes; // Of its sites: what a share of the peak is taken from.
+    // Of blocks from before a fork, the recording's start or a loss. Part of `figures.frees`.
+    uint64_t unknown_frees;
+    uint64_t missed_frees;            // An address was allocated again, with no free in the trace.
+    uint64_t sizes[HEAP_BUCKETS];     // Allocations, by bytes.
     uint64_t lifetimes[HEAP_BUCKETS]; // Frees, by nanoseconds.
     struct series live;
 };

@@ -16,10 +16,11 @@ enum {
     LEAST_TEMPORARIES = 20000,
     LEAST_RATE_OF_CHURN = 100000,     // Temporaries a second.
     LEAST_RATE_OF_MAIN_CHURN = 10000, // Where they are most of all allocations.
-    LEAST_SMALL_GROWTHS = 1000,
-    LEAST_KEPT_BYTES = 1 << 20,
+    LEAST_SMALL_GROWTHS = 500,
+    LEAST_KEPT_BYTES = 256 << 10,
     LEAST_GROWN_BYTES = 32 << 10,
     LEAST_GROWN_BLOCKS = 500,
+    LEAST_BLOCKS_NEVER_FREED = 150, // At one site.
     LEAST_GROWN_ALLOCATIONS = 20,
     LEAST_WASTED_BYTES = 8 << 20,
     MOST_WASTE_PER_LIVE_BYTE = 500,
@@ -132,7 +133,9 @@ static bool judge_growth(const struct inquiry *inquiry, const struct caller *cal
     const struct heap_figures *figures = &caller->figures;
     // Less than this is as likely to be a short list that has not reached its cap.
     bool has_weight = figures->leaked_bytes >= LEAST_GROWN_BYTES ||
-                      figures->leaked_allocations >= LEAST_GROWN_BLOCKS;
+                      figures->leaked_allocations >= LEAST_GROWN_BLOCKS ||
+                      (!figures->frees &&
+                       caller->heaviest->figures.leaked_allocations >= LEAST_BLOCKS_NEVER_FREED);
     if (!has_weight || figures->leaked_bytes <= figures->leaked_bytes_error ||
         figures->allocations < LEAST_GROWN_ALLOCATIONS)
         return false;

@@ -2,6 +2,7 @@
 
 #include "runtime/base/memory.h"
 #include "tools/model/memory/resident.h"
+#include "tools/report/heap/replacement.h"
 #include "tools/report/heap/suppressions.h"
 #include "tools/report/stack.h"
 
@@ -39,6 +40,7 @@ const struct heap_summary *heap_results(struct analysis *analysis)
     if (!results->summary) {
         results->summary = heap_summarize(model_part(analysis->model, PART_HEAP));
         suppress_leaks(analysis, results);
+        replacement_discount(analysis, results->summary);
     }
     return results->summary;
 }
