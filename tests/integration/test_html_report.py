@@ -5,7 +5,7 @@ import re
 
 import pytest
 from browser import chromium
-from harness import Trace, build, holdup, record, scratch
+from harness import ROOT, Trace, build, holdup, record, scratch
 from selenium.webdriver.common.keys import Keys
 
 MARKUP = "</script><img src=x onerror=alert(1)><!--\"';"
@@ -184,6 +184,21 @@ def test_a_finding_links_to_its_cycle(browser):
     browser.click("Show the cycle")
     assert len(browser.all(".cycle rect")) == len(browser.all(".cycle .edge")) == 3
     assert len(browser.all("[aria-label='Lock order cycles'] .stack")) == 6
+
+
+def test_the_example_services_findings_link_to_their_evidence(browser):
+    page = page_of(record(build(ROOT / "tools/examples/service.c")))
+    browser.open(page)
+    browser.click("Show the site")
+    assert browser.text("[aria-label='Call stack'] h3") in ("audit_request", "parse_headers")
+    browser.open(page)
+    browser.click("Show the lock")
+    assert browser.text("[aria-label='Chosen lock'] h2") == "sessions_lock"
+
+
+def test_a_wrapped_flight_ring_is_not_taken_for_idle_time(browser):
+    browser.open(page_of(record(build("page_crowd.c"), options=["--flight", "64k"])))
+    assert "overwritten the events before" in visit_every_view(browser)["Timeline"]
 
 
 def test_the_theme_switches(browser, sample):

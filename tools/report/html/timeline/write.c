@@ -184,6 +184,7 @@ void page_timeline_write(struct page *page, const struct page_timeline *timeline
                               memory_zeroed(timeline->lanes.count, sizeof(uint32_t))};
     choose_lanes(&writing);
     json_begin_object(&page->json, "timeline");
+    json_number(&page->json, "events_from", timeline->model->checkpoint_time);
     write_lanes(&writing);
     for (int kind = 0; kind < SPAN_KINDS; kind++)
         write_spans(&writing, kind);

@@ -75,7 +75,7 @@
  *     live: {start: number, step: number, total: number[],
  *         sites: {stack: number, values: number[]}[]}}} charts
  * @property {Record<"wait" | "hold" | "zone" | "frame", Spans> & {threads: number, lanes: Lane[],
- *     curves: Curve[], plots_left_out: number}} timeline
+ *     curves: Curve[], plots_left_out: number, events_from: number}} timeline
  */
 
 /** @type {PageData} */

@@ -82,7 +82,7 @@ function paintCurve({ pen, color, x, width }, track, { points, step, least, most
     const y = (value) =>
         track.top + track.height - 3 - ((value - least) / (most - least || 1)) * (track.height - 9);
     /** @type {(bin: number) => number} */
-    const edge = (bin) => Math.min(Math.max(x(Math.min(data.from + bin * step, data.to)), 0), width);
+    const edge = (bin) => Math.min(Math.max(x(Math.min(data.from + bin * step, data.to)), 0), width + 2);
     pen.beginPath();
     pen.moveTo(edge(points[0][0]), y(0));
     points.forEach(([bin, , highest, last], index) => {
@@ -127,7 +127,7 @@ function paintChoice({ pen, color, x, width, scene }, span, row) {
     pen.strokeStyle = pen.fillStyle = color("text");
     pen.lineWidth = 1.5;
     pen.strokeRect(left - 1, row.top - 1, right - left + 2, BAR_HEIGHT + 2);
-    const middle = (left + right) / 2;
+    const anchor = Math.max(right - 10, (left + right) / 2);
     const leading = span.blames.filter((blame, index) => !index || blame.blocked > span.duration / 20);
     for (const { pid, tid } of leading) {
         const lane = data.timeline.lanes.findIndex((other) => other.pid === pid && other.tid === tid);
@@ -138,10 +138,10 @@ function paintChoice({ pen, color, x, width, scene }, span, row) {
         if (!source) continue;
         const from = source.top + BAR_HEIGHT / 2;
         pen.beginPath();
-        pen.arc(middle, from, 3, 0, 2 * Math.PI);
+        pen.arc(anchor, from, 3, 0, 2 * Math.PI);
         pen.fill();
-        pen.moveTo(middle, from);
-        pen.lineTo(middle, from < row.top ? row.top : row.top + BAR_HEIGHT);
+        pen.moveTo(anchor, from);
+        pen.lineTo(anchor, from < row.top ? row.top : row.top + BAR_HEIGHT);
         pen.stroke();
     }
 }

@@ -1,7 +1,7 @@
 // A comparison of two traces: what changed, with noise set apart.
 import { data } from "../base/data.js";
 import { card, element, facts, fill, note } from "../base/dom.js";
-import { bytes, count, inWords, moment, percent, signed, time } from "../base/format.js";
+import { bytes, count, inWords, moment, percent, real, signed, time } from "../base/format.js";
 import { stackList } from "../widgets/stack.js";
 import { Table } from "../widgets/table.js";
 import { warningList } from "../widgets/tiles.js";
@@ -33,7 +33,8 @@ const CHANGE_COLUMNS = [
     { title: "Change", field: "change", format: count,
         render: (row) => byVerdict(row, signed(unitOf(row))(row.change)) },
     { title: "Relative", field: "relative", format: percent,
-        render: (row) => byVerdict(row, signed(percent)(row.relative)) },
+        render: (row) => byVerdict(row,
+            row.relative >= 9 ? `×${real(row.relative + 1)}` : signed(percent)(row.relative)) },
     { title: "Verdict", field: "verdict", narrow: true, render: (row) =>
         byVerdict(row, `${!row.significant ? "" : row.change > 0 ? "▲ " : "▼ "}${row.verdict}`) },
 ];

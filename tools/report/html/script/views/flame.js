@@ -97,6 +97,7 @@ class FlamePanel {
         const order = this.inverted.checked ? "Each box is called by those below it."
             : "Each box calls those below it.";
         fill(this.explanation, `${this.flame.explanation} ${order} Click one to zoom.`,
+            data.diff && " Each stack is as wide as in the trace where it is greater.",
             omitted > 0 && ` Summarised: the ${count(omitted)} narrowest boxes are left out; ` +
                 "the widths of the others are exact.");
         this.zoom(this.boxes[0]);

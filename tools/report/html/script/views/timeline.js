@@ -20,8 +20,9 @@ function timelineOmissions() {
     const cut = kinds.filter((kind) => data.timeline[kind].seen > data.timeline[kind].spans.length)
         .map((kind) => `${count(data.timeline[kind].spans.length)} of ${
             count(data.timeline[kind].seen)} ${kind}s`);
-    const { lanes, threads, plots_left_out: plots } = data.timeline;
+    const { lanes, threads, plots_left_out: plots, events_from: first } = data.timeline;
     return [
+        first > data.from ? `The flight ring has overwritten the events before ${time(first)}.` : "",
         cut.length ? `Summarised: the page keeps the longest ${cut.join(", ")}. Pale bars show the ` +
             "share of time that all of them take; -t gives a page for a shorter span." : "",
         threads > lanes.length ? `${count(lanes.length)} of ${count(threads)} threads are shown.` : "",
@@ -43,7 +44,8 @@ class TimelinePanel {
         this.details = element("div", { class: "details", "aria-live": "polite" },
             note("Choose a span to see its figures."));
         if (waits.length) this.choose(waits[0]);
-        this.showAll();
+        const first = Math.max(data.from, data.timeline.events_from);
+        this.show(first, data.to - first);
         this.listenToPointer();
         this.listenToKeys();
         addTooltip(this.view.canvas, (event) => this.describe(event));
