@@ -312,9 +312,42 @@ START_TEST(a_checkpoint_and_its_tail_equal_a_full_replay)
     buffer_free(&got);
 }
 
+static void keep_block(void *saved, const struct block *block)
+{
+    buffer_append(saved, block->bytes, block->size);
+}
+
+// The sanitizers are the judge of most of this.
+START_TEST(a_mangled_checkpoint_leaves_a_model_that_still_counts)
+{
+    struct history *history = make_history(_i);
+    struct heap_script first = start(NULL, 0);
+    struct buffer saved = {0};
+    add_variety(history);
+    model_apply(first.model, history->events, EVENTS * 7 / 8);
+    model_save(first.model, keep_block, &saved);
+    heap_script_destroy(&first);
+    for (int round = 0; round < 40; round++) {
+        struct heap_script script = heap_script_create(NULL, round % 2 ? 0 : 64);
+        uint8_t *byte = &saved.bytes[heap_script_random(&history->seed, saved.size)], old = *byte;
+        *byte = (uint8_t)heap_script_random(&history->seed, 256);
+        if (!model_load(script.model, &(struct block){.bytes = saved.bytes, .size = saved.size}))
+            *byte = old;
+        model_apply(script.model, history->events + EVENTS * 7 / 8, EVENTS / 8);
+        heap_script_spawn(&script, UINT32_MAX, ORIGIN_EXEC);
+        PLAY(&script, 1, ALLOC, 0, 1, 1 << 20, 0x100);
+        heap_script_finish(&script);
+        ck_assert_uint_eq(heap_live_bytes(script.heap, model_process(script.model, UINT32_MAX)),
+                          1 << 20);
+        heap_script_destroy(&script);
+    }
+    buffer_free(&saved);
+}
+
 UNIT_SUITE(heap_properties)
 {
     tcase_add_loop_test(tests, every_figure_equals_the_naive_one_under_any_filter, 0, SEEDS);
     tcase_add_loop_test(tests, near_ties_make_no_false_leak_and_no_false_error, 0, SEEDS);
+    tcase_add_loop_test(tests, a_mangled_checkpoint_leaves_a_model_that_still_counts, 0, SEEDS);
     tcase_add_loop_test(tests, a_checkpoint_and_its_tail_equal_a_full_replay, 0, SEEDS);
 }

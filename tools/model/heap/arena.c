@@ -82,9 +82,15 @@ uint32_t arena_add_cell(struct heap *heap, struct arena *arena, uint32_t stack, 
     // Past the limit, stacks share the two cells of the unknown stack.
     if (stack && arena->cells.count >= LIVE_MAX_CELLS - 2)
         return arena_cell(heap, arena, 0, selected);
+    size_t capacity = arena->cells.capacity;
     *ARRAY_ADD(&arena->cells) =
         (struct cell){.stack = stack, .selected = selected, .live.changed_at = heap->model->now};
     map_put(&arena->cell_numbers, map_pair_key(selected, stack), arena->cells.count);
+    if (arena->cells.capacity != capacity) {
+        prefer_huge_pages(arena->cells.items, arena->cells.capacity * sizeof(struct cell));
+        prefer_huge_pages(arena->cell_numbers.entries,
+                          arena->cell_numbers.capacity * sizeof(struct map_entry));
+    }
     return (uint32_t)arena->cells.count - 1;
 }
 

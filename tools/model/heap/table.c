@@ -7,8 +7,7 @@
 
 enum { FIRST_CAPACITY = 16, SMALL_CAPACITY = 1 << 19, HUGE_PAGE_BYTES = 2 << 20 };
 
-// Look-ups land all over the table, so small pages would cost a miss in the TLB each.
-static void prefer_huge_pages(void *bytes, size_t size)
+void prefer_huge_pages(void *bytes, size_t size)
 {
     size_t skipped = -(uintptr_t)bytes % HUGE_PAGE_BYTES;
     if (size >= skipped + HUGE_PAGE_BYTES)

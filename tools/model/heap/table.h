@@ -54,6 +54,9 @@ static inline uint64_t live_block_age(const struct live_block *block, uint64_t n
     return (now - block->time) & LIVE_TIME_MASK;
 }
 
+// For memory where look-ups land all over, so that small pages would cost a TLB miss each.
+void prefer_huge_pages(void *bytes, size_t size);
+
 void block_table_grow(struct block_table *table);
 // The first block for NULL, and NULL after the last.
 struct live_block *block_table_next(const struct block_table *table, struct live_block *previous);
