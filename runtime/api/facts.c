@@ -12,7 +12,8 @@ struct kept_fact {
     char texts[];
 };
 
-// Under the store's lock.
+// Under the store's lock. The chain of `newer` links is whole at every moment, so that a forked
+// child can work out the other links from it.
 static struct kept_fact *buckets[FACT_BUCKETS];
 static struct kept_fact ends = {.older = &ends, .newer = &ends};
 
@@ -81,15 +82,29 @@ static size_t size_of(const struct fact *fact)
     return sizeof(struct kept_fact) + fact->name.length + fact->unit.length;
 }
 
-static void discard(enum event_type type, uint64_t subject)
+static void discard_at(struct kept_fact **link)
 {
-    struct kept_fact **link = find(type, subject), *kept = *link;
+    struct kept_fact *kept = *link;
     if (!kept)
         return;
     *link = kept->next_in_bucket;
     kept->older->newer = kept->newer;
     kept->newer->older = kept->older;
     store_free(kept, size_of(&kept->fact));
+}
+
+static void discard(enum event_type type, uint64_t subject)
+{
+    discard_at(find(type, subject));
+}
+
+// In the place of an older fact about the same subject.
+static void put_in_bucket(struct kept_fact *kept)
+{
+    struct kept_fact **link = find(kept->fact.type, kept->fact.subject);
+    discard_at(link);
+    kept->next_in_bucket = *link;
+    *link = kept;
 }
 
 static struct text copy_text(char *to, struct text text)
@@ -99,14 +114,18 @@ static struct text copy_text(char *to, struct text text)
 
 static void keep(const struct fact *fact)
 {
-    discard(fact->type, fact->subject);
     struct kept_fact *kept = store_allocate(size_of(fact));
-    if (!kept)
+    if (!kept) {
+        discard(fact->type, fact->subject);
         return;
+    }
     *kept = (struct kept_fact){*fact, .older = ends.older, .newer = &ends};
     kept->fact.name = copy_text(kept->texts, fact->name);
     kept->fact.unit = copy_text(kept->texts + fact->name.length, fact->unit);
-    *find(fact->type, fact->subject) = ends.older = ends.older->newer = kept;
+    store_keep_order();
+    ends.older = ends.older->newer = kept;
+    store_keep_order();
+    put_in_bucket(kept);
 }
 
 // Entering comes first, since it may begin a recording's repeat of all facts. A recording that
@@ -186,21 +205,31 @@ static void repeat_all(struct thread_state *thread)
     store_unlock();
 }
 
-// The child has none of the parent's tids.
-static void forget_threads(void)
+static void mend_links(void)
 {
-    if (ends.newer == &ends || !store_lock())
-        return;
+    struct kept_fact *kept = &ends;
+    do
+        kept->newer->older = kept;
+    while ((kept = kept->newer) != &ends);
+    memset(buckets, 0, sizeof buckets);
+    for (kept = ends.newer; kept != &ends; kept = kept->newer)
+        put_in_bucket(kept);
+}
+
+// The child has none of the parent's tids.
+static void carry_on_in_child(bool was_interrupted)
+{
+    if (was_interrupted)
+        mend_links();
     for (struct kept_fact *kept = ends.newer, *newer; kept != &ends; kept = newer) {
         newer = kept->newer;
         if (kept->fact.type == EVENT_THREAD_NAME)
             discard(EVENT_THREAD_NAME, kept->fact.subject);
     }
-    store_unlock();
 }
 
 __attribute__((constructor)) static void subscribe(void)
 {
     recorder_on_announce(repeat_all);
-    pthread_atfork(NULL, NULL, forget_threads);
+    store_start(carry_on_in_child);
 }

@@ -1,56 +1,86 @@
 #include "runtime/api/store.h"
 
-#include <errno.h>
+#include <pthread.h>
 #include <string.h>
 
 #include "runtime/pages.h"
-#include "runtime/thread.h"
 
 enum { SMALLEST_BLOCK = 16, SIZE_CLASSES = 19, SLAB_BYTES = 64 << 10, STORE_LIMIT = 64 << 20 };
-enum { AWAITED = 1 << 30, PATIENCE_MS = 20 };
+enum { FREE, HELD, AWAITED };
+enum { PATIENCE_MS = 1000 };
 
 struct vacant_block {
     struct vacant_block *next;
 };
 
-static _Atomic uint32_t lock; // The holder's tid, perhaps with AWAITED.
-static _Atomic bool is_abandoned;
+// Zero again in a forked child, which has none of the threads that held the lock or waited for it.
+// Locking in a fork handler would miss raw clones, and deadlock with a library whose own handler
+// takes a lock that API callers hold.
+struct process_state {
+    _Atomic uint32_t lock;
+    bool has_been_locked;
+};
+
+static struct process_state *_Atomic process_state;
+static void (*after_fork)(bool was_interrupted);
+static volatile bool is_in_use;
 static _Thread_local volatile bool has_lock;
 static struct vacant_block *vacant[SIZE_CLASSES];
 static size_t mapped_bytes;
 
-// A fork may leave the child a lock without its holder. Locking in a fork handler would avoid
-// that, but deadlock with a library whose own handler takes a lock that API callers hold.
-static void wait_for_holder(uint32_t word)
+// The first call may come before the constructor.
+static struct process_state *find_process_state(void)
 {
-    if (!(word & AWAITED) && !atomic_compare_exchange_strong(&lock, &word, word | AWAITED))
-        return;
-    word |= AWAITED;
-    if (futex_wait(&lock, word, PATIENCE_MS) == -ETIMEDOUT &&
-        SYSTEM_CALL(SYS_tgkill, SYSTEM_CALL(SYS_getpid), word - AWAITED, 0) == -ESRCH &&
-        lock == word)
-        is_abandoned = true;
+    struct process_state *known = process_state, *made = known ? NULL : pages_map(sizeof *made);
+    if (!made)
+        return known;
+    SYSTEM_CALL(SYS_madvise, made, sizeof *made, MADV_WIPEONFORK);
+    if (atomic_compare_exchange_strong(&process_state, &known, made))
+        return made;
+    pages_unmap(made, sizeof *made);
+    return known;
+}
+
+// qemu-user wipes nothing.
+static void wipe_process_state(void)
+{
+    struct process_state *state = process_state;
+    if (state && (state->lock || state->has_been_locked))
+        *state = (struct process_state){0};
+}
+
+void store_start(void (*on_fork)(bool was_interrupted))
+{
+    after_fork = on_fork;
+    find_process_state();
+    pthread_atfork(NULL, NULL, wipe_process_state);
 }
 
 bool store_lock(void)
 {
-    if (has_lock)
+    struct process_state *state = has_lock ? NULL : find_process_state();
+    if (!state)
         return false;
     has_lock = true;
-    uint32_t self = thread_tid(pthread_self());
-    for (uint32_t word = 0; !is_abandoned; word = 0) {
-        if (atomic_compare_exchange_strong(&lock, &word, self))
-            return true;
-        wait_for_holder(word);
-    }
-    has_lock = false;
-    return false;
+    uint32_t word = FREE;
+    if (!atomic_compare_exchange_strong(&state->lock, &word, HELD))
+        while (atomic_exchange(&state->lock, AWAITED) != FREE)
+            futex_wait(&state->lock, AWAITED, PATIENCE_MS);
+    bool was_interrupted = is_in_use;
+    is_in_use = true;
+    store_keep_order();
+    if (!state->has_been_locked && after_fork)
+        after_fork(was_interrupted);
+    state->has_been_locked = true;
+    return true;
 }
 
 void store_unlock(void)
 {
-    if (atomic_exchange(&lock, 0) & AWAITED)
-        futex_wake_all(&lock);
+    store_keep_order();
+    is_in_use = false;
+    if (atomic_exchange(&process_state->lock, FREE) == AWAITED)
+        futex_wake_all(&process_state->lock);
     has_lock = false;
 }
 
@@ -65,7 +95,9 @@ static unsigned class_of(size_t size)
 void store_free(void *block, size_t size)
 {
     struct vacant_block **list = &vacant[class_of(size)], *freed = block;
+    store_keep_order();
     freed->next = *list;
+    store_keep_order();
     *list = freed;
 }
 
@@ -93,5 +125,6 @@ void *store_allocate(size_t size)
     if (!block)
         return NULL;
     vacant[class] = block->next;
+    store_keep_order();
     return memset(block, 0, size);
 }
