@@ -145,6 +145,20 @@ void api_pool_drop(const char *pool)
     API_RECORD(.type = EVENT_POOL_DROP, .pool_drop = {api_name(thread, pool)});
 }
 
+void api_pool_free_to_resize(uintptr_t address, size_t size, const char *pool)
+{
+    API_RECORD(.type = EVENT_POOL_FREE, .detail = FREE_BY_REALLOC,
+               .pool_free = {recorder_stack(thread, CALLER), api_name(thread, pool), size,
+                             address});
+}
+
+void api_pool_resize_failed(uintptr_t address, size_t size, const char *pool)
+{
+    API_RECORD(.type = EVENT_POOL_ALLOC, .detail = POOL_RESTORED,
+               .pool_alloc = {recorder_stack(thread, CALLER), api_name(thread, pool), size,
+                              address});
+}
+
 uint64_t api_fiber_create(const char *name)
 {
     static _Atomic uint64_t last_fiber;

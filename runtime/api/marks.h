@@ -17,6 +17,8 @@ void api_plot_configure(const char *name, const char *unit, unsigned style, uint
 void api_pool_alloc(uintptr_t address, size_t size, const char *pool);
 void api_pool_free(uintptr_t address, size_t size, const char *pool);
 void api_pool_drop(const char *pool);
+void api_pool_free_to_resize(uintptr_t address, size_t size, const char *pool);
+void api_pool_resize_failed(uintptr_t address, size_t size, const char *pool);
 
 uint64_t api_fiber_create(const char *name);
 void api_fiber_name(uint64_t fiber, const char *name);

@@ -58,7 +58,8 @@
     /* jemalloc's own figures, in bytes. */ \
     EVENT(24, ALLOCATOR_STATS, allocator_stats, FIELD(NUMBER, allocated) FIELD(NUMBER, active) \
           FIELD(NUMBER, resident) FIELD(NUMBER, mapped) FIELD(NUMBER, retained)) \
-    /* Pool 0 is the program's unnamed pool. `size` is 0 in a free that does not state it. */ \
+    /* Pool 0 is the program's unnamed pool. `size` is 0 in a free that does not state it. \
+       pool_alloc_flags and free_flags. */ \
     EVENT(25, POOL_ALLOC, pool_alloc, FIELD(STACK, stack) FIELD(NAME, pool) FIELD(NUMBER, size) \
           FIELD(ADDRESS, address)) \
     EVENT(26, POOL_FREE, pool_free, FIELD(STACK, stack) FIELD(NAME, pool) FIELD(NUMBER, size) \
@@ -183,6 +184,10 @@ enum free_flags {
     FREE_BY_REALLOC = 1,
     FREE_TEMPORARY = 2, // Only in light mode, where a reader cannot tell.
     FREE_REPEATED = 4,  // The hook saw this address freed, and not allocated since.
+};
+
+enum pool_alloc_flags {
+    POOL_RESTORED = 1, // Undoes this thread's last POOL_FREE with FREE_BY_REALLOC.
 };
 
 enum map_flags { MAPPING_ANONYMOUS = 1, MAPPING_SHARED = 2, MAPPING_INACCESSIBLE = 4 };

@@ -149,6 +149,21 @@ def test_limits_signals_fibers_and_forks():
     assert total(zones, "partial") == 0 and trace.json("summary")["complete"]
 
 
+def test_failed_resize_leaves_the_block_with_its_site():
+    heap = record(build("api_failed_resize.c")).json("heap", "--top", "0")
+    pooled = [("make" in functions(site["stack"]),
+               site["allocations"], site["temporary_allocations"], site["leaked_bytes"])
+              for site in heap["sites"] if site["pool"] == "pool"]
+    assert (pooled, heap["errors"]) == ([(True, 1, 0, 100)], [])
+
+
+def test_child_that_is_forked_during_a_naming_has_every_name():
+    trace = record(build("api_fork_naming.c"))
+    names = events_of(trace, "lock_name", "pid")
+    children = [process["pid"] for process in trace.json("summary")["processes"][1:]]
+    assert [names.count(child) for child in children] == [2] * 40
+
+
 @pytest.mark.parametrize("enable", [[], ["-DTRACY_ENABLE"]], ids=["off", "on"])
 @pytest.mark.parametrize("compiler, source", [
     (("clang++", "-std=c++14"), "tracy_macros.cc"), (("gcc", *STRICT_C), "tracy_c_macros.c"),

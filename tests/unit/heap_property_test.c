@@ -245,6 +245,7 @@ static void add_variety(struct history *history)
         event->type = types[heap_script_random(&history->seed, COUNT_OF(types))];
         for (size_t field = 0; field < EVENT_MAX_FIELDS; field++)
             event->fields[field] = heap_script_random(&history->seed, SCRIPT_NAMES);
+        event->detail = (uint8_t)heap_script_random(&history->seed, 2);
     }
 }
 

@@ -69,20 +69,20 @@ HOLDUP_INLINE_ void *holdup_allocator_alloc(const struct holdup_allocator *alloc
     return block;
 }
 
-// A size of 0 frees the block. A failure counts as a free and an allocation of the old block,
-// because the free has to be announced before another thread can get the address.
+// A size of 0 frees the block. The free is announced before another thread can get the address,
+// and taken back on failure.
 HOLDUP_INLINE_ void *holdup_allocator_realloc(const struct holdup_allocator *allocator, void *block,
                                               size_t old_size, size_t size)
 {
     const uintptr_t old_address = HOLDUP_ADDRESS_(block);
     void *resized;
     if (block)
-        holdup_free_named_sized(block, old_size, allocator->pool);
+        HOLDUP_CALL_(pool_free_to_resize(old_address, old_size, allocator->pool));
     resized = allocator->reallocate(allocator->context, block, old_size, size);
     if (resized)
         holdup_alloc_named(resized, size, allocator->pool);
     else if (old_address && size)
-        HOLDUP_CALL_(pool_alloc(old_address, old_size, allocator->pool));
+        HOLDUP_CALL_(pool_resize_failed(old_address, old_size, allocator->pool));
     return resized;
 }
 

@@ -101,6 +101,9 @@ struct holdup_table {
     void (*pool_alloc)(uintptr_t address, size_t size, const char *pool);
     void (*pool_free)(uintptr_t address, size_t size, const char *pool);
     void (*pool_drop)(const char *pool);
+    // The free that begins a resize, and what takes it back where the resize fails.
+    void (*pool_free_to_resize)(uintptr_t address, size_t size, const char *pool);
+    void (*pool_resize_failed)(uintptr_t address, size_t size, const char *pool);
 
     void (*lock_name)(uintptr_t lock, const char *name, size_t length);
     void (*lock_step)(uintptr_t lock, unsigned step, unsigned flags);

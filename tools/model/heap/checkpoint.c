@@ -21,6 +21,7 @@ enum heap_record {
     SAVED_BLOCKS,
     SAVED_TIE,
     SAVED_THREAD,
+    SAVED_POOL_RESIZE,
 };
 
 static bool selects(const struct model *model, const struct model_process *process)
@@ -164,6 +165,15 @@ static void thread_fields(struct fields *fields, struct heap *heap, struct heap_
         FIELDS_NUMBER(fields, own->resized.address);
 }
 
+static void pool_resize_fields(struct fields *fields, struct heap *heap, struct arena *arena,
+                               struct undoable_free *freed)
+{
+    FIELDS_TIME(fields, freed->time);
+    FIELDS_NUMBER(fields, freed->was_temporary);
+    block_fields(fields, heap, arena, &freed->block);
+    freed->tag = arena->tag;
+}
+
 // Emits the record that has been written so far, if any, and begins one of this kind.
 static struct fields *next_record(struct heap *heap, struct fields *fields, enum heap_record kind,
                                   const struct arena *arena)
@@ -196,6 +206,19 @@ static void save_arena(struct heap *heap, struct fields *fields, struct arena *a
         tie_fields(next_record(heap, fields, SAVED_TIE, arena), heap, arena, tie);
 }
 
+static void save_pool_resize(struct heap *heap, struct fields *fields, uint32_t tid,
+                             struct undoable_free *freed)
+{
+    if (!freed->block.used)
+        return;
+    ARRAY_FOR_EACH (arena, &heap->arenas) {
+        if ((*arena)->tag != freed->tag)
+            continue;
+        fields_number(next_record(heap, fields, SAVED_POOL_RESIZE, *arena), tid);
+        pool_resize_fields(fields, heap, *arena, freed);
+    }
+}
+
 static void save_threads(struct heap *heap, struct fields *fields)
 {
     for (size_t i = 0; i < heap->model->threads.count; i++) {
@@ -206,6 +229,7 @@ static void save_threads(struct heap *heap, struct fields *fields)
             continue;
         fields_number(next_record(heap, fields, SAVED_THREAD, own->arena), thread->tid);
         thread_fields(fields, heap, own);
+        save_pool_resize(heap, fields, thread->tid, &own->pool_resize);
     }
 }
 
@@ -300,8 +324,11 @@ static void load_into_arena(struct heap *heap, struct fields *fields, uint64_t k
     } else {
         struct model_thread *thread =
             model_thread(model, process->id, (uint32_t)cursor_number(fields->in));
-        if (!thread->parts[PART_HEAP])
+        struct heap_thread *own = thread->parts[PART_HEAP];
+        if (kind == SAVED_THREAD && !own)
             thread_fields(fields, heap, heap_thread_create(heap, thread));
+        else if (kind == SAVED_POOL_RESIZE && own)
+            pool_resize_fields(fields, heap, arena, &own->pool_resize);
     }
 }
 
@@ -348,7 +375,7 @@ void heap_load(void *state, struct cursor *record)
         struct recent_free recent = {0};
         recent_free_fields(&fields, &recent);
         *recent_free(heap, recent.address) = recent;
-    } else if (kind >= SAVED_ARENA && kind <= SAVED_THREAD) {
+    } else if (kind >= SAVED_ARENA && kind <= SAVED_POOL_RESIZE) {
         load_into_arena(heap, &fields, kind);
     } else if (model_checkpoint_counts(heap->model)) {
         load_total(heap, &fields, kind);

@@ -263,16 +263,16 @@ static void on_suspect_free(void *state, struct model_thread *thread, const stru
                                   event->detail, true});
 }
 
-static void restore(struct heap *heap, const struct model_thread *thread, struct heap_thread *own)
+static void restore(struct heap *heap, struct arena *arena, const struct model_thread *thread,
+                    const struct undoable_free *freed)
 {
-    struct arena *arena = own->arena;
-    const struct live_block *block = &own->resized;
+    const struct live_block *block = &freed->block;
     struct cell *cell = &arena->cells.items[live_block_cell(block)];
     insert(heap, arena, thread, *block);
     if (cell->selected)
         add_live_bytes(heap, arena, cell, arena_weight(heap, arena, block->size).bytes);
-    if (own->resize_time >= heap->timeline.start)
-        tally_free(heap, arena, block, own->resize_time, own->resized_was_temporary, -1);
+    if (freed->time >= heap->timeline.start)
+        tally_free(heap, arena, block, freed->time, freed->was_temporary, -1);
     announce(heap, arena, block, HEAP_RESTORED);
 }
 
@@ -282,7 +282,9 @@ static void on_realloc_failed(void *state, struct model_thread *thread, const st
     if (own->resized.address != event->realloc_failed.address)
         return;
     if (own->resize == RESIZE_OF_BLOCK)
-        restore(state, thread, own);
+        restore(state, own->arena, thread,
+                &(struct undoable_free){own->resized, own->resize_time,
+                                        .was_temporary = own->resized_was_temporary});
     else if (own->resize == RESIZE_OF_UNKNOWN)
         heap_restore_unknown(state, own->arena, thread, own->resized.address);
     own->resize = RESIZE_NONE;
@@ -295,9 +297,18 @@ static struct arena *pool_arena(struct heap *heap, const struct model_thread *th
 
 static void on_pool_alloc(void *state, struct model_thread *thread, const struct event *event)
 {
-    allocate(state, pool_arena(state, thread, event->pool_alloc.pool), thread,
-             own_thread(state, thread), event->pool_alloc.stack, event->pool_alloc.size,
-             event->pool_alloc.address);
+    struct arena *arena = pool_arena(state, thread, event->pool_alloc.pool);
+    struct heap_thread *own = own_thread(state, thread);
+    struct undoable_free *freed = &own->pool_resize;
+    bool is_that_block = freed->block.used && freed->tag == arena->tag &&
+                         freed->block.address == event->pool_alloc.address;
+    if (event->detail & POOL_RESTORED && is_that_block)
+        restore(state, arena, thread, freed);
+    else
+        allocate(state, arena, thread, own, event->pool_alloc.stack, event->pool_alloc.size,
+                 event->pool_alloc.address);
+    if (freed->tag == arena->tag)
+        *freed = (struct undoable_free){0};
 }
 
 static void on_pool_free(void *state, struct model_thread *thread, const struct event *event)
@@ -320,7 +331,12 @@ static void on_pool_free(void *state, struct model_thread *thread, const struct 
                                  .time = heap->model->now,
                                  .count = 1,
                              });
-    free_block(heap, arena, thread, own_thread(heap, thread), call);
+    struct heap_thread *own = own_thread(heap, thread);
+    if (event->detail & FREE_BY_REALLOC)
+        own->pool_resize = block ? (struct undoable_free){*block, heap->model->now, arena->tag,
+                                                          is_temporary(arena, own, block, 0)}
+                                 : (struct undoable_free){0};
+    free_block(heap, arena, thread, own, call);
 }
 
 static void on_pool_drop(void *state, struct model_thread *thread, const struct event *event)

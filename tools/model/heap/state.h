@@ -106,6 +106,13 @@ struct heap_thread {
     struct live_block resized;
     uint64_t resize_time;
     bool resized_was_temporary;
+    // The same for a pool, whose resize may call realloc.
+    struct undoable_free {
+        struct live_block block;
+        uint64_t time;
+        uint32_t tag;
+        bool was_temporary;
+    } pool_resize;
 };
 
 enum { RECENT_FREES = 1024 };

@@ -24,6 +24,7 @@ static const struct detail_meaning allocators = {
 static const struct detail_meaning allocations = {
     0xff, .values = {"malloc", "calloc", "realloc", "aligned", "new", "new_array"}};
 static const struct detail_meaning frees = {.flags = {"by_realloc", "temporary", "repeated"}};
+static const struct detail_meaning restorations = {.flags = {"restored"}};
 static const struct detail_meaning mappings = {.flags = {"anonymous", "shared", "inaccessible"}};
 static const struct detail_meaning locks = {
     LOCK_KIND_MASK, {"mutex", "rwlock", "custom", "custom_shared"}, {"shared", "tried", "timed"}};
@@ -41,6 +42,8 @@ static const struct detail_meaning *const meanings[UINT8_MAX + 1] = {
     [EVENT_ALLOC] = &allocations,
     [EVENT_FREE] = &frees,
     [EVENT_FREE_SUSPECT] = &frees,
+    [EVENT_POOL_ALLOC] = &restorations,
+    [EVENT_POOL_FREE] = &frees,
     [EVENT_MAP] = &mappings,
     [EVENT_LOCK_ACQUIRE... EVENT_LOCK_BLAME] = &locks,
     [EVENT_CONDITION_WAIT] = &locks,
