@@ -57,12 +57,25 @@ static void record_statistics(struct thread_state *thread)
         recorder_emit(thread, &event);
 }
 
-COLD void allocator_do_chores(struct thread_state *thread)
+// mallctl holds its lock while it creates threads, for which the loader allocates, and while it
+// runs the program's extent hooks.
+static bool may_be_under_allocator(struct walker *walker, struct caller caller)
+{
+    if (code_range_holds(loader_code, caller.pc))
+        return true;
+    walk_stack(walker, caller.pc, caller.sp, caller.fp);
+    for (uint32_t i = 1; i <= walker->depth; i++)
+        if (code_range_holds(allocator.code, walker->frames[i].pc))
+            return true;
+    return false;
+}
+
+COLD void allocator_do_chores(struct thread_state *thread, struct caller caller)
 {
     int saved_errno = errno;
     if (this_thread.awaits_destructor)
         thread_set_destructor();
-    if (allocator.mallctl)
+    if (allocator.mallctl && !may_be_under_allocator(&thread->walker, caller))
         record_statistics(thread);
     thread->has_chores = allocator.mallctl != NULL;
     errno = saved_errno;

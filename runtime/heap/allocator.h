@@ -14,11 +14,11 @@ HIDDEN extern struct allocator allocator;
 
 // Before the first recording.
 void allocator_identify(void);
-void allocator_do_chores(struct thread_state *thread);
+void allocator_do_chores(struct thread_state *thread, struct caller caller);
 
 // Does what has to call the allocator. Only just after an outermost allocation, where one more call
 // is as safe as that one.
-ALWAYS_INLINE void allocator_poll(struct thread_state *thread)
+ALWAYS_INLINE void allocator_poll(struct thread_state *thread, struct caller caller)
 {
     const struct session *session = thread->writer.session;
     if (UNLIKELY(thread->has_chores) &&
@@ -26,5 +26,5 @@ ALWAYS_INLINE void allocator_poll(struct thread_state *thread)
                  atomic_load_explicit(&session->statistics_round, memory_order_relaxed) !=
                      atomic_load_explicit(&session->region.header->statistics_round,
                                           memory_order_relaxed)))
-        allocator_do_chores(thread);
+        allocator_do_chores(thread, caller);
 }

@@ -64,7 +64,7 @@ NOINLINE void heap_sample(uintptr_t block, size_t size, enum alloc_function func
     } else {
         writer_count_drop(session, LOSS_NO_MEMORY);
     }
-    allocator_poll(thread);
+    allocator_poll(thread, caller);
     thread_leave(thread);
 }
 

@@ -56,7 +56,7 @@ ALWAYS_INLINE void heap_note_exact_alloc(uint32_t control, uintptr_t block, size
     recorder_emit(
         thread,
         &(struct event){.type = EVENT_ALLOC, .detail = function, .alloc = {stack, size, block}});
-    allocator_poll(thread);
+    allocator_poll(thread, caller);
     thread_leave(thread);
 }
 
