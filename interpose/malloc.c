@@ -20,7 +20,8 @@ NOINLINE void free_recorded(void *block, uintptr_t pc, uintptr_t sp, uintptr_t f
     // The loader frees an object's link map just after it unmaps the object, and under its lock.
     // That is the one moment at which no other object can have taken its addresses.
     if (UNLIKELY(code_range_holds(loader_code, pc)))
-        recorder_forget_module(modules_of_link_map(block));
+        for (const struct module *module; (module = modules_of_link_map(block));)
+            recorder_forget_module(module);
     if (UNLIKELY(!is_watched(control))) {
         real.free(block);
         return;

@@ -136,8 +136,13 @@ const struct module *modules_find(uintptr_t address)
     struct dl_find_object found;
     if (_dl_find_object((void *)address, &found) != 0)
         return NULL;
-    const struct module *module = modules_of_link_map(found.dlfo_link_map);
-    return module ? module : add(&found);
+    // Where an unloading went unseen, another object may have the link map's address by now.
+    for (uint32_t id = 1; table && id <= table->highest_id; id++)
+        if (table->objects[id] == found.dlfo_link_map &&
+            table->modules[id].bias == found.dlfo_link_map->l_addr &&
+            table->modules[id].tables.header == (uintptr_t)found.dlfo_eh_frame)
+            return &table->modules[id];
+    return add(&found);
 }
 
 const struct module *modules_next(const struct module *previous)

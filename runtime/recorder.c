@@ -49,8 +49,6 @@ uint32_t recorder_module(struct thread_state *thread, const struct module *modul
 
 void recorder_forget_module(const struct module *module)
 {
-    if (!module)
-        return;
     RECORD_EVENT(session_control(), .type = EVENT_MODULE_UNMAP,
                  .module_unmap = {module->start, module->end});
     module_forget(module);

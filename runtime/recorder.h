@@ -90,7 +90,7 @@ uint32_t recorder_location(struct thread_state *thread, const void *address,
 
 // Defines the module and says where it lies, unless the stream knows. 0 for NULL.
 uint32_t recorder_module(struct thread_state *thread, const struct module *module);
-// For a module that has been unloaded; accepts NULL.
+// For a module that has been unloaded.
 void recorder_forget_module(const struct module *module);
 
 // Runs once per process and recording, in its first hook. `announce` is for the API, which then
