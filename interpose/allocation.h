@@ -69,7 +69,7 @@ ALWAYS_INLINE bool malloc_is_plain(size_t size)
 {
     uint32_t control = session_peek();
     if (control & CONTROL_LIGHT_HEAP)
-        return sampler_skips(size);
+        return UNLIKELY(this_thread.in_allocator) || sampler_skips(size);
     return !(control & (CONTROL_HEAP | CONTROL_UNSETTLED));
 }
 

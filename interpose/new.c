@@ -82,15 +82,18 @@ static COLD void *new_without_memory(const struct form *form, size_t size, size_
     return next ? next(size, second, third) : NULL;
 }
 
-// Where the allocator's operator goes through a hooked function, that hook has recorded the block.
+// Where the allocator's operator goes through a hooked function, that hook has recorded the block,
+// or has counted its bytes towards the next sample.
 ALWAYS_INLINE void *new_by_allocator(const struct form *form, size_t size, size_t second,
                                      size_t third, enum alloc_function function,
                                      struct caller caller)
 {
     uint32_t control = session_control();
+    uint64_t until_sample = this_thread.until_sample;
     this_thread.last_block = 0;
     void *block = ((new_operator *)form->next)(size, second, third);
-    if (is_watched(control) && this_thread.last_block != (uintptr_t)block)
+    if (is_watched(control) && this_thread.last_block != (uintptr_t)block &&
+        this_thread.until_sample == until_sample)
         heap_note_alloc(control, block, size, function, caller);
     return block;
 }
