@@ -39,6 +39,16 @@ static int exec_by(int (*const *function)(const char *, char *const *, char *con
     return result;
 }
 
+// A later preload may wrap these and not their forms with an environment.
+static int exec_inheriting(int (*const *function)(const char *, char *const *), const char *path,
+                           char *const *arguments)
+{
+    note_exec(path, environ, 0);
+    int result = (*function)(path, arguments);
+    note_exec(path, environ, SPAWN_FAILED);
+    return result;
+}
+
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
 {
     return exec_by(&real.execve, path, arguments, environment);
@@ -46,7 +56,7 @@ EXPORT int execve(const char *path, char *const arguments[], char *const environ
 
 EXPORT int execv(const char *path, char *const arguments[])
 {
-    return exec_by(&real.execve, path, arguments, environ);
+    return exec_inheriting(&real.execv, path, arguments);
 }
 
 EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
@@ -56,7 +66,7 @@ EXPORT int execvpe(const char *file, char *const arguments[], char *const enviro
 
 EXPORT int execvp(const char *file, char *const arguments[])
 {
-    return exec_by(&real.execvpe, file, arguments, environ);
+    return exec_inheriting(&real.execvp, file, arguments);
 }
 
 EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[])
@@ -67,36 +77,38 @@ EXPORT int fexecve(int descriptor, char *const arguments[], char *const environm
     return result;
 }
 
-static int exec_list(int (*const *function)(const char *, char *const *, char *const *),
-                     const char *path, const char *first, va_list rest, bool has_environment)
+// Without a `function`, the list is followed by an environment.
+static int exec_list(int (*const *function)(const char *, char *const *), const char *path,
+                     const char *first, va_list rest)
 {
     size_t count = 0;
     va_list again;
     va_copy(again, rest);
     for (const char *argument = first; argument; argument = va_arg(again, const char *))
         count++;
-    char *const *environment = has_environment ? va_arg(again, char *const *) : environ;
+    char *const *environment = function ? NULL : va_arg(again, char *const *);
     va_end(again);
     char **arguments = alloca((count + 1) * sizeof *arguments);
     arguments[0] = (char *)first;
     for (size_t i = 1; i <= count; i++)
         arguments[i] = va_arg(rest, char *);
-    return exec_by(function, path, arguments, environment);
+    return function ? exec_inheriting(function, path, arguments)
+                    : exec_by(&real.execve, path, arguments, environment);
 }
 
-#define DEFINE_EXEC_LIST(name, function, has_environment)                           \
-    EXPORT int name(const char *path, const char *first, ...)                       \
-    {                                                                               \
-        va_list rest;                                                               \
-        va_start(rest, first);                                                      \
-        int result = exec_list(&real.function, path, first, rest, has_environment); \
-        va_end(rest);                                                               \
-        return result;                                                              \
+#define DEFINE_EXEC_LIST(name, function)                      \
+    EXPORT int name(const char *path, const char *first, ...) \
+    {                                                         \
+        va_list rest;                                         \
+        va_start(rest, first);                                \
+        int result = exec_list(function, path, first, rest);  \
+        va_end(rest);                                         \
+        return result;                                        \
     }
 
-DEFINE_EXEC_LIST(execl, execve, false)
-DEFINE_EXEC_LIST(execle, execve, true)
-DEFINE_EXEC_LIST(execlp, execvpe, false)
+DEFINE_EXEC_LIST(execl, &real.execv)
+DEFINE_EXEC_LIST(execle, NULL)
+DEFINE_EXEC_LIST(execlp, &real.execvp)
 
 // On x86-64 the version before glibc 2.15 also runs files through the shell, and stays unhooked.
 #if defined(__x86_64__)

@@ -28,7 +28,8 @@
     EACH(pthread_cond_wait) EACH(pthread_cond_timedwait) EACH(pthread_cond_clockwait) \
     EACH(mtx_lock) EACH(mtx_trylock) EACH(mtx_timedlock) EACH(mtx_unlock) EACH(mtx_init) \
     EACH(mtx_destroy) EACH(cnd_wait) EACH(cnd_timedwait) \
-    EACH(execve) EACH(execvpe) EACH(fexecve) EACH(posix_spawn) EACH(posix_spawnp) \
+    EACH(execve) EACH(execv) EACH(execvpe) EACH(execvp) EACH(fexecve) \
+    EACH(posix_spawn) EACH(posix_spawnp) \
     EACH(_Fork) EACH(dlclose) EACH(pthread_setname_np)
 // clang-format on
 
