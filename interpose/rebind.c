@@ -4,8 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/base/system_call.h"
 #include "runtime/linkage.h"
+#include "runtime/modules.h"
 
 struct job {
     struct link_map *definer;
@@ -29,19 +30,17 @@ static int protection_at(const struct dl_phdr_info *object, uintptr_t address, u
     return protection;
 }
 
-static void overwrite(struct job *job, const struct dl_phdr_info *object, const void *word,
-                      uintptr_t value)
+static bool overwrite(const struct dl_phdr_info *object, const void *word, uintptr_t value)
 {
     uintptr_t page = (uintptr_t)getpagesize();
     void *start = (void *)((uintptr_t)word & -page);
     int protection = protection_at(object, (uintptr_t)word, page);
     if (protection == PROT_NONE || (uintptr_t)word % sizeof value ||
-        mprotect(start, page, protection | PROT_WRITE) != 0) {
-        job->has_failed = true;
-        return;
-    }
+        SYSTEM_CALL(SYS_mprotect, start, page, protection | PROT_WRITE) != 0)
+        return false;
     *(volatile uintptr_t *)word = value;
-    mprotect(start, page, protection);
+    SYSTEM_CALL(SYS_mprotect, start, page, protection);
+    return true;
 }
 
 // A slot that is bound lazily, and not yet, will get the hook from the symbol table.
@@ -58,7 +57,7 @@ static void rebind_relocations(struct job *job, const struct dl_phdr_info *objec
              symbol && each < job->rebindings + job->count; each++)
             if (*each->real && strcmp(strings + symbols[symbol].st_name, each->name) == 0 &&
                 memcmp(slot, each->real, sizeof *each->real) == 0)
-                overwrite(job, object, slot, (uintptr_t)each->hook);
+                job->has_failed |= !overwrite(object, slot, (uintptr_t)each->hook);
     }
 }
 
@@ -74,8 +73,8 @@ static int rebind_object(struct dl_phdr_info *object, size_t size, void *context
     for (const struct rebinding *each = job->rebindings;
          map == job->definer && each < job->rebindings + job->count; each++)
         if (*each->real)
-            overwrite(job, object, &linkage_symbol(map, each->name, false)->st_value,
-                      (uintptr_t)each->hook - map->l_addr);
+            job->has_failed |= !overwrite(object, &linkage_symbol(map, each->name, false)->st_value,
+                                          (uintptr_t)each->hook - map->l_addr);
     rebind_relocations(job, object, map, DT_RELA, DT_RELASZ);
     rebind_relocations(job, object, map, DT_JMPREL, DT_PLTRELSZ);
     return 0;
@@ -88,4 +87,38 @@ bool rebind(struct link_map *definer, const struct rebinding *rebindings, size_t
         *rebindings[i].real = linkage_address(definer, rebindings[i].name, false);
     dl_iterate_phdr(rebind_object, &job);
     return !job.has_failed;
+}
+
+// For a shared object, whose first segment begins with its headers.
+static struct dl_phdr_info headers_of(const struct link_map *object)
+{
+    const ElfW(Ehdr) *header = (const void *)code_range_around(object->l_ld).start;
+    return (struct dl_phdr_info){.dlpi_addr = object->l_addr,
+                                 .dlpi_phdr =
+                                     (const void *)((const char *)header + header->e_phoff),
+                                 .dlpi_phnum = header->e_phnum};
+}
+
+static void pin_relocations(const struct link_map *definer, bool (*is_wanted)(const char *name),
+                            long table_tag, long size_tag)
+{
+    const struct link_map *self = linkage_self();
+    const struct dl_phdr_info headers = headers_of(self);
+    const ElfW(Rela) *table = linkage_table(self, table_tag);
+    const ElfW(Sym) *symbols = linkage_table(self, DT_SYMTAB);
+    const char *strings = linkage_table(self, DT_STRTAB);
+    size_t count = table ? linkage_number(self, size_tag) / sizeof *table : 0;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = strings + symbols[ELF64_R_SYM(table[i].r_info)].st_name;
+        void *const *slot = (void *const *)(self->l_addr + table[i].r_offset);
+        void *function = *name && is_wanted(name) ? linkage_address(definer, name, false) : NULL;
+        if (function && *slot != function)
+            overwrite(&headers, slot, (uintptr_t)function);
+    }
+}
+
+void rebind_own_imports(const struct link_map *definer, bool (*is_wanted)(const char *name))
+{
+    pin_relocations(definer, is_wanted, DT_RELA, DT_RELASZ);
+    pin_relocations(definer, is_wanted, DT_JMPREL, DT_PLTRELSZ);
 }

@@ -14,3 +14,6 @@ struct rebinding {
 
 // Only while there is one thread. False if some page could not be made writable.
 bool rebind(struct link_map *definer, const struct rebinding *rebindings, size_t count);
+
+// Makes this library's own calls of the wanted functions go straight to `definer`.
+void rebind_own_imports(const struct link_map *definer, bool (*is_wanted)(const char *name));
