@@ -5,6 +5,7 @@
 // is held while a real operator runs that can throw, so exceptions need no cleanup.
 #include "interpose/allocation.h"
 #include "interpose/real.h"
+#include "interpose/rebind.h"
 #include "runtime/linkage.h"
 
 // FORM(name, is_array, is_aligned, is_nothrow)
@@ -65,6 +66,15 @@ void new_hooks_prepare(void)
     for (struct form *form = forms; form < forms + FORM_COUNT; form++)
         if (is_replaced && form->route == ROUTE_MALLOC)
             form->route = ROUTE_FORWARD;
+}
+
+void new_hooks_withdraw_if_unused(void)
+{
+    for (const struct form *form = forms; form < forms + FORM_COUNT; form++)
+        if (form->next)
+            return;
+    for (const struct form *form = forms; form < forms + FORM_COUNT; form++)
+        rebind_symbol(linkage_self(), form->name, NULL);
 }
 
 // A C program can load C++ later, and unload it again, so this look-up is never kept.

@@ -46,3 +46,7 @@ HIDDEN extern struct real_functions real;
 
 // The other files' parts of hooks_prepare.
 void new_hooks_prepare(void);
+
+// For the constructor. In a C program, the hooks of the C++ operators would come before the
+// replacements that a plug-in brings. Its blocks are still seen by the hook of malloc.
+void new_hooks_withdraw_if_unused(void);

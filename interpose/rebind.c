@@ -122,3 +122,13 @@ void rebind_own_imports(const struct link_map *definer, bool (*is_wanted)(const 
     pin_relocations(definer, is_wanted, DT_RELA, DT_RELASZ);
     pin_relocations(definer, is_wanted, DT_JMPREL, DT_PLTRELSZ);
 }
+
+void rebind_symbol(const struct link_map *definer, const char *name, const void *function)
+{
+    const struct dl_phdr_info headers = headers_of(definer);
+    const ElfW(Sym) *symbol = linkage_symbol(definer, name, false);
+    // The loader passes over a symbol whose value is 0.
+    if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+        overwrite(&headers, &symbol->st_value,
+                  function ? (uintptr_t)function - definer->l_addr : 0);
+}

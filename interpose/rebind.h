@@ -17,3 +17,6 @@ bool rebind(struct link_map *definer, const struct rebinding *rebindings, size_t
 
 // Makes this library's own calls of the wanted functions go straight to `definer`.
 void rebind_own_imports(const struct link_map *definer, bool (*is_wanted)(const char *name));
+// Makes later look-ups in a shared object find `function`, or nothing for NULL, where that can be
+// done. Calls that are bound already stay as they are.
+void rebind_symbol(const struct link_map *definer, const char *name, const void *function);

@@ -4,6 +4,7 @@
 
 #include "interpose/fork.h"
 #include "interpose/jemalloc.h"
+#include "interpose/real.h"
 #include "runtime/recorder.h"
 #include "runtime/session/connect.h"
 #include "runtime/unwind/libunwind.h"
@@ -31,6 +32,7 @@ __attribute__((constructor)) static void start_library(void)
     int saved_errno = errno;
     session_control();
     connect_share_session();
+    new_hooks_withdraw_if_unused();
     struct silence before = thread_silence();
     fork_handlers_install();
     on_exit(note_exit, NULL);
