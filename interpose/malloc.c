@@ -1,6 +1,8 @@
 // The hooks of the C library's allocation functions.
 #include "interpose/allocation.h"
 #include "interpose/real.h"
+#include "interpose/rebind.h"
+#include "runtime/linkage.h"
 
 NOINLINE void *malloc_recorded(size_t size, enum alloc_function function, uintptr_t pc,
                                uintptr_t sp, uintptr_t fp)
@@ -95,4 +97,18 @@ EXPORT void *valloc(size_t size)
 EXPORT void *pvalloc(size_t size)
 {
     RETURN_ALLOCATION(real.pvalloc(size), size, ALLOC_ALIGNED);
+}
+
+void malloc_hooks_reach_deep_bindings(void)
+{
+    static const char *const names[] = {
+        "malloc",         "free",          "calloc",   "realloc", "reallocarray",
+        "posix_memalign", "aligned_alloc", "memalign", "valloc",  "pvalloc"};
+    const struct link_map *c_library = linkage_next_definer("gnu_get_libc_version");
+    // A wrapper in between would find the hook as its next definition, and call it for ever.
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (linkage_next_definer(names[i]) != c_library || linkage_is_overridden(names[i]))
+            return;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        rebind_symbol(c_library, names[i], linkage_address(linkage_self(), names[i], false));
 }

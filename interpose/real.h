@@ -50,3 +50,6 @@ void new_hooks_prepare(void);
 // For the constructor. In a C program, the hooks of the C++ operators would come before the
 // replacements that a plug-in brings. Its blocks are still seen by the hook of malloc.
 void new_hooks_withdraw_if_unused(void);
+// For the constructor. A library that is loaded with RTLD_DEEPBIND looks in the C library first, so
+// that has to name the hooks, or the library's frees would go unseen and look like leaks.
+void malloc_hooks_reach_deep_bindings(void);

@@ -39,6 +39,7 @@ __attribute__((constructor)) static void start_library(void)
     thread_unsilence(before);
     if (session_has_collector()) {
         jemalloc_hooks_install();
+        malloc_hooks_reach_deep_bindings();
         if (gate.session->settings.use_libunwind)
             load_unwinder();
     }
