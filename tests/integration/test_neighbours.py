@@ -1,0 +1,72 @@
+"""Programs that share holdup's ground: sanitizers, other preloads, allocators and plug-ins."""
+
+import os
+import sys
+
+import pytest
+
+from harness import build, build_library, preload, record, rows_in, run, total
+
+pytestmark = pytest.mark.library
+
+
+def sites_in(trace, function):
+    return rows_in(trace.json("heap", "--top", "0")["sites"], function)
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "thread", "leak"])
+def test_sanitized_program_runs(sanitizer, recorder):
+    program = build("neighbours/sanitized.cc", f"-fsanitize={sanitizer}")
+    if run(program, status=None).returncode:
+        pytest.skip("this sanitizer does not work on this machine")
+    trace = recorder(program)
+    assert trace.stdout == "ok\n"
+    assert total(sites_in(trace, "churn"), "allocations") == 400
+
+
+def test_allocation_under_the_lock_of_mallctl_does_not_hang():
+    assert record(build("neighbours/jemalloc_threads.c", "-ljemalloc")).stdout == "ok\n"
+
+
+def test_plugin_that_many_threads_enter_at_once_is_forgotten_when_unloaded():
+    plugins = [build("neighbours/plugin.c", "-shared", "-fPIC", *flags, name=name)
+               for name, flags in (("small.so", []), ("large.so", ["-DPADDING=300000"]))]
+    trace = record(build("neighbours/plugin_crowd.c", "-rdynamic"), *map(os.path.relpath, plugins))
+    sites = rows_in(sites_in(trace, "plugin_make"), "work")
+    assert total(sites, "allocations") == 80
+
+
+def test_deeply_bound_plugin_causes_no_false_leak_or_error():
+    trace = record(build("neighbours/deep_binding.c"), build_library("neighbours/plugin.c"))
+    heap = trace.json("heap", "--top", "0")
+    assert heap["errors"] == []
+    passed_on = [site for site in heap["sites"] if site["allocated_bytes"] == 100000]
+    assert [site["leaked_bytes"] for site in passed_on] == [0]
+
+
+@pytest.mark.parametrize("flags", [[], ["-Wl,-Bsymbolic-functions"]], ids=["plain", "symbolic"])
+def test_plugin_of_a_c_program_keeps_its_own_operator_new(flags):
+    host = build("neighbours/plugin_host.c")
+    plugin = build_library("neighbours/plugin_own_new.cc", *flags)
+    assert run(host, plugin).stdout == record(host, plugin).stdout == "ok\n"
+
+
+def test_events_do_not_take_their_time_from_the_programs_own_clock():
+    trace = record(build("neighbours/own_clock.c", "-rdynamic"), options=["--clock", "monotonic"])
+    assert total(sites_in(trace, "churn"), "allocations") == 100
+
+
+@pytest.mark.parametrize("function", ["by_malloc", "by_calloc", "by_new"])
+def test_light_mode_counts_a_layered_allocators_blocks_once(function):
+    allocator = build_library("neighbours/layered_allocator.cc", "-fno-builtin")
+    trace = preload(build("neighbours/three_ways.cc"), env={
+        "LD_PRELOAD": allocator, "HOLDUP_MODE": "light", "HOLDUP_SAMPLE_BYTES": "4K"})
+    assert total(sites_in(trace, function), "allocations") == pytest.approx(200000, rel=0.1)
+
+
+@pytest.mark.parametrize("function", ["execv", "execvp"])
+def test_later_preload_gets_the_exec_call_that_the_program_made(function):
+    script = f"import ctypes; ctypes.CDLL(None).{function}(b'/bin/true', (ctypes.c_char_p * 2)())"
+    wrapper = build_library("neighbours/exec_wrapper.c")
+    trace = preload(sys.executable, "-c", script, env={"LD_PRELOAD": wrapper})
+    assert trace.stdout == f"{function}\n"
