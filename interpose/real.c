@@ -5,6 +5,7 @@
 #include "interpose/rebind.h"
 #include "runtime/linkage.h"
 #include "runtime/session/session.h"
+#include "runtime/unwind/readable.h"
 
 struct real_functions real;
 
@@ -47,5 +48,6 @@ void hooks_prepare(void)
     real.old_cond_wait = find("pthread_cond_wait", true);
     real.old_cond_timedwait = find("pthread_cond_timedwait", true);
     new_hooks_prepare();
+    readable_start();
     is_prepared = true;
 }

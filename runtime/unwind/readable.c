@@ -12,6 +12,13 @@ enum {
 
 extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
 
+static void *first_thread;
+
+void readable_start(void)
+{
+    first_thread = __builtin_thread_pointer();
+}
+
 bool readable_probe(uintptr_t address)
 {
     struct timespec no_time = {0};
@@ -20,11 +27,12 @@ bool readable_probe(uintptr_t address)
     return result == -EAGAIN || result == -ETIMEDOUT || result == -EINTR || result == 0;
 }
 
-// glibc puts a thread's control block at the top of its stack, except for the first thread.
+// glibc puts a thread's control block at the top of its stack, except for the first thread. What
+// lies below that one's may be a coroutine's stack, which can be unmapped.
 static void find_stack_top(struct readable *readable, uintptr_t address)
 {
     uintptr_t top = (uintptr_t)__libc_stack_end;
-    if (top - address > MAX_STEP)
+    if (top - address > MAX_STEP && __builtin_thread_pointer() != first_thread)
         top = (uintptr_t)__builtin_thread_pointer();
     if (top - address > MAX_STEP)
         return;

@@ -16,6 +16,8 @@ struct readable {
     uintptr_t pages[PROBED_PAGES]; // Of other stacks: coroutines' and signal handlers'.
 };
 
+// On the process's first thread.
+void readable_start(void);
 bool readable_probe(uintptr_t address);
 bool readable_learn(struct readable *readable, uintptr_t address);
 void readable_forget(struct readable *readable, uintptr_t start, uintptr_t size);

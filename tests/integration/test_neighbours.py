@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from harness import build, build_library, preload, record, rows_in, run, total
+from harness import LIBRARY, build, build_library, preload, record, rows_in, run, total
 
 pytestmark = pytest.mark.library
 
@@ -70,3 +70,9 @@ def test_later_preload_gets_the_exec_call_that_the_program_made(function):
     wrapper = build_library("neighbours/exec_wrapper.c")
     trace = preload(sys.executable, "-c", script, env={"LD_PRELOAD": wrapper})
     assert trace.stdout == f"{function}\n"
+
+
+def test_coroutines_stack_is_not_taken_for_the_first_threads_own():
+    program = build("neighbours/first_walk_in_coroutine.c", "-Wl,--no-as-needed", LIBRARY,
+                    f"-Wl,-rpath,{LIBRARY.parent}")
+    assert run(program).stdout == "ok\n"
