@@ -170,11 +170,7 @@ struct recording *collector_pause(struct collector *collector)
         snapshots_take_due(collector);
     }
     notices_note(&collector->notices, collector->drain);
-    // An exiting PID 1 waits only while it is being recorded, and its end kills the collector.
-    if (images_tally(collector->images).init_is_exiting)
-        drain_flush(collector->drain);
-    else
-        drain_pause(collector->drain);
+    drain_pause(collector->drain);
     viewers_end(&collector->viewers);
     collector->recording = NULL;
     return recording;

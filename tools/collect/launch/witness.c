@@ -6,7 +6,6 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tools/collect/clock.h"
@@ -63,8 +62,7 @@ int witness_start(char *const *command)
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return -1;
     // A grandchild, so that the program is holdup's only child for whoever looks for it.
-    pid_t middle = fork();
-    if (middle == 0) {
+    if (fork() == 0) {
         take_another_name(command);
         if (fork() == 0) {
             descriptors_keep_only(&ends[1], 1);
@@ -73,8 +71,6 @@ int witness_start(char *const *command)
         _exit(0);
     }
     close(ends[1]);
-    if (middle > 0)
-        waitpid(middle, NULL, 0);
     struct timeval patience = {.tv_usec = ANSWER_PATIENCE_US};
     setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     return ends[0];

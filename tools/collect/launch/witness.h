@@ -9,7 +9,7 @@
 #include <sys/types.h>
 
 // Call it with all signals blocked. `command` is the end of holdup's own arguments. Returns a
-// descriptor, or -1; the witness ends when that is closed.
+// descriptor, or -1; the witness ends when that is closed. The caller has a child to reap.
 int witness_start(char *const *command);
 // Waits a few milliseconds at most for the signal to come.
 bool witness_has_seen(int witness, int signal, pid_t sender);
