@@ -105,6 +105,24 @@ def test_a_fault_is_found_and_its_healthy_twin_is_clear(kind, function, remainin
     assert set(kinds(record(program, kind, env={"HEALTHY": 1}))) <= remaining
 
 
+@pytest.mark.parametrize("mode", ["exact", "light"])
+def test_holds_between_short_and_long_are_found_too(mode):
+    program, options = build("locks/faults.c"), ["--mode", mode]
+    assert set(kinds(record(program, "middling_hold", options=options))) & {"long_hold", "hot_lock"}
+    assert not kinds(record(program, "middling_hold", options=options, env={"HEALTHY": 1}))
+
+
+def test_a_cycle_is_found_among_many_held_locks_or_the_report_says_why_not():
+    report = order("inversion_among_many").json("locks")
+    assert [sorted(cycle["locks"]) for cycle in report["order_cycles"]] == [
+        ["stripes+1000", "stripes+400"]]
+    assert report["warnings"] == []
+    too_many = order("too_many_held")
+    for command in "locks", "summary":
+        (warning,) = too_many.json(command)["warnings"]
+        assert "order cycles may be missing" in warning
+
+
 def test_light_mode_finds_a_long_hold():
     program = build("locks/faults.c")
     assert kinds(record(program, "long_hold", options=["--mode", "light"])) == ["long_hold"]

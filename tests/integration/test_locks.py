@@ -67,12 +67,20 @@ def test_a_mark_stays_with_its_holds():
     assert marked["count"] == total(rows_in(holders, "hold_slowly"), "count") == 50
 
 
-def test_light_mode_shows_what_it_cannot_know_as_unknown():
+def test_light_mode_gives_scripts_lower_bounds_and_says_so():
     trace = scenario("ten_to_one", "light")
-    lock = lock_named(trace, "table_lock")
-    assert [lock[field] for field in ("acquisitions", "hold_ns", "hold_p50_ns")] == [None] * 3
-    assert {holder["hold_ns"] for holder in lock["holders"]} == {None}
+    lock, summary = lock_named(trace, "table_lock"), trace.json("summary")
+    assert 2 <= lock["acquisitions"] <= 13
+    assert 190_000_000 <= lock["hold_ns"] <= summary["duration_ns"]
+    assert lock["hold_ns"] == total(lock["holders"], "hold_ns")
+    assert (lock["condition_wait_ns"], lock["hold_p50_ns"]) == (0, None)
+    for field in "acquisitions", "hold_ns":
+        assert summary["locks"][field] == total(locks(trace), field)
+        assert field in summary["lock_lower_bounds"]
+        assert field in trace.json("locks")["lock_lower_bounds"]
+        assert not trace.json("check", f"--max=locks.{field}={10**15}", status=1)["passed"]
     assert "acquired" not in trace.text("locks")
+    assert "lock_lower_bounds" not in scenario("ten_to_one").json("locks")
 
 
 def test_two_windows_add_up_to_the_whole():
@@ -180,7 +188,7 @@ def test_a_wait_that_times_out_is_counted_and_blamed(mode):
     trace = scenario("", mode, "timed.cc")
     lock = lock_named(trace, "timed_lock")
     assert (lock["contended"], lock["timeouts"]) == (1, 1)
-    assert lock["acquisitions"] == (1 if mode == "exact" else None)
+    assert lock["acquisitions"] == 1
     assert lock["wait_ns"] == close_to(clock(trace)["waited"])
     assert blame(lock, "succeed()") == lock["wait_ns"]
 

@@ -65,6 +65,36 @@ def test_summary_agrees_with_the_other_reports(trace):
     assert (summary["locks"]["acquisitions"], summary["locks"]["contended"]) == (2, 1)
 
 
+@pytest.mark.parametrize("options", [[], ["--mode", "light", "--sample-bytes", "1"]])
+def test_the_threads_of_a_summary_follow_the_zone_and_the_window(options):
+    trace = record(build("report_sample.c"), status=3, options=options)
+    main, waiter = sorted(trace.json("summary", "--zone", "request")["threads"],
+                          key=lambda thread: thread["start_ns"])
+    assert (main["allocations"], main["allocated_bytes"], waiter["wait_ns"]) == (1000, 100_000, 0)
+    (wait,) = trace.json("dump", "--type", "lock_wait")["events"]
+    for start in 1, wait["time_ns"] + 1_000_000:
+        summary = trace.json("summary", "-t", f"{start}ns-")
+        for field in "allocations", "allocated_bytes":
+            assert total(summary["threads"], field) == summary["heap"][field]
+        assert total(summary["threads"], "wait_ns") == summary["locks"]["wait_ns"] > 0
+
+
+@pytest.mark.parametrize("pattern, allocations, acquisitions", [
+    ("^churn$", 1000, 0), ("^table_lock$", 0, 2), ("^wait_for_table$", 0, 2)])
+def test_a_match_narrows_the_totals_of_every_report(trace, pattern, allocations, acquisitions):
+    summary, locks = (trace.json(name, "--match", pattern) for name in ("summary", "locks"))
+    assert summary["heap"]["allocations"] == allocations
+    assert trace.json("heap", "--match", pattern)["heap"]["allocations"] == allocations
+    assert summary["locks"]["acquisitions"] == locks["totals"]["acquisitions"] == acquisitions
+    assert len(summary["top_locks"]) == len(locks["locks"]) == acquisitions // 2
+    assert acquisitions or not summary["findings"]
+
+
+def test_check_takes_a_list_for_its_length(trace):
+    holdup("check", trace.path, "--max", "processes=1", "--max", "findings=5")
+    holdup("check", trace.path, "--max", "threads=1", status=1)
+
+
 def test_summary_names_sites_locks_and_threads(trace):
     text = trace.text("summary")
     for part in "churn (report_sample.c:", "table_lock", "hold_table", "waiter", "exited with 3":

@@ -10,6 +10,7 @@
 #include "tools/report/output/file.h"
 #include "tools/report/output/progress.h"
 #include "tools/report/stack.h"
+#include "tools/report/summary/threads.h"
 #include "tools/text/message.h"
 #include "tools/text/units.h"
 
@@ -193,15 +194,16 @@ void analysis_run(struct analysis *analysis)
     analysis->to = LESSER(analysis->options.timespan.to, replay->end_time);
     analysis->is_flight = replay->has_flight;
     analysis->flight = replay->flight;
+    bool is_flight_short = replay->flight.dropped || replay->flight.oversized;
     analysis->complete = reader_status(source->reader).complete &&
                          !analysis->model->dropped_events && !analysis->model->gaps &&
-                         !replay->flight.dropped && !replay->flight.oversized;
+                         !is_flight_short;
     ARRAY_FOR_EACH (process, &analysis->model->processes)
         symbols_add_process(analysis->symbols, (*process)->pid, replay->end_time);
     warn_of_losses(analysis);
-    warn_of_flight_limits(analysis);
-    if (!analysis->complete && !analysis->warnings.count)
+    if (!analysis->complete && !analysis->warnings.count && !is_flight_short)
         analysis_warn(analysis, "The trace is incomplete: some of its events are missing.");
+    warn_of_flight_limits(analysis);
     warn_of_sampling(analysis);
     warn_of_empty_filters(analysis);
 }
@@ -212,6 +214,7 @@ void analysis_close(struct analysis *analysis)
         free(*warning);
     ARRAY_FREE(&analysis->warnings);
     heap_results_destroy(analysis->heap_results);
+    thread_tallies_destroy(analysis->thread_tallies);
     stack_names_destroy(analysis->names);
     symbols_destroy(analysis->symbols);
     replay_destroy(analysis->source->replay);

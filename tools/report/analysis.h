@@ -38,6 +38,7 @@ struct analysis {
     struct analysis_source *source;
     struct stack_names *names;
     struct heap_results *heap_results;
+    struct thread_tallies *thread_tallies;
 };
 
 // Exits with a message where the file is no readable trace. The options are copied.

@@ -36,6 +36,24 @@ STEP void long_hold(void)
     run_workers(refresh_cache);
 }
 
+STEP void *write_log(void *unused)
+{
+    pthread_mutex_t own_lock = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_t *lock = is_healthy ? &own_lock : &cache_lock;
+    for (int round = 0; round < 100; round++) {
+        pthread_mutex_lock(lock);
+        usleep(300);
+        pthread_mutex_unlock(lock);
+        usleep(100);
+    }
+    return unused;
+}
+
+STEP void middling_hold(void)
+{
+    run_workers(write_log);
+}
+
 // Now and then a holder loses its CPU, as it would by chance, so that one core is enough.
 static void work_briefly(int round)
 {
@@ -171,6 +189,7 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         SCENARIO(long_hold),
+        SCENARIO(middling_hold),
         SCENARIO(hot_lock),
         SCENARIO(allocation_under_lock),
         SCENARIO(wait_chain),

@@ -102,6 +102,28 @@ STEP void reused_block(void)
     }
 }
 
+static pthread_mutex_t stripes[40];
+
+STEP void *take_stripes(void *count)
+{
+    for (size_t index = 0; index < *(size_t *)count; index++)
+        pthread_mutex_lock(&stripes[index]);
+    for (size_t index = 0; index < *(size_t *)count; index++)
+        pthread_mutex_unlock(&stripes[index]);
+    return NULL;
+}
+
+STEP void inversion_among_many(void)
+{
+    join(start(take_stripes, &(size_t){30}));
+    TRANSFER(&stripes[25], &stripes[10]);
+}
+
+STEP void too_many_held(void)
+{
+    join(start(take_stripes, &(size_t){40}));
+}
+
 static void hang(struct transfer *transfers, unsigned count)
 {
     pthread_barrier_init(&all_hold, NULL, count);
@@ -148,6 +170,8 @@ int main(int argc, char **argv)
         SCENARIO(inner_trylock),
         SCENARIO(initialized_again),
         SCENARIO(reused_block),
+        SCENARIO(inversion_among_many),
+        SCENARIO(too_many_held),
         SCENARIO(deadlock),
         SCENARIO(self_deadlock),
         SCENARIO(stuck_without_a_cycle),

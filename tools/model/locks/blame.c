@@ -154,6 +154,17 @@ static void note_release(const struct lock_state *state, const struct lock *lock
     }
 }
 
+// Light mode does not see a hold begin, but the waiting that it caused tells its least length.
+static uint64_t least_hold_ns(const struct lock_state *state, const struct lock *lock,
+                              uint64_t blocked_ns)
+{
+    uint64_t waiters = 0, longest = 0;
+    for (const struct lock_thread *waiter = lock->contention->waiters; waiter;
+         waiter = waiter->wait.next, waiters++)
+        longest = GREATER(longest, state->model->now - waiter->wait.start);
+    return waiters ? LESSER(blocked_ns / waiters, longest) : 0;
+}
+
 void lock_on_blame(void *part, struct model_thread *thread, const struct event *event)
 {
     struct lock_state *state = part;
@@ -170,6 +181,8 @@ void lock_on_blame(void *part, struct model_thread *thread, const struct event *
             amount += take(&contention->unclaimed);
     }
     charge_stack(state, lock, event->lock_blame.stack, amount);
+    if (amount)
+        contention->last_holder->counts.blocking_hold_ns += least_hold_ns(state, lock, amount);
     contention->was_released = true;
     if (contention->owner == thread->tid)
         contention->owner = 0;

@@ -5,7 +5,8 @@
 // its wait_ns exactly. A filter chooses the waits and holds that count; the blame for a wait that
 // counts goes to its holders whether or not they pass the filter.
 //
-// In light mode only waits and blame are known: acquisitions, holds and condition waits stay 0.
+// In light mode only waits and blame are known: acquisitions, holds and condition waits stay 0,
+// and blocking_hold_ns is a lower bound.
 #pragma once
 
 #include <stdbool.h>

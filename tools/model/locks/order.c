@@ -8,6 +8,7 @@ enum {
     LEAST_SWEEP = 4096,
     FIRST_STEPS = 1 << 25,
     STEPS_PER_EDGE = 64,
+    FEW_HELD = 4,
     OUTERMOST_REACH = 64, // How far back to look for the outermost held locks.
 };
 
@@ -144,16 +145,23 @@ void lock_order_add_witness(struct order_edge *edge, const struct order_witness 
         *weakest = *witness;
 }
 
-// Keeps the innermost half of the limit, and the outermost within reach.
-static unsigned choose_held(const struct lock_thread *self,
+// A thread that takes a whole striped table would fill the graph, so past the limit this keeps only
+// a few of the innermost locks, and of the outermost within reach.
+static unsigned choose_held(struct lock_state *state, const struct lock_thread *self,
                             const struct lock_hold *held[ORDER_HELD_LIMIT])
 {
-    enum { HALF = ORDER_HELD_LIMIT / 2 };
+    const struct lock_hold *hold = self->newest;
     unsigned seen = 0;
-    for (const struct lock_hold *hold = self->newest; hold && seen < OUTERMOST_REACH;
-         hold = hold->older, seen++)
-        held[seen < HALF ? seen : HALF + seen % HALF] = hold;
-    return LESSER(seen, (unsigned)ORDER_HELD_LIMIT);
+    for (; hold && seen < ORDER_HELD_LIMIT; hold = hold->older)
+        held[seen++] = hold;
+    if (!hold)
+        return seen;
+    state->public.order_is_partial = true;
+    for (unsigned index = seen - FEW_HELD; index < seen; index++)
+        held[FEW_HELD + index % FEW_HELD] = held[index];
+    for (; hold && seen < OUTERMOST_REACH; hold = hold->older, seen++)
+        held[FEW_HELD + seen % FEW_HELD] = hold;
+    return 2 * FEW_HELD;
 }
 
 void lock_order_add(struct lock_state *state, const struct lock_thread *self, struct lock *lock,
@@ -166,7 +174,7 @@ void lock_order_add(struct lock_state *state, const struct lock_thread *self, st
         .wanted_stack = stack,
         .threads = {self->thread->tid},
         .thread_count = 1,
-        .held_count = (uint8_t)choose_held(self, held),
+        .held_count = (uint8_t)choose_held(state, self, held),
         .wanted_shared = shared,
     };
     for (unsigned index = 0; index < witness.held_count; index++) {

@@ -9,7 +9,7 @@
 #include "tools/model/locks/state.h"
 
 enum {
-    ORDER_HELD_LIMIT = 8,   // Of more held locks, the outermost and the innermost stand for all.
+    ORDER_HELD_LIMIT = 32,  // Of more held locks, the outermost and the innermost stand for all.
     ORDER_THREAD_LIMIT = 3, // A witness of more threads than this can stand for any.
     ORDER_WITNESS_LIMIT = 6,
     ORDER_CACHE_SIZE = 1 << 14,

@@ -75,7 +75,11 @@ static bool was_recorded(const struct profile *profile, const char *path)
 {
     if (strncmp(path, "heap.", strlen("heap.")) == 0)
         return profile->sources & SOURCE_HEAP;
-    return strncmp(path, "locks.", strlen("locks.")) != 0 || profile->sources & SOURCE_WAITS;
+    if (strncmp(path, "locks.", strlen("locks.")) != 0)
+        return true;
+    const char *figure = path + strlen("locks.");
+    bool needs_holds = lock_figure_is_bound(figure) || strcmp(figure, "order_cycle_count") == 0;
+    return profile->sources & (needs_holds ? SOURCE_HOLDS : SOURCE_WAITS);
 }
 
 static struct outcome *add_outcome(struct judge *judge, const char *kind, const char *path)
@@ -219,9 +223,10 @@ static void print_outcome(struct report *report, const struct judge *judge,
                           const struct outcome *outcome)
 {
     if (outcome->value == TABLE_UNKNOWN) {
-        report_paragraph(report, 0, STYLE_BAD,
-                         "FAIL  %s is unknown: this recording's --mode or --only leaves it out",
-                         outcome->path);
+        report_paragraph(report, 0, STYLE_BAD, "FAIL  %s is unknown: %s", outcome->path,
+                         strncmp(outcome->path, "flight.", strlen("flight.")) == 0
+                             ? "this is no flight recording"
+                             : "this recording's --mode or --only leaves it out");
         return;
     }
     struct human value = outcome->human(outcome->value), limit = outcome->human(outcome->limit);

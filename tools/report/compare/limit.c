@@ -24,12 +24,28 @@ static const char *list_paths(const char *path, size_t length)
     return complain(list);
 }
 
+static bool spells(struct text text, const char *word)
+{
+    return strlen(word) == text.length && strncmp(word, text.bytes, text.length) == 0;
+}
+
 static const char *parse_value(enum column_kind kind, const char *text, uint64_t *value)
 {
     if (kind == COLUMN_BYTES)
         return parse_size(text, value);
     // The field's name says nanoseconds, so a bare number counts those.
     return kind == COLUMN_TIME ? parse_time_in(text, 1, value) : parse_count(text, value);
+}
+
+// A list of the summary stands for its length.
+static struct text path_of_number(struct text path)
+{
+    static const char *const lengths[][2] = {
+        {"findings", "finding_count"}, {"processes", "process_count"}, {"threads", "thread_count"}};
+    for (size_t index = 0; index < COUNT_OF(lengths); index++)
+        if (spells(path, lengths[index][0]))
+            return text_of(lengths[index][1]);
+    return path;
 }
 
 const char *gate_add_limit(struct gate *gate, const char *text)
@@ -39,10 +55,11 @@ const char *gate_add_limit(struct gate *gate, const char *text)
     const char *equals = text + length + strspn(text + length, " ");
     if (*equals != '=')
         return "write it as PATH=VALUE, such as heap.leaked_bytes=1M";
+    struct text path = path_of_number((struct text){text, length});
     struct summary_field field;
     for (struct gate_limit limit = {0}; summary_field_at(NULL, limit.field, &field);
          limit.field++) {
-        if (strlen(field.path) != length || strncmp(field.path, text, length) != 0)
+        if (!spells(path, field.path))
             continue;
         const char *problem = parse_value(field.kind, equals + 1, &limit.most);
         if (!problem)

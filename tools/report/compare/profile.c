@@ -138,7 +138,7 @@ static void add_heap(const struct owner *totals)
 {
     struct profile *profile = totals->profile;
     const struct heap_summary *heap = profile->summary->heap;
-    add_heap_totals(totals, &heap->pools.items[0].figures);
+    add_heap_totals(totals, &profile->summary->totals.heap);
     ARRAY_FOR_EACH (site, &heap->sites)
         add_site(profile, heap, site);
 }

@@ -192,3 +192,11 @@ void lock_order_cycles_print(struct report *report, const struct lock_rows *rows
                        "or a condition keeps apart are not.");
     ARRAY_FREE(&cycles);
 }
+
+void lock_order_warn(const struct lock_rows *rows)
+{
+    if (rows->locks->order_is_partial)
+        analysis_warn(rows->analysis,
+                      "The lock order is too tangled, or locks are nested too deep, to search in "
+                      "full, so some order cycles may be missing.");
+}

@@ -16,4 +16,6 @@ char *lock_cycle_describe(const struct lock_rows *rows, const struct lock_cycle 
 
 // Text shows nothing where there are none.
 void lock_deadlocks_print(struct report *report, const struct lock_rows *rows);
+// Warns where the search for order cycles met one of its limits.
+void lock_order_warn(const struct lock_rows *rows);
 void lock_order_cycles_print(struct report *report, const struct lock_rows *rows);

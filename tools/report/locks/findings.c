@@ -14,11 +14,14 @@ enum {
     // Longer than a busy machine keeps a thread off the CPU.
     LONG_SINGLE_HOLD_NS = 250 * MILLISECOND,
     LONG_LIGHT_WAIT_NS = 10 * MILLISECOND,
-    SHORT_HOLD_NS = 20 * MICROSECOND,
+    // A lock that is waited for much is hot below this median hold, and held for long above it.
+    SHORT_HOLD_NS = 100 * MICROSECOND,
     SHORT_LIGHT_WAIT_NS = MILLISECOND,
-    HOT_ACQUISITIONS = 10000,
+    HOT_ACQUISITIONS = 1000,
     HOT_WAITS = 20,
+    HOT_INTERVAL_NS = 20 * MICROSECOND,
     HOT_LIGHT_WAITS = 100,
+    HABITUAL_HOLDS = 10,
     LEAST_ALLOCATIONS = 10,
     ALLOCATION_NS = 100, // A rough cost, only to rank by.
     EXAMINED_LOCKS = 32,
@@ -28,6 +31,7 @@ enum {
 };
 
 static const double least_share = 0.05, least_hot_share = 0.1, habitual_share = 0.2;
+static const double crippling_share = 0.5;
 static const double negligible_part = 0.01;
 
 struct examiner {
@@ -130,6 +134,18 @@ static void add_order_cycle(const struct examiner *examiner, const struct lock_c
     free(circle);
 }
 
+static bool holds_long_in_light_mode(const struct examiner *examiner, const struct lock_row *row,
+                                     const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &holder->counts;
+    uint64_t holds = GREATER(holder->count, 1U);
+    if (row->wait_p50_ns >= LONG_LIGHT_WAIT_NS && counts->blocked_ns / holds >= LONG_LIGHT_WAIT_NS)
+        return matters(examiner, counts->blocked_ns);
+    return row->wait_p50_ns > SHORT_LIGHT_WAIT_NS && holds >= HABITUAL_HOLDS &&
+           counts->blocking_hold_ns / holds >= SHORT_HOLD_NS &&
+           share_of_run(examiner, counts->blocking_hold_ns) >= habitual_share;
+}
+
 static bool holds_long(const struct examiner *examiner, const struct lock_row *row,
                        const struct lock_use *holder)
 {
@@ -137,13 +153,15 @@ static bool holds_long(const struct examiner *examiner, const struct lock_row *r
     if (counts->blocked_ns < LEAST_WAIT_NS || !holder->stack)
         return false;
     if (examiner->is_light)
-        return matters(examiner, counts->blocked_ns) && row->wait_p50_ns >= LONG_LIGHT_WAIT_NS &&
-               counts->blocked_ns / GREATER(holder->count, 1U) >= LONG_LIGHT_WAIT_NS;
+        return holds_long_in_light_mode(examiner, row, holder);
     if (counts->longest_hold_ns >= LONG_SINGLE_HOLD_NS &&
         row->counts.longest_wait_ns >= LONG_SINGLE_HOLD_NS / 2)
         return true;
-    return matters(examiner, counts->blocked_ns) &&
-           counts->hold_ns / GREATER(holder->count, 1U) >= LONG_MEAN_HOLD_NS;
+    uint64_t mean_hold = counts->hold_ns / GREATER(holder->count, 1U);
+    if (mean_hold >= LONG_MEAN_HOLD_NS)
+        return matters(examiner, counts->blocked_ns);
+    return mean_hold >= SHORT_HOLD_NS && counts->blocking_holds >= HABITUAL_HOLDS &&
+           share_of_run(examiner, counts->blocked_ns) >= least_hot_share;
 }
 
 static void add_long_hold(const struct examiner *examiner, const struct lock_row *row,
@@ -214,8 +232,12 @@ static bool is_hot(const struct examiner *examiner, const struct lock_row *row, 
         return false;
     if (examiner->is_light)
         return row->counts.contended >= HOT_LIGHT_WAITS && row->wait_p50_ns <= SHORT_LIGHT_WAIT_NS;
-    return row->counts.acquisitions >= HOT_ACQUISITIONS && row->counts.contended >= HOT_WAITS &&
-           row->hold_p50_ns <= SHORT_HOLD_NS;
+    if (row->counts.acquisitions < HOT_ACQUISITIONS || row->hold_p50_ns > SHORT_HOLD_NS)
+        return false;
+    // With more threads than free cores, a hot lock's waits are few, but each lasts a time slice.
+    return row->counts.contended >= HOT_WAITS ||
+           (share_of_run(examiner, waiting) >= crippling_share &&
+            examiner->duration / row->counts.acquisitions <= HOT_INTERVAL_NS);
 }
 
 static void add_hot_lock(const struct examiner *examiner, const struct lock_row *row,
@@ -255,7 +277,8 @@ static void add_hot_lock(const struct examiner *examiner, const struct lock_row 
 
 static void examine_lock(const struct examiner *examiner, const struct lock_row *row)
 {
-    if (row->counts.wait_ns < LEAST_WAIT_NS || !row->holders.count || is_deadlocked(examiner, row))
+    if (!row->matches || row->counts.wait_ns < LEAST_WAIT_NS || !row->holders.count ||
+        is_deadlocked(examiner, row))
         return;
     // Waiting behind holders that stood still has findings of its own.
     uint64_t explained = stall_blocked_ns(&examiner->stalls, row);
@@ -326,6 +349,8 @@ static void add_condition_stall(const struct examiner *examiner, const struct st
 
 static void examine_stall(const struct examiner *examiner, const struct stall_sum *sum)
 {
+    if (!sum->held->matches && !sum->awaited->matches)
+        return;
     if (sum->on_condition) {
         // One that kept nobody waiting is worth a word only as a habit, not at shutdown, say.
         if (sum->blocked_ns >= LEAST_WAIT_NS ||

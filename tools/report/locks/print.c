@@ -76,22 +76,6 @@ struct printer {
     ARRAY(const struct lock_row *) shown;
 };
 
-static bool any_stack_matches(struct analysis *analysis, const lock_uses *uses)
-{
-    ARRAY_FOR_EACH (use, uses)
-        if (stack_matches(analysis, use->stack))
-            return true;
-    return false;
-}
-
-static bool row_matches(struct report *report, const struct lock_row *row)
-{
-    return report_matches(report->options, row->name) ||
-           stack_matches(report->analysis, row->stack) ||
-           any_stack_matches(report->analysis, &row->holders) ||
-           any_stack_matches(report->analysis, &row->waiters);
-}
-
 static void print_holder_details(struct report *report, const void *row, void *context)
 {
     const struct lock_use *use = row;
@@ -214,7 +198,7 @@ static void print_locks(struct report *report, struct printer *printer)
 {
     ARRAY(struct lock_row) matching = {0};
     ARRAY_FOR_EACH (row, &printer->rows->list)
-        if (row_matches(report, row))
+        if (row->matches)
             *ARRAY_ADD(&matching) = *row;
     table_print(report, &(struct table){"locks", lock_columns, TABLE_ROWS(&matching),
                                         .is_main = true, .is_filtered = true, .indent = 2,
@@ -265,6 +249,7 @@ static void print_totals(struct report *report, const struct lock_rows *rows)
     report_heading(report, "Locks");
     if (report->json) {
         table_print_record(report, "totals", columns, rows);
+        lock_bounds_print(report);
         json_number(report->json, "unmatched_releases", rows->locks->unmatched_releases);
         json_number(report->json, "foreign_releases", rows->locks->foreign_releases);
         json_number(report->json, "overtaken_holds", rows->locks->overtaken_holds);
@@ -274,11 +259,11 @@ static void print_totals(struct report *report, const struct lock_rows *rows)
                          "them: acquisitions, holds and the lock order are unknown.",
                          human_count(totals->contended).text, plural(totals->contended),
                          human_time(totals->wait_ns).text, length.text);
-    } else if (rows->list.count && !totals->contended) {
+    } else if (totals->acquisitions && !totals->contended) {
         report_paragraph(report, 2, STYLE_PLAIN, "%s acquisition%s in %s, and nobody had to wait.",
                          human_count(totals->acquisitions).text, plural(totals->acquisitions),
                          length.text);
-    } else if (rows->list.count) {
+    } else if (totals->wait_ns || totals->contended) {
         report_paragraph(report, 2, STYLE_PLAIN, "%s acquisition%s in %s; %s wait%s took %s.",
                          human_count(totals->acquisitions).text, plural(totals->acquisitions),
                          length.text, human_count(totals->contended).text,
@@ -299,9 +284,7 @@ void lock_report_print(struct report *report, const struct lock_rows *rows,
     struct printer printer = {.rows = rows};
     if (options)
         printer.options = *options;
-    if (rows->locks->order_is_partial)
-        analysis_warn(report->analysis, "The lock order is too tangled to search in full, so some "
-                                        "order cycles may be missing. A --timespan may help.");
+    lock_order_warn(rows);
     lock_deadlocks_print(report, rows);
     print_totals(report, rows);
     print_oddity(report, rows->locks->unmatched_releases, "unlock",

@@ -5,6 +5,7 @@
 #include "runtime/base/memory.h"
 #include "tools/model/keyed.h"
 #include "tools/report/locks/names.h"
+#include "tools/report/output/json.h"
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
 
@@ -54,13 +55,45 @@ static int compare_drafts(const void *first, const void *second)
                ?: compare_downward(b->leader->id, a->leader->id);
 }
 
+// Scripts compute with these, so JSON gives what contention has shown of them, and says so.
+static const char *const bounded_figures[] = {"acquisitions", "hold_ns", "condition_wait_ns",
+                                              "allocations"};
+
+static bool shows_bounds(const struct analysis *analysis)
+{
+    return analysis->model->info.mode == MODE_LIGHT && analysis->options.format == FORMAT_JSON;
+}
+
+bool lock_figure_is_bound(const char *name)
+{
+    for (size_t index = 0; index < COUNT_OF(bounded_figures); index++)
+        if (strcmp(bounded_figures[index], name) == 0)
+            return true;
+    return false;
+}
+
+void lock_bounds_print(struct report *report)
+{
+    if (!shows_bounds(report->analysis))
+        return;
+    json_begin_array(report->json, "lock_lower_bounds");
+    for (size_t index = 0; index < COUNT_OF(bounded_figures); index++)
+        json_string(report->json, NULL, bounded_figures[index]);
+    json_end_array(report->json);
+}
+
 static struct lock_counts as_shown(const struct analysis *analysis, struct lock_counts counts)
 {
     if (analysis->model->info.mode != MODE_LIGHT)
         return counts;
-    counts.acquisitions = counts.hold_ns = counts.longest_hold_ns = TABLE_UNKNOWN;
-    counts.allocations = counts.allocated_bytes = TABLE_UNKNOWN;
-    counts.condition_waits = counts.condition_wait_ns = TABLE_UNKNOWN;
+    counts.longest_hold_ns = counts.allocated_bytes = counts.condition_waits = TABLE_UNKNOWN;
+    if (shows_bounds(analysis)) {
+        counts.acquisitions = counts.blocking_holds;
+        counts.hold_ns = counts.blocking_hold_ns;
+    } else {
+        counts.acquisitions = counts.hold_ns = TABLE_UNKNOWN;
+        counts.allocations = counts.condition_wait_ns = TABLE_UNKNOWN;
+    }
     return counts;
 }
 
@@ -173,6 +206,20 @@ static struct lock_row begin_row(const struct lock_rows *rows, const struct draf
     return row;
 }
 
+static bool any_stack_matches(struct analysis *analysis, const lock_uses *uses)
+{
+    ARRAY_FOR_EACH (use, uses)
+        if (stack_matches(analysis, use->stack))
+            return true;
+    return false;
+}
+
+static bool row_matches(struct analysis *analysis, const struct lock_row *row)
+{
+    return report_matches(&analysis->options, row->name) || stack_matches(analysis, row->stack) ||
+           any_stack_matches(analysis, &row->holders) || any_stack_matches(analysis, &row->waiters);
+}
+
 static void finish_row(struct lock_rows *rows, struct draft *draft)
 {
     struct lock_row row = begin_row(rows, draft);
@@ -181,11 +228,13 @@ static void finish_row(struct lock_rows *rows, struct draft *draft)
     ARRAY_SORT(&row.holders, compare_holders);
     ARRAY_SORT(&row.waiters, compare_waiters);
     ARRAY_SORT(&row.condition_waiters, compare_waiters);
+    row.matches = row_matches(rows->analysis, &row);
     if (row.holders.count || row.waiters.count || row.condition_waiters.count) {
         *ARRAY_ADD(&rows->list) = row;
         rows->groups[draft->leader->id].row = rows->list.count;
     }
-    lock_counts_add(&rows->totals, &row.counts);
+    if (row.matches)
+        lock_counts_add(&rows->totals, &row.counts);
     distribution_free(&draft->waits);
     distribution_free(&draft->holds);
     KEYED_FREE(&draft->sites);

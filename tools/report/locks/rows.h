@@ -22,7 +22,8 @@ struct lock_use {
     uint64_t count;            // Of holds or waits. In light mode, of holds that kept somebody out.
     double share;              // Of the row's waiting.
     struct lock_counts counts;
-    struct lock_counts shown; // The same, with TABLE_UNKNOWN for what light mode cannot know.
+    // The same, but for what light mode cannot know: TABLE_UNKNOWN, or a lower bound in JSON.
+    struct lock_counts shown;
 };
 
 typedef ARRAY(struct lock_use) lock_uses;
@@ -33,6 +34,7 @@ struct lock_row {
     const char *origin; // "name", "variable", "allocation", "allocator" or "first_use".
     uint32_t stack;     // Of the allocation or the first use, where that gives the name.
     uint64_t instances;
+    bool matches; // Its name or one of its stacks passes --match.
     struct lock_counts counts, shown;
     uint64_t wait_p50_ns, wait_p99_ns, hold_p50_ns, hold_p99_ns; // TABLE_UNKNOWN for none.
     lock_uses waiters;                                           // The longest waiting first.
@@ -43,8 +45,8 @@ struct lock_row {
 struct lock_rows {
     struct analysis *analysis;
     const struct locks *locks;
-    ARRAY(struct lock_row) list; // The most waited for first. None is without activity.
-    struct lock_counts totals, shown;
+    ARRAY(struct lock_row) list;      // The most waited for first. None is without activity.
+    struct lock_counts totals, shown; // Of the rows that match.
     struct lock_group_entry *groups;
     ARRAY(char *) strings;
 };
@@ -57,6 +59,11 @@ const char *lock_rows_name(const struct lock_rows *rows, const struct lock_group
 const char *lock_rows_exact_name(const struct lock_rows *rows, const struct lock_group *group);
 // NULL where the group's row had no activity.
 const struct lock_row *lock_rows_find(const struct lock_rows *rows, const struct lock_group *group);
+
+// Whether light mode knows only a lower bound of this member of lock_counts.
+bool lock_figure_is_bound(const char *name);
+// In light mode, lists those members.
+void lock_bounds_print(struct report *report);
 
 // Merges the uses that have one caller that matters, under the heaviest one's stack. The caller
 // frees the result with ARRAY_FREE.

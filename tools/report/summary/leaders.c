@@ -178,12 +178,13 @@ void summary_print_locks(struct report *report, const struct summary *summary)
 {
     ARRAY(struct top_lock) rows = {0};
     ARRAY_FOR_EACH (row, &summary->locks->list)
-        if (row->counts.contended || report->options->has_top || report->options->sort)
+        if (row->matches && (row->counts.contended || row->counts.wait_ns ||
+                             report->options->has_top || report->options->sort))
             *ARRAY_ADD(&rows) = top_lock_of(summary->analysis, row);
     if (rows.count)
         report_blank_line(report);
     table_print(report, &(struct table){"top_locks", summary_lock_columns, TABLE_ROWS(&rows),
-                                        .is_main = true, .top = TOP_LOCKS, .always_top = true,
-                                        .indent = 2, .details = print_holder});
+                                        .is_main = true, .is_filtered = true, .top = TOP_LOCKS,
+                                        .always_top = true, .indent = 2, .details = print_holder});
     ARRAY_FREE(&rows);
 }

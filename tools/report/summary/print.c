@@ -2,6 +2,7 @@
 
 #include "tools/report/summary/leaders.h"
 #include "tools/report/summary/processes.h"
+#include "tools/report/summary/threads.h"
 #include "tools/text/units.h"
 
 enum { NANOSECONDS = 1000000000 };
@@ -68,6 +69,10 @@ static void print_recording(struct report *report, const struct summary *summary
     if (analysis->options.timespan.from || analysis->options.timespan.to != UINT64_MAX)
         report_line(report, 2, STYLE_PLAIN, "Only from %s to %s.", human_time(analysis->from).text,
                     human_time(analysis->to).text);
+    if (analysis->options.match)
+        report_paragraph(report, 2, STYLE_PLAIN,
+                         "Only the sites and locks that pass --match; processes and threads are "
+                         "whole.");
 }
 
 static void print_findings(struct report *report, const struct summary *summary)
@@ -98,8 +103,7 @@ static void print_heap(struct report *report, const struct summary *summary)
     report_explain(report, "Bytes are those asked of malloc and new, without the allocator's "
                            "overhead or the API's pools. A temporary is freed before its thread "
                            "allocates again. Leaked means live at the end, reachable or not. The "
-                           "table has the leading callers by allocations, peak and leaks; --match "
-                           "applies to it, not to the totals.");
+                           "table has the leading callers by allocations, peak and leaks.");
     summary_print_totals(report, summary, "heap");
     if (heap->leaked_bytes && !report->options->explain)
         report_paragraph(report, 2, STYLE_DIM, "Leaked means live at the end, in use or not.");
@@ -123,6 +127,7 @@ static void print_locks(struct report *report, const struct summary *summary)
                            "condition is neither a wait nor a hold. Beneath each contended lock "
                            "is the holder that kept others waiting longest.");
     summary_print_totals(report, summary, "locks");
+    lock_bounds_print(report);
     summary_print_locks(report, summary);
 }
 

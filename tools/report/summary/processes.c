@@ -7,7 +7,7 @@
 #include "tools/text/command_line.h"
 #include "tools/text/message.h"
 
-enum { TEXT_PROCESSES = 10, TEXT_THREADS = 5 };
+enum { TEXT_PROCESSES = 10 };
 
 struct process_row {
     const struct model_process *process;
@@ -176,67 +176,4 @@ void summary_print_processes(struct report *report, const struct heap_summary *h
     }
     ARRAY_FREE(&rows);
     map_free(&row_of_process);
-}
-
-struct thread_row {
-    uint32_t pid, tid;
-    uint64_t start_ns, end_ns, allocations, allocated_bytes, wait_ns;
-    const char *name;
-};
-
-#define THREAD_COLUMN(...) COLUMN(struct thread_row, __VA_ARGS__)
-static const struct column thread_columns[] = {
-    THREAD_COLUMN(pid, COLUMN_ID, "pid"),
-    THREAD_COLUMN(tid, COLUMN_ID, "tid"),
-    THREAD_COLUMN(start_ns, COLUMN_TIME),
-    THREAD_COLUMN(end_ns, COLUMN_TIME),
-    THREAD_COLUMN(allocations, COLUMN_COUNT, "allocs", .estimated = true, .hide_empty = true),
-    THREAD_COLUMN(allocated_bytes, COLUMN_BYTES, "bytes", .estimated = true, .hide_empty = true),
-    THREAD_COLUMN(wait_ns, COLUMN_TIME, "lock wait", .hide_empty = true),
-    THREAD_COLUMN(name, COLUMN_STRING, "name", .hide_empty = true),
-    {0},
-};
-
-static int compare_activity(const void *a, const void *b)
-{
-    const struct thread_row *first = a, *second = b;
-    if (first->wait_ns != second->wait_ns)
-        return first->wait_ns > second->wait_ns ? -1 : 1;
-    if (first->allocations != second->allocations)
-        return first->allocations > second->allocations ? -1 : 1;
-    return (first->tid > second->tid) - (first->tid < second->tid);
-}
-
-void summary_print_threads(struct report *report)
-{
-    const struct model *model = report->analysis->model;
-    // A thread's totals run from its start, whatever the filters.
-    uint64_t unknown = model->filter.from || model->filter.zone ? TABLE_UNKNOWN : 0;
-    ARRAY(struct thread_row) rows = {0};
-    for (size_t index = 0; index < model->threads.count; index++) {
-        const struct model_thread *thread = model->threads.items[index];
-        if (!thread->selected || (thread->ended && thread->end_time < model->filter.from))
-            continue;
-        *ARRAY_ADD(&rows) = (struct thread_row){
-            .pid = thread->process->pid,
-            .tid = thread->tid,
-            .start_ns = thread->start_time,
-            .end_ns = thread->ended ? thread->end_time : report->analysis->to,
-            .allocations = unknown ?: thread->allocations,
-            .allocated_bytes = unknown ?: thread->allocated_bytes,
-            .wait_ns = unknown ?: thread->wait_ns,
-            .name = thread->name,
-        };
-    }
-    ARRAY_SORT(&rows, compare_activity);
-    if (report->json || rows.count > 1) {
-        report_heading(report, "Threads");
-        report_explain(report, "The threads that allocated, locked or used the API, by their time "
-                               "spent waiting for locks. Of those that ended, only the last few "
-                               "thousand are listed. Their figures are left out under --zone and "
-                               "where a timespan has a start.");
-        table_print(report, &(struct table){"threads", thread_columns, TABLE_ROWS(&rows),
-                                            .top = TEXT_THREADS, .indent = 2});
-    }
-    ARRAY_FREE(&rows);
 }

@@ -1,4 +1,4 @@
-// The processes and threads of a summary.
+// The processes of a summary.
 #pragma once
 
 #include "tools/model/heap/summary.h"
@@ -8,4 +8,3 @@
 bool summary_lists_process(const struct model *model, const struct model_process *process);
 // One row for each program that a process ran. A fork that only went on to exec has none.
 void summary_print_processes(struct report *report, const struct heap_summary *heap);
-void summary_print_threads(struct report *report);

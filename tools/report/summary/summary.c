@@ -6,7 +6,9 @@
 #include "tools/report/heap/heap_report.h"
 #include "tools/report/locks/cycles.h"
 #include "tools/report/locks/findings.h"
+#include "tools/report/stack.h"
 #include "tools/report/summary/processes.h"
+#include "tools/report/summary/threads.h"
 
 #define TOTAL(name, member, ...)                                                             \
     {                                                                                        \
@@ -85,6 +87,7 @@ void summary_attach(struct analysis *analysis)
 {
     heap_results_attach(analysis);
     model_attach(analysis->model, &locks_part);
+    summary_attach_threads(analysis);
 }
 
 static void count_processes(const struct model *model, struct summary_totals *totals)
@@ -112,7 +115,7 @@ static struct summary_totals totals_of(const struct summary *summary)
         .events = analysis->model->events,
         .dropped_events = analysis->model->dropped_events,
         .finding_count = summary->findings.list.count,
-        .heap = summary->heap->pools.items[0].figures,
+        .heap = heap_totals(summary->analysis),
         .locks = summary->locks->shown,
         .order_cycle_count = cycles.count,
         .deadlock_count = summary->locks->locks->deadlocks.count,
@@ -120,7 +123,8 @@ static struct summary_totals totals_of(const struct summary *summary)
     };
     ARRAY_FREE(&cycles);
     ARRAY_FOR_EACH (error, &summary->heap->errors)
-        totals.heap_errors += error->count;
+        if (!analysis->options.match || stack_matches(summary->analysis, error->stack))
+            totals.heap_errors += error->count;
     count_processes(analysis->model, &totals);
     return totals;
 }
@@ -132,6 +136,7 @@ struct summary *summary_create(struct analysis *analysis)
     summary->heap = heap_results(analysis);
     summary->locks = lock_rows_create(analysis);
     heap_findings(analysis, &summary->findings);
+    lock_order_warn(summary->locks);
     lock_findings(summary->locks, &summary->findings);
     findings_sort(&summary->findings);
     summary->totals = totals_of(summary);

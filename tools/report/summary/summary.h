@@ -14,7 +14,7 @@ struct summary_totals {
     uint64_t process_count, thread_count, finding_count;
     struct heap_figures heap; // Of malloc, without the API's pools.
     uint64_t heap_errors;
-    struct lock_counts locks; // TABLE_UNKNOWN for what light mode cannot know.
+    struct lock_counts locks; // As shown; see lock_use.
     uint64_t order_cycle_count, deadlock_count;
     struct flight_counts flight;
 };
