@@ -19,6 +19,14 @@ ALWAYS_INLINE void prefetch_slot(const struct arena *arena, uint64_t address)
     prefetch((const char *)slot + CACHE_LINE);
 }
 
+// The rest of the tally is seldom used.
+ALWAYS_INLINE void prefetch_cell(const struct cell *cell)
+{
+    prefetch(cell);
+    prefetch((const char *)cell + CACHE_LINE);
+    prefetch(&cell->tally[TALLY_LIFETIME]);
+}
+
 static void prefetch_tables(const struct arena *arena, const struct event *events, size_t count)
 {
     const struct map *numbers = &arena->cell_numbers;
@@ -44,8 +52,8 @@ static void prefetch_cells(const struct arena *arena, const struct event *events
             const struct live_block *block = block_table_slot(&arena->blocks, event->free.address);
             number = block->used ? live_block_cell(block) + 1 : 0;
         }
-        for (size_t offset = 0; number && offset < sizeof(struct cell); offset += CACHE_LINE)
-            prefetch((const char *)&arena->cells.items[number - 1] + offset);
+        if (number)
+            prefetch_cell(&arena->cells.items[number - 1]);
     }
 }
 
