@@ -62,6 +62,10 @@ EXPORT void *realloc(void *block, size_t size)
 
 EXPORT void *reallocarray(void *block, size_t count, size_t size)
 {
+    // It then ends in a realloc that is not this one, and whose blocks' frees go unseen.
+    session_control();
+    if (allocator.kind == ALLOCATOR_UNHOOKED)
+        return real.reallocarray(block, count, size);
     size_t bytes;
     bool frees = !__builtin_mul_overflow(count, size, &bytes) && bytes == 0;
     RETURN_REALLOCATION(real.reallocarray(block, count, size), block, bytes, frees);

@@ -76,3 +76,8 @@ def test_coroutines_stack_is_not_taken_for_the_first_threads_own():
     program = build("neighbours/first_walk_in_coroutine.c", "-Wl,--no-as-needed", LIBRARY,
                     f"-Wl,-rpath,{LIBRARY.parent}")
     assert run(program).stdout == "ok\n"
+
+
+def test_block_of_an_unseen_allocator_is_no_leak():
+    trace = record(build("neighbours/own_realloc.c", "-fno-builtin"))
+    assert trace.json("summary")["heap"]["leaked_bytes"] == 0
