@@ -64,6 +64,17 @@ EXPORT int munmap(void *address, size_t length)
     return real.munmap(address, length);
 }
 
+static bool note_remap(uint32_t control, struct event event, struct caller caller)
+{
+    struct thread_state *thread = enter(control, caller.pc);
+    if (!thread)
+        return false;
+    event.remap.stack = event.detail == REMAP_BEGINS ? 0 : recorder_stack(thread, caller);
+    recorder_emit(thread, &event);
+    thread_leave(thread);
+    return true;
+}
+
 EXPORT void *mremap(void *old_address, size_t old_length, size_t length, int flags, ...)
 {
     va_list rest;
@@ -71,16 +82,15 @@ EXPORT void *mremap(void *old_address, size_t old_length, size_t length, int fla
     void *target = flags & (MREMAP_FIXED | MREMAP_DONTUNMAP) ? va_arg(rest, void *) : NULL;
     va_end(rest);
     uint32_t control = session_control();
+    uint64_t unmapped = flags & MREMAP_DONTUNMAP ? 0 : whole_pages(old_length);
+    struct event event = {.type = EVENT_REMAP,
+                          .detail = REMAP_BEGINS,
+                          .remap = {0, unmapped, (uintptr_t)old_address, 0, 0}};
+    event.detail = note_remap(control, event, CALLER) ? REMAP_HAS_BEGUN : 0;
     void *address = real.mremap(old_address, old_length, length, flags, target);
-    struct caller caller = CALLER;
-    struct thread_state *thread = address == MAP_FAILED ? NULL : enter(control, caller.pc);
-    if (thread) {
-        uint32_t stack = recorder_stack(thread, caller);
-        uint64_t unmapped = flags & MREMAP_DONTUNMAP ? 0 : whole_pages(old_length);
-        recorder_emit(thread, &(struct event){.type = EVENT_REMAP,
-                                              .remap = {stack, unmapped, (uintptr_t)old_address,
-                                                        whole_pages(length), (uintptr_t)address}});
-        thread_leave(thread);
-    }
+    event.remap.length = whole_pages(length);
+    event.remap.address = (uintptr_t)address;
+    if (address != MAP_FAILED)
+        note_remap(control, event, CALLER);
     return address;
 }

@@ -49,7 +49,7 @@
     /* map_flags. The program's own mappings, not its allocator's. Lengths are whole pages. */ \
     EVENT(20, MAP, map, FIELD(STACK, stack) FIELD(NUMBER, length) FIELD(ADDRESS, address)) \
     EVENT(21, UNMAP, unmap, FIELD(NUMBER, length) FIELD(ADDRESS, address)) \
-    /* The new range keeps the flags of the old one. */ \
+    /* remap_flags. The new range keeps the flags of the old one. */ \
     EVENT(22, REMAP, remap, FIELD(STACK, stack) FIELD(NUMBER, old_length) \
           FIELD(NUMBER, old_address) FIELD(NUMBER, length) FIELD(ADDRESS, address)) \
     /* Resident bytes, sampled by the collector. `recorder` is holdup's own part of the others. */ \
@@ -191,6 +191,10 @@ enum pool_alloc_flags {
 };
 
 enum map_flags { MAPPING_ANONYMOUS = 1, MAPPING_SHARED = 2, MAPPING_INACCESSIBLE = 4 };
+
+// Another thread can be given the old range before mremap returns, so a first event says which
+// mappings are meant. It changes nothing, and stands alone where the call fails.
+enum remap_flags { REMAP_BEGINS = 1, REMAP_HAS_BEGUN = 2 };
 
 enum lock_flags {
     LOCK_KIND_MUTEX = 0,

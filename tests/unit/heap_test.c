@@ -187,6 +187,21 @@ START_TEST(a_fixed_mapping_inside_a_reservation_counts_once)
     heap_script_destroy(&script);
 }
 
+START_TEST(a_remap_spares_what_another_thread_has_mapped_in_its_old_place)
+{
+    struct heap_script script = heap_script_start(ORIGIN_EXEC);
+    const struct mappings *mappings = model_part(script.model, PART_MAPPINGS);
+    PLAY(&script, 1, MAP, MAPPING_ANONYMOUS, 1, 100 * PAGE, 1000 * PAGE);
+    PLAY(&script, 1, REMAP, REMAP_BEGINS, 0, 100 * PAGE, 1000 * PAGE, 0, 0);
+    ck_assert_uint_eq(mappings->sites.items[0].live_bytes, 100 * PAGE);
+    PLAY(&script, 2, MAP, MAPPING_ANONYMOUS, 2, 10 * PAGE, 1050 * PAGE);
+    PLAY(&script, 1, REMAP, REMAP_HAS_BEGUN, 3, 100 * PAGE, 1000 * PAGE, 300 * PAGE, 5000 * PAGE);
+    ck_assert_uint_eq(mappings->sites.items[0].live_bytes, 0);
+    ck_assert_uint_eq(mappings->sites.items[1].live_bytes, 10 * PAGE);
+    ck_assert_uint_eq(mappings->sites.items[2].live_bytes, 300 * PAGE);
+    heap_script_destroy(&script);
+}
+
 START_TEST(resident_size_is_shared_out_with_nothing_left_over)
 {
     static struct resident_history history;
@@ -294,6 +309,7 @@ UNIT_SUITE(heap)
     tcase_add_test(tests, estimates_of_mixed_sizes_are_within_their_stated_error);
     tcase_add_loop_test(tests, a_slow_leak_outranks_a_cache_that_has_filled, 0, 16);
     tcase_add_test(tests, a_fixed_mapping_inside_a_reservation_counts_once);
+    tcase_add_test(tests, a_remap_spares_what_another_thread_has_mapped_in_its_old_place);
     tcase_add_loop_test(tests, resident_size_is_shared_out_with_nothing_left_over, 0, 2);
     tcase_add_loop_test(tests, threads_that_come_and_go_take_bounded_memory, 0, 2);
     tcase_add_test(tests, processes_that_come_and_go_take_bounded_memory_and_stay_in_the_totals);

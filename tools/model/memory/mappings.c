@@ -20,6 +20,7 @@ struct range {
     uint32_t stack;
     uint8_t flags;
     bool selected;
+    bool is_newer; // Than any remap of these addresses that has begun.
 };
 
 struct address_space {
@@ -120,6 +121,7 @@ static void map(struct mappings *mappings, struct model_thread *thread, struct r
     if (range.start >= range.end)
         return;
     range.selected = thread->selected && thread->in_zone;
+    range.is_newer = true;
     replace(mappings, space, range.start, range.end,
             space->ranges.count < MAX_RANGES ? &range : NULL);
     if (!range.selected)
@@ -150,14 +152,39 @@ static void on_unmap(void *state, struct model_thread *thread, const struct even
     unmap(state, thread, event->unmap.address, event->unmap.length);
 }
 
+static void begin_remap(struct address_space *space, uint64_t start, uint64_t end)
+{
+    for (size_t i = first_below(space, end);
+         i < space->ranges.count && space->ranges.items[i].end > start; i++)
+        space->ranges.items[i].is_newer = false;
+}
+
+// Spares what other threads have mapped there since the call began.
+static void unmap_older(struct mappings *mappings, struct address_space *space, uint64_t start,
+                        uint64_t end)
+{
+    for (size_t i; start < end && (i = first_below(space, end)) < space->ranges.count;) {
+        struct range range = space->ranges.items[i];
+        uint64_t from = GREATER(range.start, start);
+        if (!range.is_newer)
+            replace(mappings, space, from, end, NULL);
+        end = from;
+    }
+}
+
 static void on_remap(void *state, struct model_thread *thread, const struct event *event)
 {
-    const struct address_space *space = space_of(thread->process);
-    size_t old = first_below(space, event->remap.old_address + 1);
-    bool known =
-        old < space->ranges.count && space->ranges.items[old].end > event->remap.old_address;
-    uint8_t flags = known ? space->ranges.items[old].flags : MAPPING_ANONYMOUS;
-    unmap(state, thread, event->remap.old_address, event->remap.old_length);
+    struct address_space *space = space_of(thread->process);
+    uint64_t start = event->remap.old_address, end = start + event->remap.old_length;
+    if (!(event->detail & REMAP_HAS_BEGUN))
+        begin_remap(space, start, end);
+    if (event->detail & REMAP_BEGINS)
+        return;
+    size_t index = first_below(space, start + 1);
+    const struct range *old = index < space->ranges.count ? &space->ranges.items[index] : NULL;
+    bool known = old && old->end > start && (!old->is_newer || start == end);
+    uint8_t flags = known ? old->flags : MAPPING_ANONYMOUS;
+    unmap_older(state, space, start, end);
     map(state, thread,
         (struct range){.start = event->remap.address,
                        .end = event->remap.address + event->remap.length,

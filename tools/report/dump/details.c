@@ -26,6 +26,7 @@ static const struct detail_meaning allocations = {
 static const struct detail_meaning frees = {.flags = {"by_realloc", "temporary", "repeated"}};
 static const struct detail_meaning restorations = {.flags = {"restored"}};
 static const struct detail_meaning mappings = {.flags = {"anonymous", "shared", "inaccessible"}};
+static const struct detail_meaning remaps = {.flags = {"begins", "has_begun"}};
 static const struct detail_meaning locks = {
     LOCK_KIND_MASK, {"mutex", "rwlock", "custom", "custom_shared"}, {"shared", "tried", "timed"}};
 static const struct detail_meaning frames = {0xff, .values = {"mark", "start", "end"}};
@@ -33,23 +34,15 @@ static const struct detail_meaning plots = {.flags = {"stepped", "filled"}};
 static const struct detail_meaning nothing = {0};
 
 static const struct detail_meaning *const meanings[UINT8_MAX + 1] = {
-    [EVENT_PROCESS_START] = &origins,
-    [EVENT_PROCESS_END] = &endings,
-    [EVENT_SPAWN] = &spawns,
-    [EVENT_THREAD_NAME] = &name_sources,
-    [EVENT_LOST] = &losses,
-    [EVENT_ALLOCATOR] = &allocators,
-    [EVENT_ALLOC] = &allocations,
-    [EVENT_FREE] = &frees,
-    [EVENT_FREE_SUSPECT] = &frees,
-    [EVENT_POOL_ALLOC] = &restorations,
-    [EVENT_POOL_FREE] = &frees,
-    [EVENT_MAP] = &mappings,
-    [EVENT_LOCK_ACQUIRE... EVENT_LOCK_BLAME] = &locks,
-    [EVENT_CONDITION_WAIT] = &locks,
-    [EVENT_CONDITION_WAKE] = &locks,
-    [EVENT_FRAME] = &frames,
-    [EVENT_PLOT_CONFIG] = &plots,
+    [EVENT_PROCESS_START] = &origins, [EVENT_PROCESS_END] = &endings,
+    [EVENT_SPAWN] = &spawns,          [EVENT_THREAD_NAME] = &name_sources,
+    [EVENT_LOST] = &losses,           [EVENT_ALLOCATOR] = &allocators,
+    [EVENT_ALLOC] = &allocations,     [EVENT_FREE] = &frees,
+    [EVENT_FREE_SUSPECT] = &frees,    [EVENT_POOL_ALLOC] = &restorations,
+    [EVENT_POOL_FREE] = &frees,       [EVENT_MAP] = &mappings,
+    [EVENT_REMAP] = &remaps,          [EVENT_LOCK_ACQUIRE... EVENT_LOCK_BLAME] = &locks,
+    [EVENT_CONDITION_WAIT] = &locks,  [EVENT_CONDITION_WAKE] = &locks,
+    [EVENT_FRAME] = &frames,          [EVENT_PLOT_CONFIG] = &plots,
 };
 
 static void add_word(struct detail_words *words, const char *word)
