@@ -90,6 +90,15 @@ def test_a_match_narrows_the_totals_of_every_report(trace, pattern, allocations,
     assert acquisitions or not summary["findings"]
 
 
+def test_totals_from_few_samples_or_none_are_within_their_errors(trace):
+    truth = trace.json("summary")["heap"]
+    light = record(build("report_sample.c"), status=3,
+                   options=["--mode", "light", "--sample-bytes", "64M"]).json("summary")["heap"]
+    for field in "allocations", "allocated_bytes", "peak_bytes", "leaked_bytes":
+        assert abs(light[field] - truth[field]) <= light[f"{field}_error"]
+        assert truth[f"{field}_error"] == 0
+
+
 def test_check_takes_a_list_for_its_length(trace):
     holdup("check", trace.path, "--max", "processes=1", "--max", "findings=5")
     holdup("check", trace.path, "--max", "threads=1", status=1)

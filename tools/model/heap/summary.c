@@ -9,6 +9,8 @@
 
 static const double DEVIATIONS_FOR_95_PERCENT = 1.96;
 
+enum { SMALL_BLOCK_BYTES = 16 };
+
 static uint64_t error_of(double variance)
 {
     return whole_number(ceil(DEVIATIONS_FOR_95_PERCENT * sqrt(variance)));
@@ -19,6 +21,35 @@ static double peak_variance(const struct heap *heap, uint32_t pool, uint64_t byt
 {
     const struct recording_info *info = &heap->model->info;
     return info->mode == MODE_LIGHT && pool == 0 ? (double)bytes * (double)info->sample_bytes : 0;
+}
+
+// Few samples understate their own variance, and none show no variance at all. This is the far end
+// of the score interval, where one more sample would add `step` to the estimate.
+static uint64_t widened(uint64_t error, double step)
+{
+    double half = DEVIATIONS_FOR_95_PERCENT * DEVIATIONS_FOR_95_PERCENT * step / 2;
+    return whole_number(half + hypot((double)error, half));
+}
+
+static void widen_site_errors(struct heap_figures *figures, const double *tally)
+{
+    if (!figures->allocations || !figures->allocated_bytes)
+        return;
+    figures->allocations_error = widened(
+        figures->allocations_error, tally[TALLY_ALLOCATIONS_VARIANCE] / tally[TALLY_ALLOCATIONS]);
+    figures->allocated_bytes_error =
+        widened(figures->allocated_bytes_error, tally[TALLY_BYTES_VARIANCE] / tally[TALLY_BYTES]);
+}
+
+// Totals must also allow for the sites that no sample has hit.
+static void widen_total_errors(struct heap_figures *totals, const struct heap *heap)
+{
+    double blocks = sample_weight(heap, SMALL_BLOCK_BYTES).count - 1;
+    double bytes = blocks * SMALL_BLOCK_BYTES;
+    totals->allocations_error = widened(totals->allocations_error, blocks);
+    totals->allocated_bytes_error = widened(totals->allocated_bytes_error, bytes);
+    totals->peak_bytes_error = widened(totals->peak_bytes_error, bytes);
+    totals->leaked_bytes_error = widened(totals->leaked_bytes_error, bytes);
 }
 
 static struct heap_figures figures_of(const struct heap *heap, const struct site *site)
@@ -84,6 +115,8 @@ static void add_site(struct heap_summary *summary, const struct heap *heap, stru
     struct heap_figures figures = figures_of(heap, site);
     if (is_idle(&figures))
         return;
+    heap_figures_add(&summary->pools.items[site->pool].figures, &figures);
+    widen_site_errors(&figures, site->tally);
     struct growth growth = {0};
     if (site->live.count >= 3) {
         uint64_t live[TIMELINE_SAMPLES];
@@ -109,7 +142,6 @@ static void add_site(struct heap_summary *summary, const struct heap *heap, stru
         .live = site->live,
     };
     site->live = (struct series){0};
-    heap_figures_add(&summary->pools.items[site->pool].figures, &figures);
 }
 
 // The sites are sorted, and `next` is the pool's first. Returns the next pool's first.
@@ -125,6 +157,9 @@ static size_t add_pool(struct heap_summary *summary, const struct heap *heap,
     out->summed_peak_bytes = out->figures.peak_bytes;
     out->figures.peak_bytes = pool->peak_bytes;
     out->figures.peak_bytes_error = error_of(peak_variance(heap, pool->index, pool->peak_bytes));
+    const struct recording_info *info = &heap->model->info;
+    if (info->mode == MODE_LIGHT && info->recorded & RECORD_HEAP && pool->index == 0)
+        widen_total_errors(&out->figures, heap);
     out->peak_time = pool->peak_time;
     out->unknown_frees = pool->unknown_frees;
     out->figures.frees += pool->unknown_frees;
