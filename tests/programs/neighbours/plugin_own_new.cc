@@ -9,7 +9,8 @@ static int calls;
 void *operator new(size_t size)
 {
     calls++;
-    return static_cast<char *>(malloc(HEADER + size)) + HEADER;
+    char *header = static_cast<char *>(malloc(HEADER + size));
+    return header + HEADER;
 }
 
 void operator delete(void *block) noexcept
