@@ -12,6 +12,7 @@
 #include "runtime/pages.h"
 #include "runtime/session/environment.h"
 #include "runtime/session/launch.h"
+#include "runtime/session/restart.h"
 #include "runtime/session/session.h"
 #include "runtime/wire/clock.h"
 #include "runtime/wire/handshake.h"
@@ -130,6 +131,7 @@ static long join(int socket)
 
 static bool join_new_collector(char *const *environment)
 {
+    restart_on_jemalloc_if_asked(environment);
     int socket = launch_collector(environment);
     if (socket >= 0)
         limit_waits(socket);

@@ -8,11 +8,15 @@
 
 extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
 
+// The kernel leaves the count of arguments there, then the arguments, then the environment.
+char **environment_arguments(void)
+{
+    return (char **)__libc_stack_end + 1;
+}
+
 char **environment_current(void)
 {
-    // The kernel leaves the count of arguments there, then the arguments, then the environment.
-    long *start = __libc_stack_end;
-    return environ ? environ : (char **)start + 1 + *start + 1;
+    return environ ? environ : environment_arguments() + *(long *)__libc_stack_end + 1;
 }
 
 static const char *value_if_named(const char *entry, const char *name)

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 
+char **environment_arguments(void);
 char **environment_current(void);
 // The value of a variable; NULL where it is not set.
 const char *environment_get(char *const *environment, const char *name);

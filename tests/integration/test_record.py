@@ -143,8 +143,8 @@ def test_existing_preload_is_kept_after_holdup():
     assert shown.startswith(f"{LIBRARY}:") and shown.endswith(":libm.so.6\n")
 
 
-def test_allocator_option_runs_the_program_on_jemalloc():
-    trace = record(build("puppet.c"), input="keep 5\n", options=["--allocator", "jemalloc"])
+def test_allocator_option_runs_the_program_on_jemalloc(recorder):
+    trace = recorder(build("puppet.c"), input="keep 5\n", env={"HOLDUP_ALLOCATOR": "jemalloc"})
     assert trace.json("summary")["processes"][0]["allocator"] == "jemalloc"
     assert sites(trace, "keep_blocks") == 5 and "jemalloc" not in warnings(trace)
 

@@ -330,8 +330,8 @@ static void observe_allocator(struct images *images, const struct image *image,
         diagnose_unhooked(&images->diagnosis, image->executable);
     else if (kind != ALLOCATOR_JEMALLOC && options->jemalloc)
         notices_add(images->setting.notices,
-                    "%s does not run on jemalloc, as was asked. Without holdup record, name "
-                    "libjemalloc.so.2 after libholdup.so in LD_PRELOAD.",
+                    "%s does not run on jemalloc, as was asked. Check that libjemalloc.so.2 is "
+                    "installed, and comes right after libholdup.so in LD_PRELOAD.",
                     basename(image->executable));
 }
 
