@@ -179,6 +179,12 @@ def test_ailment_is_found_and_its_twin_is_healthy(kind, function):
     assert ailment(kind, "healthy").json("summary")["findings"] == []
 
 
+def test_a_few_temporaries_are_churn_where_they_are_large():
+    finding, = ailment("large_churn").json("summary")["findings"]
+    assert (finding["kind"], finding["stack"][0]["function"]) == ("churn", "copy_images")
+    assert ailment("large_churn", "healthy").json("summary")["findings"] == []
+
+
 @pytest.mark.parametrize("options", [[], ["--flight", "1M"]])
 def test_slow_leak_ranks_above_a_full_cache(options):
     trace = record(build("heap/ailments.c"), "steady_growth", options=options)

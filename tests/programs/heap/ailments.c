@@ -35,6 +35,18 @@ SITE format_replies(void)
     free(reused);
 }
 
+SITE copy_images(void)
+{
+    char *reused = malloc(8 * MIB);
+    for (int i = 0; i < 1500; i++) {
+        char *buffer = healthy ? reused : malloc(8 * MIB);
+        *(char *)escape(buffer) = 1;
+        if (!healthy)
+            free(buffer);
+    }
+    free(reused);
+}
+
 SITE append_lines(void)
 {
     char *text = NULL;
@@ -135,6 +147,6 @@ SITE map_and_touch(void)
     idle(start);
 }
 
-SCENARIOS({"churn", format_replies}, {"small_reallocs", append_lines}, {"steady_growth", serve},
-          {"refresh", refresh}, {"fragmentation", keep_few}, {"untouched", leave_untouched},
-          {"mappings", map_and_touch})
+SCENARIOS({"churn", format_replies}, {"large_churn", copy_images}, {"small_reallocs", append_lines},
+          {"steady_growth", serve}, {"refresh", refresh}, {"fragmentation", keep_few},
+          {"untouched", leave_untouched}, {"mappings", map_and_touch})

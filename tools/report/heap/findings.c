@@ -16,6 +16,9 @@ enum {
     LEAST_TEMPORARIES = 20000,
     LEAST_RATE_OF_CHURN = 100000,     // Temporaries a second.
     LEAST_RATE_OF_MAIN_CHURN = 10000, // Where they are most of all allocations.
+    LEAST_LARGE_TEMPORARIES = 1000,
+    LARGE_TEMPORARY_BYTES = 64 << 10,
+    LEAST_BYTE_RATE_OF_CHURN = 100 << 20,
     LEAST_SMALL_GROWTHS = 500,
     LEAST_KEPT_BYTES = 256 << 10,
     LEAST_GROWN_BYTES = 32 << 10,
@@ -71,8 +74,14 @@ static bool judge_churn(const struct inquiry *inquiry, const struct caller *call
     double surely =
         1 - (double)figures->allocations_error / (double)GREATER(figures->allocations, 1);
     double least_rate = share >= 0.5 ? LEAST_RATE_OF_MAIN_CHURN : LEAST_RATE_OF_CHURN;
-    if (caller->weight * surely < LEAST_TEMPORARIES || rate * surely < least_rate ||
-        share * surely < 0.1 || figures->temporary_allocations < figures->allocations / 2)
+    uint64_t mean_size = figures->allocated_bytes / GREATER(figures->allocations, 1);
+    bool are_many = caller->weight * surely >= LEAST_TEMPORARIES && rate * surely >= least_rate;
+    // The allocator may give a large block back to the kernel, and fault its pages in anew.
+    bool are_large = caller->weight * surely >= LEAST_LARGE_TEMPORARIES &&
+                     mean_size >= LARGE_TEMPORARY_BYTES &&
+                     rate * surely * (double)mean_size >= LEAST_BYTE_RATE_OF_CHURN;
+    if (!(are_many || are_large) || share * surely < 0.1 ||
+        figures->temporary_allocations < figures->allocations / 2)
         return false;
     finding->kind = "churn";
     finding->text =
@@ -81,8 +90,7 @@ static bool judge_churn(const struct inquiry *inquiry, const struct caller *call
                       human_count(figures->temporary_allocations).text, human_percent(share).text);
     finding->evidence = string_format(
         "%s a second, of %s on average, each freed before its thread's next allocation.",
-        human_count((uint64_t)rate).text,
-        human_bytes(figures->allocated_bytes / GREATER(figures->allocations, 1)).text);
+        human_count((uint64_t)rate).text, human_bytes(mean_size).text);
     finding->remedy = "Reuse one buffer across calls, or put it on the stack if it is small.";
     finding->rank = fmin(100 * rate * PAIR_SECONDS, 50);
     return true;

@@ -110,6 +110,18 @@ static void add_deadlock(const struct examiner *examiner, const struct lock_cycl
     free(circle);
 }
 
+static const char stack_caveat[] =
+    " A mutex on a stack that is never initialised or destroyed by a "
+    "call looks like an earlier one at its address.";
+
+static bool may_be_on_a_stack(const struct lock_cycle *cycle)
+{
+    for (size_t index = 0; index < cycle->length; index++)
+        if (cycle->links[index].group->origin.kind == LOCK_FIRST_USE)
+            return true;
+    return false;
+}
+
 static void add_order_cycle(const struct examiner *examiner, const struct lock_cycle *cycle)
 {
     const struct lock_link *first = cycle->links, *last = &cycle->links[cycle->length - 1];
@@ -122,10 +134,11 @@ static void add_order_cycle(const struct examiner *examiner, const struct lock_c
             .kind = "lock_order_cycle",
             .text = string_format("Threads take locks in an order that can deadlock: %s.", circle),
             .evidence = string_format("%s holds %s and asks for the next lock, while %s holds %s "
-                                      "and asks for %s. `holdup locks` shows every stack.",
+                                      "and asks for %s. `holdup locks` shows every stack.%s",
                                       site(examiner, first->wanted_stack), name,
                                       site(examiner, last->wanted_stack),
-                                      lock_rows_exact_name(examiner->rows, last->group), name),
+                                      lock_rows_exact_name(examiner->rows, last->group), name,
+                                      may_be_on_a_stack(cycle) ? stack_caveat : ""),
             .remedy =
                 "Take these locks in one order everywhere, or try the inner one and back off.",
             .stack = last->wanted_stack,
@@ -141,9 +154,11 @@ static bool holds_long_in_light_mode(const struct examiner *examiner, const stru
     uint64_t holds = GREATER(holder->count, 1U);
     if (row->wait_p50_ns >= LONG_LIGHT_WAIT_NS && counts->blocked_ns / holds >= LONG_LIGHT_WAIT_NS)
         return matters(examiner, counts->blocked_ns);
-    return row->wait_p50_ns > SHORT_LIGHT_WAIT_NS && holds >= HABITUAL_HOLDS &&
-           counts->blocking_hold_ns / holds >= SHORT_HOLD_NS &&
-           share_of_run(examiner, counts->blocking_hold_ns) >= habitual_share;
+    // The holders of a hot lock mostly take it again before the waiter that they woke can.
+    bool is_handed_over = row->counts.contended >= row->counts.blocking_holds / 3 * 2;
+    uint64_t least = row->wait_p50_ns > SHORT_LIGHT_WAIT_NS ? SHORT_HOLD_NS : LONG_MEAN_HOLD_NS;
+    return is_handed_over && holds >= HABITUAL_HOLDS && counts->blocking_hold_ns / holds >= least &&
+           share_of_run(examiner, counts->blocking_hold_ns) >= least_hot_share;
 }
 
 static bool holds_long(const struct examiner *examiner, const struct lock_row *row,
@@ -231,7 +246,9 @@ static bool is_hot(const struct examiner *examiner, const struct lock_row *row, 
     if (waiting < LEAST_WAIT_NS || share_of_run(examiner, waiting) < least_hot_share)
         return false;
     if (examiner->is_light)
-        return row->counts.contended >= HOT_LIGHT_WAITS && row->wait_p50_ns <= SHORT_LIGHT_WAIT_NS;
+        return row->counts.contended >= HOT_LIGHT_WAITS ||
+               (row->counts.contended >= HABITUAL_HOLDS &&
+                share_of_run(examiner, waiting) >= crippling_share);
     if (row->counts.acquisitions < HOT_ACQUISITIONS || row->hold_p50_ns > SHORT_HOLD_NS)
         return false;
     // With more threads than free cores, a hot lock's waits are few, but each lasts a time slice.
@@ -246,8 +263,9 @@ static void add_hot_lock(const struct examiner *examiner, const struct lock_row 
     const struct lock_counts *counts = &row->counts;
     char *figures =
         examiner->is_light
-            ? string_format("%s waits, with a median of %s", human_count(counts->contended).text,
-                            human_time(row->wait_p50_ns).text)
+            ? string_format(
+                  "%s waits, with a median of %s; exact mode can tell how long its holds are",
+                  human_count(counts->contended).text, human_time(row->wait_p50_ns).text)
             : string_format("%s of %s acquisitions had to wait, though the median hold is %s",
                             human_count(counts->contended).text,
                             human_count(counts->acquisitions).text,
@@ -255,10 +273,11 @@ static void add_hot_lock(const struct examiner *examiner, const struct lock_row 
     add(examiner, row->name,
         (struct finding){
             .kind = "hot_lock",
-            .text = string_format("The lock '%s' is held briefly but so often that threads waited "
-                                  "%s for it in all, in a run of %s.",
-                                  row->name, human_time(counts->wait_ns).text,
-                                  human_time(examiner->duration).text),
+            .text = string_format(
+                "The lock '%s' is %s that threads waited "
+                "%s for it in all, in a run of %s.",
+                row->name, examiner->is_light ? "in such demand" : "held briefly but so often",
+                human_time(counts->wait_ns).text, human_time(examiner->duration).text),
             .evidence = string_format(
                 "%s. %s caused %s of the waiting; for %s of it the lock was free, but the waiter "
                 "had yet to get a CPU.",
