@@ -1,11 +1,17 @@
 """Checks that holdup is installed, and offers the fixtures that many tests want."""
 
+import signal
+
 import pytest
 
 import harness
 
 
 def pytest_sessionstart(session):
+    # A shell's background job ignores these, and so would every program that the tests start.
+    for number in (signal.SIGINT, signal.SIGQUIT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
     if not harness.HOLDUP.exists():
         pytest.exit(f"{harness.HOLDUP} is missing: run `make check`, or set HOLDUP_PREFIX", 2)
 
