@@ -99,6 +99,19 @@ def test_totals_from_few_samples_or_none_are_within_their_errors(trace):
         assert truth[f"{field}_error"] == 0
 
 
+def test_a_name_selects_what_its_thread_did_before_it_was_named(trace):
+    by_name, by_tid = (trace.json("summary", "--thread", thread)
+                       for thread in ("worker 7", trace.json("summary")["processes"][0]["pid"]))
+    assert by_name["heap"] == by_tid["heap"] and by_name["heap"]["allocations"] > 1000
+    assert by_name["locks"] == by_tid["locks"]
+
+
+def test_what_a_full_ring_turns_away_counts_as_dropped():
+    summary = record(build("heap/ailments.c"), "churn",
+                     options=["--flight", "16K", "--overflow", "stop"]).json("summary")
+    assert summary["dropped_events"] == summary["flight"]["dropped"] > 0
+
+
 def test_check_takes_a_list_for_its_length(trace):
     holdup("check", trace.path, "--max", "processes=1", "--max", "findings=5")
     holdup("check", trace.path, "--max", "threads=1", status=1)

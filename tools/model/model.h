@@ -12,6 +12,7 @@
 
 #include "runtime/base/array.h"
 #include "runtime/base/buffer.h"
+#include "runtime/base/map.h"
 #include "runtime/wire/event.h"
 #include "runtime/wire/format.h"
 #include "tools/trace/catalog.h"
@@ -42,6 +43,8 @@ struct model_filter {
     uint32_t pid;       // 0 for all.
     const char *thread; // A tid or a thread's name; NULL for all.
     const char *zone;   // A zone's name; NULL for all. Needs the zones part.
+    // Optional: the model_thread_key of threads that pass `thread` whatever their name just now.
+    const struct map *named_threads;
 };
 
 struct model_process {
@@ -176,6 +179,13 @@ bool model_load(struct model *model, const struct block *block);
 bool model_checkpoint_counts(const struct model *model);
 // For a part's `load`: reads the id of a definition, and gives 0 for one that the catalog lacks.
 uint32_t model_load_id(const struct model *model, struct cursor *record, enum field_kind kind);
+
+// The same in every replay of a trace. The start tells apart the threads that have had one tid.
+static inline uint64_t model_thread_key(const struct model_thread *thread)
+{
+    return hash_combine(hash_word(map_pair_key(thread->process->id, thread->tid)),
+                        thread->start_time);
+}
 
 // Whether what this thread does now passes every filter.
 static inline bool model_counts(const struct model *model, const struct model_thread *thread)

@@ -7,6 +7,7 @@
 #include "tools/model/replay.h"
 #include "tools/model/zones/zones.h"
 #include "tools/report/heap/results.h"
+#include "tools/report/named_threads.h"
 #include "tools/report/output/file.h"
 #include "tools/report/output/progress.h"
 #include "tools/report/stack.h"
@@ -20,6 +21,7 @@ struct analysis_source {
     struct reader *reader;
     struct catalog *catalog;
     struct replay *replay;
+    struct map named_threads;
     struct progress progress;
     bool has_names, has_run, is_streaming;
     size_t symbol_warnings; // How many have been taken over.
@@ -38,18 +40,28 @@ static struct symbols *create_symbols(const struct analysis *analysis)
     return symbols_create(analysis->catalog, &analysis->model->info, &settings);
 }
 
+static bool is_name(const char *thread)
+{
+    return thread && thread[strspn(thread, "0123456789")];
+}
+
 struct analysis *analysis_open(const char *path, const struct report_options *options)
 {
     struct reader_error error;
-    struct reader *reader = reader_open(strcmp(path, "-") == 0 ? "/dev/stdin" : path, &error);
+    const char *file = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
+    struct reader *reader = reader_open(file, &error);
     if (!reader)
         message_fail("%s: %s", path, error.text);
     if (output_file_is(options->output, path))
         message_fail("%s is the trace itself; give -o another name", options->output);
 
     struct analysis_source *source = memory_zeroed(1, sizeof *source);
-    struct model_filter filter = {options->timespan.from, options->timespan.to, options->pid,
-                                  options->thread, options->zone};
+    struct model_filter filter = {options->timespan.from, options->timespan.to,
+                                  options->pid,           options->thread,
+                                  options->zone,          &source->named_threads};
+    // A pipe cannot be read twice, so there a thread counts from when it gets the name.
+    if (is_name(options->thread) && reader_status(reader).size)
+        source->named_threads = named_threads_find(file, options->thread);
     source->reader = reader;
     source->catalog = catalog_create();
     source->replay = replay_create(source->catalog, reader_info(reader), &filter);
@@ -218,6 +230,7 @@ void analysis_close(struct analysis *analysis)
     stack_names_destroy(analysis->names);
     symbols_destroy(analysis->symbols);
     replay_destroy(analysis->source->replay);
+    map_free(&analysis->source->named_threads);
     catalog_destroy(analysis->source->catalog);
     reader_close(analysis->source->reader);
     free(analysis->source);

@@ -23,7 +23,10 @@ static bool is_named_by(const struct model_thread *thread, const char *filter)
 void thread_select(const struct model *model, struct model_thread *thread)
 {
     const char *filter = model->filter.thread;
-    thread->selected = thread->process->selected && (!filter || is_named_by(thread, filter));
+    const struct map *named = model->filter.named_threads;
+    thread->selected =
+        thread->process->selected && (!filter || is_named_by(thread, filter) ||
+                                      (named && map_get(named, model_thread_key(thread))));
 }
 
 void thread_rename(const struct model *model, struct model_thread *thread, struct text name,

@@ -113,7 +113,8 @@ static struct summary_totals totals_of(const struct summary *summary)
         .from_ns = analysis->from,
         .to_ns = analysis->to,
         .events = analysis->model->events,
-        .dropped_events = analysis->model->dropped_events,
+        // A flight recorder's count takes in what the threads dropped.
+        .dropped_events = GREATER(analysis->model->dropped_events, analysis->flight.dropped),
         .finding_count = summary->findings.list.count,
         .heap = heap_totals(summary->analysis),
         .locks = summary->locks->shown,

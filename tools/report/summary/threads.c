@@ -23,9 +23,7 @@ struct thread_tallies {
 static struct thread_tally *tally_of(struct thread_tallies *tallies,
                                      const struct model_thread *thread)
 {
-    // The start tells apart the threads that have had one tid.
-    uint64_t key = hash_word(map_pair_key(thread->process->id, thread->tid));
-    return KEYED_GET(&tallies->list, hash_combine(key, thread->start_time));
+    return KEYED_GET(&tallies->list, model_thread_key(thread));
 }
 
 static void note_sample(void *state, enum heap_change change, const struct heap_block *block)
