@@ -104,10 +104,12 @@ def test_pkg_config_follows_a_moved_tree(tmp_path):
 
 def copy_of_sources(folder):
     """Copies the tree without its builds, to configure it afresh."""
-    run("cp", "-a", *(path for path in ROOT.iterdir() if path.name != ".git"
-                      and (path.name == "build-aux" or not path.name.startswith("build"))), folder)
-    if (folder / "config.status").exists():
-        run("make", "distclean", cwd=folder)
+    built = shutil.ignore_patterns(
+        ".git", "build", "_build", "_inst", "staged", "test-programs", "generated", "node_modules",
+        "__pycache__", "autom4te.cache", "config.status", "config.h", "stamp-h1", "Makefile",
+        "*.[ao]", "*.so", "*.tar.gz", ".deps", ".dirstamp")
+    shutil.copytree(ROOT, folder, ignore=built, dirs_exist_ok=True)
+    run("chmod", "-R", "u+w", folder)  # `make distcheck` tests a tree that is read-only.
     return folder
 
 
