@@ -45,7 +45,8 @@ def test_damage_in_the_middle_costs_one_block_and_makes_no_false_error(whole, tm
 @pytest.mark.parametrize("copies", [0, 2])
 def test_block_that_is_missing_or_repeated_is_noticed(copies, whole, tmp_path):
     data = whole.path.read_bytes()
-    start, end = [(start, end) for kind, start, end in blocks(data) if kind == EVENTS_KIND][1]
+    inner = [(start, end) for kind, start, end in blocks(data) if kind == EVENTS_KIND][1:-1]
+    start, end = max(inner, key=lambda span: span[1] - span[0])
     (tmp_path / "spliced").write_bytes(data[:start] + data[start:end] * copies + data[end:])
     report = Trace(tmp_path / "spliced").json("heap")
     assert report["complete"] is False and report["warnings"]

@@ -58,9 +58,30 @@ static void unlock(void)
     pthread_mutex_unlock(&mutex);
 }
 
+// Unlike glibc's, AddressSanitizer's allocator stays locked in a child if the worker was inside it.
+#ifdef __SANITIZE_ADDRESS__
+enum { FORK_WAITS_FOR_WORKER = true };
+#else
+enum { FORK_WAITS_FOR_WORKER = false };
+#endif
+static pthread_mutex_t naming_mutex = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_naming(void)
+{
+    if (FORK_WAITS_FOR_WORKER)
+        pthread_mutex_lock(&naming_mutex);
+}
+
+static void unlock_naming(void)
+{
+    if (FORK_WAITS_FOR_WORKER)
+        pthread_mutex_unlock(&naming_mutex);
+}
+
 static void add_fork_handlers(void)
 {
     pthread_atfork(lock, unlock, unlock);
+    pthread_atfork(lock_naming, unlock_naming, unlock_naming); // The later one prepares first.
 }
 
 static void free_blocks(block_list *blocks)
@@ -166,7 +187,9 @@ static void *work(void *context)
         }
         take_definitions(embedder);
         unlock();
+        lock_naming();
         name_new_definitions(embedder);
+        unlock_naming();
         lock();
         embedder->busy = embedder->definitions.count > 0;
         pthread_cond_broadcast(&embedder->changed);
