@@ -134,10 +134,10 @@ const struct module *modules_of_link_map(const void *block)
 const struct module *modules_find(uintptr_t address)
 {
     struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
+    if (!table || _dl_find_object((void *)address, &found) != 0)
         return NULL;
     // Where an unloading went unseen, another object may have the link map's address by now.
-    for (uint32_t id = 1; table && id <= table->highest_id; id++)
+    for (uint32_t id = 1; id <= table->highest_id; id++)
         if (table->objects[id] == found.dlfo_link_map &&
             table->modules[id].bias == found.dlfo_link_map->l_addr &&
             table->modules[id].tables.header == (uintptr_t)found.dlfo_eh_frame)

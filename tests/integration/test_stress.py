@@ -130,7 +130,8 @@ def test_every_case_has_an_expected_trace():
 
 @pytest.mark.parametrize("name", SOURCES)
 def test_case_passes_and_its_trace_holds_its_work(name, recorder):
-    trace = recorder(build_case(name), env={"HOLDUP_QUIET": "1"})
+    # At the default depth, the reports on deep_recursion would list a million frames.
+    trace = recorder(build_case(name), env={"HOLDUP_QUIET": "1", "HOLDUP_MAX_DEPTH": "200"})
     assert trace.stdout == "ok\n"
     summary = trace.json("summary")
     if name in MAY_LOSE_EVENTS and summary["dropped_events"]:
