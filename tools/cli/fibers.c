@@ -5,6 +5,7 @@
 
 #include "tools/cli/framework/command.h"
 #include "tools/model/locks/locks.h"
+#include "tools/model/ordering.h"
 #include "tools/report/output/table.h"
 #include "tools/report/zones/common.h"
 #include "tools/text/units.h"
@@ -62,11 +63,9 @@ static int by_group_then_time(const void *left, const void *right)
     const struct fiber *a = *(struct fiber *const *)left, *b = *(struct fiber *const *)right;
     if (a->has_group != b->has_group)
         return a->has_group ? -1 : 1;
-    if (a->group != b->group)
-        return a->group < b->group ? -1 : 1;
-    if (a->totals.running_ns != b->totals.running_ns)
-        return a->totals.running_ns > b->totals.running_ns ? -1 : 1;
-    return (a->serial > b->serial) - (a->serial < b->serial);
+    return COMPARE(a->group, b->group)
+               ?: COMPARE(b->totals.running_ns, a->totals.running_ns)
+               ?: COMPARE(a->serial, b->serial);
 }
 
 // One that never ran is listed only where no filter could have kept its runs out.

@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "runtime/base/memory.h"
 #include "tools/cli/framework/command.h"
 #include "tools/model/zones/zones.h"
 #include "tools/report/output/table.h"
@@ -34,16 +33,6 @@ struct listing {
     const struct zones *zones;
     uint64_t matching, limit;
 };
-
-static bool text_matches(const struct report_options *options, struct text text)
-{
-    if (!options->match)
-        return true;
-    char *string = memory_copy_text(text.bytes, text.length);
-    bool matches = report_matches(options, string);
-    free(string);
-    return matches;
-}
 
 // A message is never shortened: the terminal wraps it.
 static void print_line(struct report *report, const struct message_row *row, uint32_t color)
@@ -97,7 +86,7 @@ static void on_message(void *context, struct model_thread *thread, const struct 
     struct listing *listing = context;
     const struct analysis *analysis = listing->report->analysis;
     struct text text = event->message.text->length ? *event->message.text : text_of("");
-    if (!model_counts(analysis->model, thread) || !text_matches(&analysis->options, text) ||
+    if (!model_counts(analysis->model, thread) || !report_matches_text(&analysis->options, text) ||
         ++listing->matching > listing->limit)
         return;
     uint32_t node = zones_current_node(thread), color = (uint32_t)event->message.color;

@@ -308,14 +308,6 @@ void embedder_emit_ready(struct embedder *embedder, size_t *position, embedder_s
     unlock();
 }
 
-bool embedder_is_idle(struct embedder *embedder)
-{
-    lock();
-    bool idle = !embedder->busy || !embedder->has_worker;
-    unlock();
-    return idle;
-}
-
 static void emit_and_empty(struct stored_writer *writer, embedder_sink *emit, void *context)
 {
     struct buffer block = stored_take_block(writer);

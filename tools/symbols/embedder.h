@@ -31,8 +31,6 @@ void embedder_add_process(struct embedder *embedder, uint32_t pid);
 // cut off has names too. `*position` counts what one trace has been given, and starts at 0.
 void embedder_emit_ready(struct embedder *embedder, size_t *position, embedder_sink *emit,
                          void *context);
-// Whether embedder_emit_rest would not have to wait.
-bool embedder_is_idle(struct embedder *embedder);
 // Waits for all names and emits the rest, with those of generated code. Call it before a trace's
 // BLOCK_END. The embedder can go on to serve other traces.
 void embedder_emit_rest(struct embedder *embedder, size_t *position, embedder_sink *emit,

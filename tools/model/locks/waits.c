@@ -4,6 +4,7 @@
 #include "runtime/base/memory.h"
 #include "tools/model/locks/order.h"
 #include "tools/model/locks/state.h"
+#include "tools/model/ordering.h"
 
 // Of a thread's holds, only the newest are told when it stands still.
 enum { STALLED_HOLD_LIMIT = 8 };
@@ -143,7 +144,7 @@ static struct lock_span span_of_wait(const struct lock_state *state, const struc
 static int compare_blames(const void *first, const void *second)
 {
     const struct lock_blame *a = first, *b = second;
-    return (a->blocked_ns < b->blocked_ns) - (a->blocked_ns > b->blocked_ns);
+    return COMPARE(b->blocked_ns, a->blocked_ns);
 }
 
 static void announce_wait(const struct lock_state *state, struct lock_thread *self,

@@ -5,6 +5,7 @@
 #include "runtime/base/memory.h"
 #include "tools/model/heap/heap.h"
 #include "tools/model/memory/mappings.h"
+#include "tools/model/ordering.h"
 #include "tools/model/record_fields.h"
 
 // Saved in this order.
@@ -155,7 +156,7 @@ static int compare_process_id(const void *id, const void *process)
 {
     uint32_t wanted = *(const uint32_t *)id,
              found = ((const struct heap_process *)process)->process;
-    return (wanted > found) - (wanted < found);
+    return COMPARE(wanted, found);
 }
 
 static void gather(struct evidence *evidence, const struct heap_summary *summary,

@@ -2,6 +2,7 @@
 
 #include "runtime/base/memory.h"
 #include "tools/model/locks/locks.h"
+#include "tools/model/ordering.h"
 #include "tools/model/words.h"
 
 enum record_tag { RECORD_OTHERS = 1, RECORD_LIVING = 2, RECORD_ENDED = 3 };
@@ -87,14 +88,14 @@ static void begin_run(const struct model *model, struct model_thread *thread, st
 static int compare_serials(const void *left, const void *right)
 {
     const struct fiber *a = *(struct fiber *const *)left, *b = *(struct fiber *const *)right;
-    return (a->serial > b->serial) - (a->serial < b->serial);
+    return COMPARE(a->serial, b->serial);
 }
 
 static int compare_running_times(const void *left, const void *right)
 {
     uint64_t a = (*(struct fiber *const *)left)->totals.running_ns;
     uint64_t b = (*(struct fiber *const *)right)->totals.running_ns;
-    return a != b ? (a < b) - (a > b) : compare_serials(left, right);
+    return COMPARE(b, a) ?: compare_serials(left, right);
 }
 
 static void keep_ended(struct fibers *fibers, struct fiber *fiber)

@@ -2,6 +2,7 @@
 
 #include "runtime/base/memory.h"
 #include "tools/model/keyed.h"
+#include "tools/model/ordering.h"
 #include "tools/model/zones/state.h"
 
 struct links {
@@ -12,9 +13,7 @@ static int compare_totals(const void *left, const void *right, void *context)
 {
     const struct zone_node *nodes = context;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    if (nodes[a].totals.total_ns != nodes[b].totals.total_ns)
-        return nodes[a].totals.total_ns < nodes[b].totals.total_ns ? -1 : 1;
-    return (a < b) - (a > b);
+    return COMPARE(nodes[a].totals.total_ns, nodes[b].totals.total_ns) ?: COMPARE(b, a);
 }
 
 static struct links *link_nodes(const struct zones *zones)

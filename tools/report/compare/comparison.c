@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/model/ordering.h"
 #include "tools/report/compare/measures.h"
 
 static const char *const subject_names[] = {"total", "site", "lock", "holder", "zone", "frames"};
@@ -49,7 +50,7 @@ static int compare_changes(const void *first, const void *second)
 {
     const struct change *a = first, *b = second;
     return b->significant - a->significant
-               ?: (a->weight < b->weight) - (a->weight > b->weight)
+               ?: COMPARE(b->weight, a->weight)
                ?: strcmp(a->name, b->name) ?: strcmp(a->metric, b->metric);
 }
 

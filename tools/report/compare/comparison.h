@@ -40,5 +40,3 @@ void comparison_free(struct comparison *comparison);
 extern const struct column change_columns[];
 // The report is the new trace's. Text leaves out what has not changed, unless `shows_noise`.
 void comparison_print(struct report *report, const struct comparison *comparison, bool shows_noise);
-// "+12.5%", or "new".
-struct human change_percent(const struct change *change);

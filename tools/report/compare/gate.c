@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tools/model/ordering.h"
 #include "tools/report/compare/measures.h"
 #include "tools/report/compare/stable_names.h"
 
@@ -160,7 +161,7 @@ static bool counts_finding(const char *path, const struct finding *finding)
 static int compare_culprits(const void *first, const void *second)
 {
     const struct culprit *a = first, *b = second;
-    return (a->value < b->value) - (a->value > b->value) ?: strcmp(a->name, b->name);
+    return COMPARE(b->value, a->value) ?: strcmp(a->name, b->name);
 }
 
 static culprit_list find_culprits(const struct judge *judge, const struct outcome *outcome)

@@ -30,7 +30,8 @@ static const struct {
     {"holders", "Lock holders"}, {"zones", "Zones"},      {"frames", "Frames"},
 };
 
-struct human change_percent(const struct change *change)
+// "+12.5%", or "new".
+static struct human change_percent(const struct change *change)
 {
     struct human percent = {""};
     if (change->change && !change->old)

@@ -5,17 +5,11 @@
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
 
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static struct text build_id_of(const struct catalog *catalog, const char *path)
 {
     for (uint32_t id = catalog_counts(catalog).modules; id > 0; id--) {
         struct catalog_module module = catalog_module(catalog, id);
-        if (module.path && strcmp(file_name(module.path), file_name(path)) == 0)
+        if (module.path && strcmp(basename(module.path), basename(path)) == 0)
             return module.build_id;
     }
     return text_of(NULL);
@@ -37,7 +31,7 @@ static const char *stable_label(const struct profile *profile, const struct symb
         return frame->label;
     if (!frame->module)
         return "[generated code]";
-    return was_rebuilt(profile, frame->module) ? file_name(frame->module) : frame->label;
+    return was_rebuilt(profile, frame->module) ? basename(frame->module) : frame->label;
 }
 
 char *stable_stack_name(const struct profile *profile, uint32_t stack, uint64_t frames)
@@ -76,5 +70,5 @@ void stable_name_print_line(struct report *report, struct analysis *analysis, ui
 {
     const struct symbol_frame *caller = symbols_caller(analysis->symbols, stack);
     if (caller && caller->file)
-        report_line(report, indent, STYLE_DIM, "at %s:%u", file_name(caller->file), caller->line);
+        report_line(report, indent, STYLE_DIM, "at %s:%u", basename(caller->file), caller->line);
 }

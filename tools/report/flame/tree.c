@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
+#include "tools/model/ordering.h"
 #include "tools/report/stack.h"
 #include "tools/text/escape.h"
 
@@ -77,9 +78,7 @@ static int compare_places(const void *a, const void *b)
 {
     const struct flame_node *first = *(const struct flame_node *const *)a;
     const struct flame_node *second = *(const struct flame_node *const *)b;
-    if (first->start != second->start)
-        return first->start < second->start ? -1 : 1;
-    return (first->depth > second->depth) - (first->depth < second->depth);
+    return COMPARE(first->start, second->start) ?: COMPARE(first->depth, second->depth);
 }
 
 // All but the root, ending with NULL. The caller frees the array.

@@ -3,14 +3,13 @@
 #include <string.h>
 
 #include "tools/model/locks/locks.h"
+#include "tools/model/ordering.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"
 
 // One frame that is far longer than the rest is cut, so that the rest can still be read. For the
 // same reason, a budget that is far longer than all frames stays out of sight.
 enum { SCALE_OVER_TYPICAL = 4 };
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 static int by_start(const void *left, const void *right)
 {

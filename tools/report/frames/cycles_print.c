@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
+#include "tools/model/ordering.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"
 #include "tools/report/output/table.h"
@@ -87,8 +88,7 @@ static uint32_t own_color(const struct catalog *catalog, const struct zones *zon
 static int by_falling_time(const void *left, const void *right)
 {
     const struct cycle_zone *a = left, *b = right;
-    return a->ns != b->ns ? (a->ns < b->ns) - (a->ns > b->ns)
-                          : (a->name > b->name) - (a->name < b->name);
+    return COMPARE(b->ns, a->ns) ?: COMPARE(a->name, b->name);
 }
 
 static void add_special(legend *rows, struct legend_row row, uint64_t total_ns, size_t frames)

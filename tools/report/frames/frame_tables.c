@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "tools/model/ordering.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"
 #include "tools/report/zones/common.h"
@@ -166,9 +167,7 @@ static struct set_row make_set_row(struct analysis *analysis, const struct frame
 static int compare_sets(const void *left, const void *right)
 {
     const struct set_row *a = left, *b = right;
-    if (a->over_budget != b->over_budget)
-        return a->over_budget < b->over_budget ? 1 : -1;
-    return (a->count < b->count) - (a->count > b->count);
+    return COMPARE(b->over_budget, a->over_budget) ?: COMPARE(b->count, a->count);
 }
 
 static void explain(struct report *report)

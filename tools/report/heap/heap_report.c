@@ -94,7 +94,8 @@ static void print_totals_text(struct report *report, const struct pool_row *tota
                     human_exact(totals->missed_frees).text, plural(totals->missed_frees));
 }
 
-void heap_totals_print(struct report *report)
+// The totals alone: a few lines of text, or the JSON member `heap`.
+static void heap_totals_print(struct report *report)
 {
     struct pool_row totals = pool_row_of(report->analysis, 0);
     totals.figures = heap_totals(report->analysis);

@@ -10,8 +10,6 @@ extern const struct column heap_site_columns[];
 // The whole report: `heap`, `errors`, `sites`, `pools`, `processes`, `sizes`, `lifetimes`,
 // `mappings` and `resident`.
 void heap_report_print(struct report *report);
-// The totals alone: a few lines of text, or the JSON member `heap`.
-void heap_totals_print(struct report *report);
 // The sites alone, as a main table. Without --top it has `top` rows, in JSON too; 0 is the default.
 void heap_sites_print(struct report *report, const char *name, size_t top);
 

@@ -1,6 +1,7 @@
 #include "tools/report/heap/replacement.h"
 
 #include "runtime/base/hash.h"
+#include "tools/model/ordering.h"
 #include "tools/report/stack.h"
 
 enum { CHECKED_STEPS = 4 };
@@ -44,9 +45,7 @@ static double change_of(const struct heap_site *site, uint64_t from, uint64_t to
 static int compare_changes(const void *left, const void *right)
 {
     const struct change *a = left, *b = right;
-    if (a->group != b->group)
-        return a->group < b->group ? -1 : 1;
-    return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+    return COMPARE(a->group, b->group) ?: COMPARE(b->bytes, a->bytes);
 }
 
 static void set_off(struct change *first, struct change *end, bool same_caller)

@@ -61,23 +61,17 @@ static const char *const keepers[] = {
     "register_frame",
 };
 
-static const char *file_name_of(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static bool is_runtime(const char *module)
 {
     for (size_t index = 0; module && index < COUNT_OF(runtime_modules); index++)
-        if (!strncmp(file_name_of(module), runtime_modules[index], strlen(runtime_modules[index])))
+        if (!strncmp(basename(module), runtime_modules[index], strlen(runtime_modules[index])))
             return true;
     return false;
 }
 
 static bool is_loader(const char *module)
 {
-    return strncmp(file_name_of(module), "ld", 2) == 0;
+    return strncmp(basename(module), "ld", 2) == 0;
 }
 
 static bool is_keeper(const char *function)

@@ -89,7 +89,8 @@ static bool has_utf16_mark(struct text contents)
                                     memcmp(contents.bytes, "\xfe\xff", 2) == 0);
 }
 
-char *suppressions_parse(struct suppressions *suppressions, struct text contents)
+// Returns NULL, or what is wrong and on which line, which the caller frees.
+static char *suppressions_parse(struct suppressions *suppressions, struct text contents)
 {
     if (!has_utf16_mark(contents))
         return parse_lines(suppressions, contents);
@@ -154,7 +155,8 @@ static bool pattern_matches(const char *pattern, const char *text)
     }
 }
 
-bool suppressions_match_text(const struct suppressions *suppressions, const char *text)
+// Whether a pattern occurs in the text. `*` stands for anything, and `^` and `$` for its ends.
+static bool suppressions_match_text(const struct suppressions *suppressions, const char *text)
 {
     for (size_t index = 0; text && index < suppressions->patterns.count; index++)
         if (pattern_matches(suppressions->patterns.items[index], text))

@@ -5,22 +5,17 @@
 #include <stdbool.h>
 
 #include "runtime/base/array.h"
-#include "runtime/base/buffer.h"
 #include "tools/report/analysis.h"
 
 struct suppressions {
     ARRAY(char *) patterns;
 };
 
-// Adds the `leak:PATTERN` lines of a file's contents, in UTF-8 or UTF-16 and with any line ends.
-// Returns NULL, or what is wrong and on which line, which the caller frees.
-char *suppressions_parse(struct suppressions *suppressions, struct text contents);
-// The same for a file. Exits with a message where it is wrong or cannot be read.
+// Adds the `leak:PATTERN` lines of a file, in UTF-8 or UTF-16 and with any line ends.
+// Exits with a message where it is wrong or cannot be read.
 void suppressions_read(struct suppressions *suppressions, const char *path);
 void suppressions_free(struct suppressions *suppressions);
 
-// Whether a pattern occurs in the text. `*` stands for anything, and `^` and `$` for its ends.
-bool suppressions_match_text(const struct suppressions *suppressions, const char *text);
 // Whether a pattern occurs in a function, file or module of the stack.
 bool suppressions_match(const struct suppressions *suppressions, struct analysis *analysis,
                         uint32_t stack);

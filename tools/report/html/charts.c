@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "tools/model/ordering.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/groups.h"
 #include "tools/report/html/tables.h"
@@ -24,9 +25,7 @@ static uint64_t most_bytes(const struct series *series)
 static int compare_sites(const void *left, const void *right)
 {
     const struct ranked_site *a = left, *b = right;
-    if (a->most_bytes != b->most_bytes)
-        return a->most_bytes > b->most_bytes ? -1 : 1;
-    return (a->site > b->site) - (a->site < b->site);
+    return COMPARE(b->most_bytes, a->most_bytes) ?: COMPARE(a->site, b->site);
 }
 
 static void write_series(struct page *page, const char *key, const struct heap_summary *heap,
@@ -94,7 +93,7 @@ static void write_durations(struct page *page, const char *name, const struct di
 static int compare_zones(const void *left, const void *right)
 {
     const struct zone_group *a = left, *b = right;
-    return (a->totals.total_ns < b->totals.total_ns) - (a->totals.total_ns > b->totals.total_ns);
+    return COMPARE(b->totals.total_ns, a->totals.total_ns);
 }
 
 static void write_zones(struct page *page, const struct analysis *analysis)

@@ -1,6 +1,7 @@
 #include "tools/report/html/flames.h"
 
 #include "runtime/base/memory.h"
+#include "tools/model/ordering.h"
 #include "tools/report/html/tables.h"
 
 enum { MAX_BOXES = 6000 };
@@ -16,9 +17,7 @@ static int compare_widths(const void *left, const void *right)
 {
     const struct flame_node *a = *(const struct flame_node *const *)left;
     const struct flame_node *b = *(const struct flame_node *const *)right;
-    if (a->width != b->width)
-        return a->width > b->width ? -1 : 1;
-    return (a > b) - (a < b);
+    return COMPARE(b->width, a->width) ?: COMPARE(a, b);
 }
 
 static struct pruned_tree prune(const struct flame_tree *tree, struct name_pool *labels)

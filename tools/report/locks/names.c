@@ -51,8 +51,7 @@ static char *name_variable(struct analysis *analysis, const struct lock_origin *
         return within && with_offset ? string_format("%s+%" PRIu64, variable, within)
                                      : string_format("%s", variable);
     const char *path = catalog_module(analysis->catalog, origin->id).path ?: "";
-    const char *slash = strrchr(path, '/');
-    return string_format("%s+0x%" PRIx64, slash ? slash + 1 : path, origin->offset);
+    return string_format("%s+0x%" PRIx64, basename(path), origin->offset);
 }
 
 static char *name_origin(struct analysis *analysis, const struct lock_origin *origin,

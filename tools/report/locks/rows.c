@@ -4,6 +4,7 @@
 
 #include "runtime/base/memory.h"
 #include "tools/model/keyed.h"
+#include "tools/model/ordering.h"
 #include "tools/report/locks/names.h"
 #include "tools/report/output/json.h"
 #include "tools/report/stack.h"
@@ -17,25 +18,20 @@ struct draft {
     KEYED(struct lock_site) sites;
 };
 
-static int compare_downward(uint64_t first, uint64_t second)
-{
-    return (first < second) - (first > second);
-}
-
 static int compare_holders(const void *first, const void *second)
 {
     const struct lock_use *a = first, *b = second;
-    return compare_downward(a->counts.blocked_ns, b->counts.blocked_ns)
-               ?: compare_downward(a->counts.hold_ns, b->counts.hold_ns)
-               ?: compare_downward(b->stack, a->stack);
+    return COMPARE(b->counts.blocked_ns, a->counts.blocked_ns)
+               ?: COMPARE(b->counts.hold_ns, a->counts.hold_ns)
+               ?: COMPARE(a->stack, b->stack);
 }
 
 static int compare_waiters(const void *first, const void *second)
 {
     const struct lock_use *a = first, *b = second;
-    return compare_downward(a->counts.wait_ns, b->counts.wait_ns)
-               ?: compare_downward(a->counts.condition_wait_ns, b->counts.condition_wait_ns)
-               ?: compare_downward(b->stack, a->stack);
+    return COMPARE(b->counts.wait_ns, a->counts.wait_ns)
+               ?: COMPARE(b->counts.condition_wait_ns, a->counts.condition_wait_ns)
+               ?: COMPARE(a->stack, b->stack);
 }
 
 // A use has the counts of one role only, so one of these orders leaves it to the other.
@@ -50,9 +46,9 @@ static int compare_uses(const void *first, const void *second)
 static int compare_drafts(const void *first, const void *second)
 {
     const struct draft *a = first, *b = second;
-    return compare_downward(a->waits.sum, b->waits.sum)
-               ?: compare_downward(a->holds.sum, b->holds.sum)
-               ?: compare_downward(b->leader->id, a->leader->id);
+    return COMPARE(b->waits.sum, a->waits.sum)
+               ?: COMPARE(b->holds.sum, a->holds.sum)
+               ?: COMPARE(a->leader->id, b->leader->id);
 }
 
 // Scripts compute with these, so JSON gives what contention has shown of them, and says so.
@@ -125,10 +121,10 @@ static const char *describe_mark(struct lock_rows *rows, uint32_t id)
         return NULL;
     const struct catalog *catalog = rows->analysis->catalog;
     struct catalog_location location = catalog_location(catalog, id);
-    const char *file = catalog_name(catalog, location.file), *slash = strrchr(file, '/');
+    const char *file = catalog_name(catalog, location.file);
     char *mark =
         string_format("%s (%s:%u)", catalog_name(catalog, location.name ?: location.function),
-                      slash ? slash + 1 : file, location.line);
+                      basename(file), location.line);
     *ARRAY_ADD(&rows->strings) = mark;
     return mark;
 }

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "tools/model/ordering.h"
 #include "tools/report/stack.h"
 #include "tools/text/escape.h"
 
@@ -77,8 +78,6 @@ uint32_t cell_stack(const struct column *column, const void *row)
 {
     return (uint32_t)value_of(column, row).number;
 }
-
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 int cell_compare(const struct column *column, const void *a, const void *b)
 {

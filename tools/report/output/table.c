@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
+#include "tools/model/ordering.h"
 #include "tools/report/output/cell.h"
 #include "tools/report/output/text_table.h"
 #include "tools/report/stack.h"
@@ -33,7 +34,7 @@ static bool row_matches(struct report *report, const struct table *table, const 
 static int compare_rows(const void *a, const void *b, void *column)
 {
     const char *first = *(const void *const *)a, *second = *(const void *const *)b;
-    return cell_compare(column, first, second) ?: (first > second) - (first < second);
+    return cell_compare(column, first, second) ?: COMPARE(first, second);
 }
 
 static size_t row_limit(const struct report *report, const struct table *table)

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/base/map.h"
+#include "tools/model/ordering.h"
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
 #include "tools/text/units.h"
@@ -69,7 +70,7 @@ static uint64_t figure_at(const struct site_row *row, size_t offset)
 static int compare_figures(const void *a, const void *b, void *offset)
 {
     uint64_t first = figure_at(a, *(size_t *)offset), second = figure_at(b, *(size_t *)offset);
-    return (first < second) - (first > second)
+    return COMPARE(second, first)
                ?: strcmp(((const struct site_row *)a)->site, ((const struct site_row *)b)->site);
 }
 

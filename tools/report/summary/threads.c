@@ -4,6 +4,7 @@
 #include "tools/model/heap/heap.h"
 #include "tools/model/keyed.h"
 #include "tools/model/locks/locks.h"
+#include "tools/model/ordering.h"
 #include "tools/report/output/table.h"
 
 enum { TEXT_THREADS = 5 };
@@ -103,11 +104,9 @@ static const struct column thread_columns[] = {
 static int compare_activity(const void *a, const void *b)
 {
     const struct thread_row *first = a, *second = b;
-    if (first->wait_ns != second->wait_ns)
-        return first->wait_ns > second->wait_ns ? -1 : 1;
-    if (first->allocations != second->allocations)
-        return first->allocations > second->allocations ? -1 : 1;
-    return (first->tid > second->tid) - (first->tid < second->tid);
+    return COMPARE(second->wait_ns, first->wait_ns)
+               ?: COMPARE(second->allocations, first->allocations)
+               ?: COMPARE(first->tid, second->tid);
 }
 
 void summary_print_threads(struct report *report)

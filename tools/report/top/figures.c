@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "tools/model/ordering.h"
 #include "tools/text/message.h"
 
 static const uint64_t GROWTH_TURN_NS = 10000000000;
@@ -61,7 +62,7 @@ static void add_site(struct top_figures *figures, const struct live *live,
         };
 }
 
-void top_add_heap(struct top_figures *figures, struct live *live, struct top_baseline *next)
+static void add_heap(struct top_figures *figures, struct live *live, struct top_baseline *next)
 {
     struct heap_summary *summary = heap_summarize(live->heap);
     const struct heap_figures *totals = &summary->pools.items[0].figures;
@@ -124,7 +125,7 @@ void top_figures_update(struct top_figures *figures, struct live *live)
     figures->rate_span_ns = next.time - figures->previous.time;
     figures->growth_span_ns = figures->older.time ? next.time - figures->older.time : 0;
     figures->history = live->history;
-    top_add_heap(figures, live, &next);
+    add_heap(figures, live, &next);
     top_add_locks(figures, live, &next);
     turn_growth_baselines(figures, &next);
     free_baseline(&figures->previous);
@@ -140,7 +141,7 @@ static int compare_rows(const void *left, const void *right, void *value)
         if (a->values[index] != b->values[index])
             return a->values[index] < b->values[index] ? 1 : -1;
     }
-    return (a->stack > b->stack) - (a->stack < b->stack);
+    return COMPARE(a->stack, b->stack);
 }
 
 void top_figures_sort(struct top_figures *figures, enum top_panel panel, unsigned value)

@@ -55,7 +55,6 @@ void top_figures_sort(struct top_figures *figures, enum top_panel panel, unsigne
 void top_figures_free(struct top_figures *figures);
 
 // For the parts of an update.
-void top_add_heap(struct top_figures *figures, struct live *live, struct top_baseline *next);
 void top_add_locks(struct top_figures *figures, struct live *live, struct top_baseline *next);
 // Stores a counter in `next`, and returns by how much it has grown since `previous`.
 uint64_t top_advance(const struct map *previous, struct map *next, uint64_t key, uint64_t value);

@@ -1,6 +1,7 @@
 // The live view's rows of contended locks, and of the threads that are waiting just now.
 #include <string.h>
 
+#include "tools/model/ordering.h"
 #include "tools/report/locks/rows.h"
 #include "tools/report/top/figures.h"
 #include "tools/text/message.h"
@@ -145,7 +146,7 @@ static int compare_sites(const void *left, const void *right)
     const struct ranked_site *a = left, *b = right;
     if (a->recent_ns != b->recent_ns)
         return a->recent_ns < b->recent_ns ? 1 : -1;
-    return (a->total_ns < b->total_ns) - (a->total_ns > b->total_ns);
+    return COMPARE(b->total_ns, a->total_ns);
 }
 
 static void add_stacks(struct top_row *row, ranked_sites *sites, const char *role)

@@ -1,6 +1,7 @@
 #include "tools/report/zones/slowest.h"
 
 #include "runtime/base/memory.h"
+#include "tools/model/ordering.h"
 #include "tools/model/signals/fibers.h"
 #include "tools/report/zones/common.h"
 
@@ -40,9 +41,7 @@ static void free_instance(struct slow_instance *instance)
 static int compare_instances(const void *left, const void *right)
 {
     const struct slow_instance *a = left, *b = right;
-    if (duration_of(a) != duration_of(b))
-        return duration_of(a) < duration_of(b) ? 1 : -1;
-    return (a->zone.start > b->zone.start) - (a->zone.start < b->zone.start);
+    return COMPARE(duration_of(b), duration_of(a)) ?: COMPARE(a->zone.start, b->zone.start);
 }
 
 static void prune(struct slowest *slowest)

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "tools/model/ordering.h"
 #include "tools/report/locks/rows.h"
 #include "tools/report/output/table.h"
 #include "tools/report/stack.h"
@@ -143,8 +144,7 @@ static int compare_waits(const void *left, const void *right)
 {
     const struct slow_wait *a = left, *b = right;
     uint64_t a_ns = a->end - a->start, b_ns = b->end - b->start;
-    return a_ns != b_ns ? (a_ns < b_ns) - (a_ns > b_ns)
-                        : (a->start > b->start) - (a->start < b->start);
+    return COMPARE(b_ns, a_ns) ?: COMPARE(a->start, b->start);
 }
 
 static void print_waits(struct report *report, const struct slow_contents *contents,

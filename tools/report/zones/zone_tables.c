@@ -4,6 +4,7 @@
 
 #include "runtime/base/memory.h"
 #include "tools/model/locks/locks.h"
+#include "tools/model/ordering.h"
 #include "tools/model/zones/groups.h"
 #include "tools/report/zones/common.h"
 #include "tools/text/message.h"
@@ -106,9 +107,7 @@ static char *place_label(const char *file, uint64_t line)
 {
     if (!file)
         return NULL;
-    const char *slash = strrchr(file, '/');
-    return string_format("%s:%u", slash ? slash + 1 : file,
-                         line == TABLE_UNKNOWN ? 0 : (unsigned)line);
+    return string_format("%s:%u", basename(file), line == TABLE_UNKNOWN ? 0 : (unsigned)line);
 }
 
 static zone_row_list list_rows(const struct catalog *catalog, const struct zones *zones,
@@ -137,7 +136,7 @@ static int compare_ranks(const void *left, const void *right, void *context)
 {
     const uint64_t *ranks = context;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return ranks[a] != ranks[b] ? (ranks[a] < ranks[b]) - (ranks[a] > ranks[b]) : (a > b) - (a < b);
+    return COMPARE(ranks[b], ranks[a]) ?: COMPARE(a, b);
 }
 
 // Keeps the largest nodes that match, each with its ancestors, so the result is still a tree.

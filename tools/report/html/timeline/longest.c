@@ -1,11 +1,11 @@
 #include "tools/report/html/timeline/longest.h"
 
+#include "tools/model/ordering.h"
+
 static int compare_spans(const void *left, const void *right)
 {
     const struct kept_span *a = left, *b = right;
-    if (a->importance != b->importance)
-        return a->importance > b->importance ? -1 : 1;
-    return (a->start > b->start) - (a->start < b->start);
+    return COMPARE(b->importance, a->importance) ?: COMPARE(a->start, b->start);
 }
 
 void longest_trim(struct longest *longest)
