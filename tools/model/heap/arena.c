@@ -115,7 +115,6 @@ struct heap_block arena_describe(const struct heap *heap, const struct arena *ar
         .estimated_bytes = weight.bytes,
         .estimated_count = weight.count,
         .stack = cell->stack,
-        .pool_name = arena->pool->name,
         .in_pool = arena->pool->index != 0,
         .selected = cell->selected,
     };

@@ -25,7 +25,6 @@ struct heap_block {
     uint64_t estimated_bytes; // What it stands for: its size, but for light mode.
     double estimated_count;   // Likewise 1.
     uint32_t stack;
-    uint32_t pool_name;
     bool in_pool;  // Announced through the API, not taken from malloc.
     bool selected; // Passed the pid, thread and zone filters when it was allocated.
 };

@@ -6,6 +6,7 @@
 #include "runtime/base/memory.h"
 #include "tools/model/heap/growth.h"
 #include "tools/model/heap/state.h"
+#include "tools/model/ordering.h"
 
 static const double DEVIATIONS_FOR_95_PERCENT = 1.96;
 
@@ -172,28 +173,22 @@ static size_t add_pool(struct heap_summary *summary, const struct heap *heap,
     return next;
 }
 
-static int compare_numbers(uint64_t left, uint64_t right)
-{
-    return (left > right) - (left < right);
-}
-
 static int compare_sites(const void *left, const void *right)
 {
     const struct site *a = left, *b = right;
-    return compare_numbers(map_pair_key(a->pool, a->stack), map_pair_key(b->pool, b->stack));
+    return COMPARE(map_pair_key(a->pool, a->stack), map_pair_key(b->pool, b->stack));
 }
 
 static int compare_processes(const void *left, const void *right)
 {
     const struct heap_process *a = left, *b = right;
-    return compare_numbers(a->process, b->process);
+    return COMPARE(a->process, b->process);
 }
 
 static int compare_errors(const void *left, const void *right)
 {
     const struct heap_error *a = left, *b = right;
-    return a->time != b->time ? compare_numbers(a->time, b->time)
-                              : compare_numbers(a->stack, b->stack);
+    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->stack, b->stack);
 }
 
 struct heap_summary *heap_summarize(struct heap *heap)
