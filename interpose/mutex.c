@@ -120,9 +120,28 @@ static NOINLINE int acquire_otherwise(pthread_mutex_t *mutex, struct request req
     return acquire(mutex, &request, caller);
 }
 
+// Exact mode's common case, with none of the choices of `acquire`.
+static NOINLINE int acquire_exactly(pthread_mutex_t *mutex, uintptr_t pc, uintptr_t sp,
+                                    uintptr_t fp, struct thread_state *thread)
+{
+    static const struct request request = {.form = FORM_LOCK};
+    uint32_t stack = recorder_stack_inline(thread, (struct caller){pc, sp, fp});
+    struct lock_call call = {
+        .thread = thread, .lock = (uintptr_t)mutex, .stack = stack, .is_exact = true};
+    this_thread.last_lock = call.lock;
+    if (UNLIKELY(real.pthread_mutex_trylock(mutex) != 0))
+        return block(call, &request, true);
+    lock_call_end(&call, 0);
+    return 0;
+}
+
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     uint32_t control = session_peek();
+    struct thread_state *thread;
+    if (control & CONTROL_LOCKS && !(mutex_kind(mutex) & MUTEX_UNUSUAL) &&
+        (thread = thread_try_enter(control)))
+        return acquire_exactly(mutex, CALLER_REGISTERS, thread);
     if (!(control & (CONTROL_ANY_LOCKS | CONTROL_UNSETTLED)))
         return real.pthread_mutex_lock(mutex);
     if (control & CONTROL_LIGHT_LOCKS &&
@@ -210,10 +229,16 @@ EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     uint32_t control = session_peek();
     this_thread.last_lock = 0;
-    if (control & (CONTROL_LOCKS | CONTROL_UNSETTLED) ||
-        (control & CONTROL_LIGHT_LOCKS && UNLIKELY(mutex_word(mutex) != 1)))
-        return unlock_recorded(mutex, CALLER_REGISTERS);
-    return real.pthread_mutex_unlock(mutex);
+    bool is_done;
+    if (control & CONTROL_LOCKS)
+        is_done = !mutex_checks_owner(mutex) &&
+                  recorder_try_emit(control, EVENT_LOCK_RELEASE, (uintptr_t)mutex);
+    else
+        is_done =
+            control & CONTROL_LIGHT_LOCKS ? mutex_word(mutex) == 1 : !(control & CONTROL_UNSETTLED);
+    if (LIKELY(is_done))
+        return real.pthread_mutex_unlock(mutex);
+    return unlock_recorded(mutex, CALLER_REGISTERS);
 }
 
 EXPORT int mtx_unlock(mtx_t *mutex)

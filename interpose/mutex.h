@@ -30,11 +30,15 @@ ALWAYS_INLINE unsigned mutex_word(const pthread_mutex_t *mutex)
 bool mutex_is_held_here(const pthread_mutex_t *mutex);
 bool mutex_has_sleepers(const pthread_mutex_t *mutex);
 
-// False where the mutex checks its owner and will refuse, so that nothing is released.
+ALWAYS_INLINE bool mutex_checks_owner(const pthread_mutex_t *mutex)
+{
+    return mutex_kind(mutex) & (MUTEX_TYPE_MASK | MUTEX_ROBUST | MUTEX_INHERITS_PRIORITY);
+}
+
+// False where the mutex will refuse, so that nothing is released.
 ALWAYS_INLINE bool mutex_will_unlock(const pthread_mutex_t *mutex)
 {
-    enum { CHECKED = MUTEX_TYPE_MASK | MUTEX_ROBUST | MUTEX_INHERITS_PRIORITY };
-    return LIKELY(!(mutex_kind(mutex) & CHECKED)) || mutex_is_held_here(mutex);
+    return LIKELY(!mutex_checks_owner(mutex)) || mutex_is_held_here(mutex);
 }
 
 // Such a call fails even on a free lock, or may, so the try that comes first must be left out.

@@ -60,6 +60,26 @@ ALWAYS_INLINE void recorder_emit_alone(uint32_t control, const struct event *eve
     }
 }
 
+// The common case of an event with one field, and no call in it, so that a hook needs no frame.
+// False, with nothing done, wherever recorder_emit_alone has more to do.
+ALWAYS_INLINE bool recorder_try_emit(uint32_t control, enum event_type type, uint64_t field)
+{
+    struct thread_state *thread = thread_try_enter(control);
+    if (UNLIKELY(!thread))
+        return false;
+    struct chunk *chunk = thread->writer.chunk;
+    uint32_t position = thread->writer.position;
+    bool is_common = position + 2 <= thread->writer.limit && thread->use_counter;
+    if (LIKELY(is_common)) {
+        chunk->words[position + 1] = field;
+        chunk->words[position] = record_head(type, 0, clock_ticks(true));
+        thread->writer.position = position + 2;
+        atomic_store_explicit(&chunk->committed, position + 2, memory_order_release);
+    }
+    thread_leave(thread);
+    return is_common;
+}
+
 // Enters, emits and leaves, for an event without ids: RECORD_EVENT(control, .type = ...).
 #define RECORD_EVENT(control, ...) recorder_emit_alone(control, &(struct event){__VA_ARGS__})
 

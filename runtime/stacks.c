@@ -74,7 +74,7 @@ static NOINLINE uint32_t identify_with_libunwind(struct thread_state *thread, ui
     return id_of(thread, hash ? hash : walk_stack(&thread->walker, pc, sp, fp));
 }
 
-static NOINLINE uint32_t identify_by_walking(struct thread_state *thread, uintptr_t pc,
+NOINLINE uint32_t stacks_identify_by_walking(struct thread_state *thread, uintptr_t pc,
                                              uintptr_t sp, uintptr_t fp)
 {
     if (UNLIKELY(thread->use_libunwind))
@@ -86,8 +86,7 @@ static NOINLINE uint32_t identify_by_walking(struct thread_state *thread, uintpt
 
 uint32_t stacks_identify(struct thread_state *thread, uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
-    uint32_t id = memos_find(&thread->memos, (struct caller){pc, sp, fp});
-    return id ? id : identify_by_walking(thread, pc, sp, fp);
+    return recorder_stack_inline(thread, (struct caller){pc, sp, fp});
 }
 
 uint32_t recorder_stack_of(struct thread_state *thread, void *const *addresses, size_t count)

@@ -11,5 +11,15 @@ ALWAYS_INLINE uint32_t recorder_stack(struct thread_state *thread, struct caller
     return stacks_identify(thread, caller.pc, caller.sp, caller.fp);
 }
 
+uint32_t stacks_identify_by_walking(struct thread_state *thread, uintptr_t pc, uintptr_t sp,
+                                    uintptr_t fp);
+
+// The same, for the hottest hooks.
+ALWAYS_INLINE uint32_t recorder_stack_inline(struct thread_state *thread, struct caller caller)
+{
+    uint32_t id = memos_find(&thread->memos, caller);
+    return LIKELY(id) ? id : stacks_identify_by_walking(thread, caller.pc, caller.sp, caller.fp);
+}
+
 // From return addresses, innermost first. For an instruction's own address, pass one more.
 uint32_t recorder_stack_of(struct thread_state *thread, void *const *addresses, size_t count);

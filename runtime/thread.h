@@ -61,17 +61,23 @@ struct thread_state *thread_enter_slowly(void);
 // Forgets all ids, so that stacks, names and locations are defined again.
 void thread_forget_definitions(struct thread_state *thread);
 
-// `control` is from session_control, and has CONTROL_RECORDING. NULL if nothing can be recorded.
-ALWAYS_INLINE struct thread_state *thread_enter(uint32_t control)
+// NULL unless the thread's own state is at hand and up to date.
+ALWAYS_INLINE struct thread_state *thread_try_enter(uint32_t control)
 {
     struct thread_state *thread = atomic_load_explicit(&this_thread.state, memory_order_relaxed);
-    if (UNLIKELY(!thread ||
-                 thread->stamp !=
-                     (atomic_load_explicit(&gate.serial, memory_order_relaxed) | control)))
-        return thread_enter_slowly();
+    uint64_t stamp = atomic_load_explicit(&gate.serial, memory_order_relaxed) | control;
+    if (UNLIKELY(!thread || thread->stamp != stamp))
+        return NULL;
     atomic_store_explicit(&this_thread.state, NULL, memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst);
     return thread;
+}
+
+// `control` is from session_control, and has CONTROL_RECORDING. NULL if nothing can be recorded.
+ALWAYS_INLINE struct thread_state *thread_enter(uint32_t control)
+{
+    struct thread_state *thread = thread_try_enter(control);
+    return LIKELY(thread) ? thread : thread_enter_slowly();
 }
 
 ALWAYS_INLINE void thread_leave(struct thread_state *thread)

@@ -6,7 +6,8 @@
 enum {
     NO_CHUNK = UINT32_MAX,
     FORK_WORDS = 3,
-    PREFETCH_WORDS = 64,
+    LINE_WORDS = 8,
+    PREFETCH_WORDS = 8 * LINE_WORDS,
     // The clocks of two CPUs may differ by a little, but not by milliseconds.
     CLOCK_SLACK_TICKS = 1 << 24,
 };
@@ -298,6 +299,9 @@ void stream_take(struct transcoder *transcoder, struct stream *stream, uint32_t 
             transcoder->faults++;
             atomic_store(&chunk->committed, committed = stream->position);
         }
+        for (size_t word = 0; word < PREFETCH_WORDS && next < transcoder->region.chunk_count;
+             word += LINE_WORDS)
+            __builtin_prefetch(&transcoder->region.chunks[next].words[word]);
         if (committed > stream->position)
             take_records(transcoder, stream, committed);
         if (stream->position < committed || next == NO_CHUNK)

@@ -28,6 +28,11 @@ COLD void heap_note_own(uintptr_t block)
         address_set_add(block);
 }
 
+NOINLINE void heap_note_plain_free(uintptr_t block, unsigned flags)
+{
+    RECORD_EVENT(session_peek(), .type = EVENT_FREE, .detail = (uint8_t)flags, .free = {block});
+}
+
 NOINLINE bool heap_note_suspect_free(uintptr_t block, unsigned flags, struct caller caller)
 {
     uint32_t control = session_peek();
@@ -76,7 +81,7 @@ NOINLINE bool heap_note_sampled_free(uintptr_t block, unsigned flags)
     if (block == this_thread.last_sample &&
         this_thread.until_sample == this_thread.until_sample_after_last)
         flags |= FREE_TEMPORARY;
-    RECORD_EVENT(session_peek(), .type = EVENT_FREE, .detail = (uint8_t)flags, .free = {block});
+    heap_note_plain_free(block, flags);
     return true;
 }
 

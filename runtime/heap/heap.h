@@ -24,6 +24,7 @@ void heap_start(const struct region_settings *settings);
 
 void heap_note_own(uintptr_t block);
 void heap_sample(uintptr_t block, size_t size, enum alloc_function function, struct caller caller);
+void heap_note_plain_free(uintptr_t block, unsigned flags);
 bool heap_note_suspect_free(uintptr_t block, unsigned flags, struct caller caller);
 bool heap_note_sampled_free(uintptr_t block, unsigned flags);
 // After a heap_note_free with FREE_BY_REALLOC that returned true.
@@ -52,7 +53,7 @@ ALWAYS_INLINE void heap_note_exact_alloc(uint32_t control, uintptr_t block, size
         return;
     }
     *heap_mark_at(block) = heap_mark_of(block, control) | MARK_IS_LIVE;
-    uint32_t stack = recorder_stack(thread, caller);
+    uint32_t stack = recorder_stack_inline(thread, caller);
     recorder_emit(
         thread,
         &(struct event){.type = EVENT_ALLOC, .detail = function, .alloc = {stack, size, block}});
@@ -84,6 +85,7 @@ ALWAYS_INLINE bool heap_note_free(uint32_t control, void *block, unsigned flags,
     if (UNLIKELY(*mark != (freed | MARK_IS_LIVE)))
         return heap_note_suspect_free(address, flags, caller);
     *mark = freed;
-    RECORD_EVENT(control, .type = EVENT_FREE, .detail = (uint8_t)flags, .free = {address});
+    if (flags || UNLIKELY(!recorder_try_emit(control, EVENT_FREE, address)))
+        heap_note_plain_free(address, flags);
     return true;
 }

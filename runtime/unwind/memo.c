@@ -4,7 +4,7 @@
 
 #include "runtime/pages.h"
 
-enum { STORE_BYTES = 384 << 10, MISS_COST = 2, REST_WALKS = 100000, MAX_CHECKS = UINT8_MAX };
+enum { STORE_BYTES = 384 << 10, MISS_COST = 2, REST_WALKS = 100000, MAX_CHECKS = 252 };
 
 struct memo_store {
     struct memo *slots[1 << MEMO_SLOT_BITS];
@@ -49,20 +49,20 @@ static struct memo *allocate(struct memos *memos, size_t checks)
 void memos_store(struct memos *memos, const struct walker *walker, uint32_t id)
 {
     const struct stack_frame *innermost = &walker->frames[walker->depth];
-    if (id && walker->is_provable && innermost->checks <= MAX_CHECKS) {
+    size_t checks = innermost->checks,
+           padded = (checks + MEMO_STRIDE - 1) / MEMO_STRIDE * MEMO_STRIDE;
+    if (id && walker->is_provable && padded <= MAX_CHECKS) {
         struct memo **slot =
             memos_slot(memos, (struct caller){innermost->pc, innermost->sp, innermost->fp});
-        struct memo *memo = *slot && (*slot)->capacity >= innermost->checks
-                                ? *slot
-                                : allocate(memos, innermost->checks);
-        *memo = (struct memo){
-            innermost->pc,  innermost->sp,      innermost->fp, id, (uint16_t)innermost->checks,
-            memo->capacity, innermost->needs_fp};
-        memcpy(memo->checks, walker->checks, innermost->checks * sizeof *memo->checks);
+        struct memo *memo = *slot && (*slot)->capacity >= padded ? *slot : allocate(memos, padded);
+        *memo = (struct memo){innermost->pc,    innermost->sp,  innermost->fp,      id,
+                              (uint16_t)padded, memo->capacity, innermost->needs_fp};
+        for (size_t i = 0; i < padded; i++)
+            memo->checks[i] = walker->checks[checks - 1 - LESSER(i, checks - 1)];
         *slot = memo;
     }
     memos->last_id = id;
-    memos->credit -= MISS_COST;
+    memos->credit = LESSER(memos->credit, MEMO_MAX_CREDIT) - MISS_COST;
     if (memos->credit < 0)
         begin_rest(memos);
 }

@@ -7,7 +7,7 @@
 
 #include "runtime/unwind/walk.h"
 
-enum { MEMO_SLOT_BITS = 11, MEMO_MAX_CREDIT = 2048 };
+enum { MEMO_SLOT_BITS = 11, MEMO_MAX_CREDIT = 2048, MEMO_STRIDE = 4 };
 
 struct memo {
     uintptr_t pc, sp, fp;
@@ -15,14 +15,14 @@ struct memo {
     uint16_t count;
     uint8_t capacity;
     bool needs_fp;
-    struct stack_check checks[];
+    struct stack_check checks[]; // Innermost first, padded to whole strides with repeats.
 };
 
 // All zero, it has no memory yet.
 struct memos {
     struct memo **slots; // NULL during a rest.
     uint32_t last_id;
-    int32_t credit; // Hits raise it and misses lower it; during a rest it counts the walks.
+    int64_t credit; // Hits raise it and misses lower it; during a rest it counts the walks.
     size_t used;
     struct memo_store *store;
 };
@@ -36,12 +36,14 @@ ALWAYS_INLINE struct memo **memos_slot(const struct memos *memos, struct caller 
 // Going outward and stopping at the first difference, it reads only what a walk would read.
 ALWAYS_INLINE bool memo_holds(const struct memo *memo)
 {
-    const struct stack_check *check = memo->checks + memo->count;
-    for (; check >= memo->checks + 2; check -= 2)
-        if (UNLIKELY(*check[-1].slot != check[-1].value) ||
-            UNLIKELY(*check[-2].slot != check[-2].value))
-            return false;
-    return check == memo->checks || *check[-1].slot == check[-1].value;
+    for (const struct stack_check *check = memo->checks, *end = check + memo->count; check < end;
+         check += MEMO_STRIDE) {
+#pragma GCC unroll 4
+        for (size_t i = 0; i < MEMO_STRIDE; i++)
+            if (UNLIKELY(*check[i].slot != check[i].value))
+                return false;
+    }
+    return true;
 }
 
 // The id that was stored for the caller's stack, or 0.
@@ -51,7 +53,7 @@ ALWAYS_INLINE uint32_t memos_find(struct memos *memos, struct caller caller)
     if (!memo || memo->pc != caller.pc || memo->sp != caller.sp ||
         (memo->needs_fp && memo->fp != caller.fp) || !memo_holds(memo))
         return 0;
-    memos->credit += memos->credit < MEMO_MAX_CREDIT;
+    memos->credit++;
     return memos->last_id = memo->id;
 }
 
