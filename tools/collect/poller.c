@@ -3,13 +3,13 @@
 #include <poll.h>
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "runtime/base/background.h"
 #include "runtime/base/memory.h"
 
 // Then the drain gets its turn, however busy the descriptors are.
@@ -42,13 +42,9 @@ static void *ring_when_readable(void *context)
 
 static void start_thread(struct poller *poller)
 {
-    sigset_t all, before;
     poller->rang = false;
     sem_init(&poller->dispatched, 0, 0);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    poller->has_thread = pthread_create(&poller->thread, NULL, ring_when_readable, poller) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    poller->has_thread = background_start(&poller->thread, ring_when_readable, poller) == 0;
 }
 
 struct poller *poller_create(struct drain *drain)

@@ -1,9 +1,9 @@
 #include "tools/symbols/embedder.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <time.h>
 
+#include "runtime/base/background.h"
 #include "runtime/base/memory.h"
 #include "tools/symbols/files/binary.h"
 #include "tools/symbols/files/perf_map.h"
@@ -198,16 +198,6 @@ static void *work(void *context)
     return NULL;
 }
 
-static bool start_worker(struct embedder *embedder)
-{
-    sigset_t all, previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    bool started = pthread_create(&embedder->worker, NULL, work, embedder) == 0;
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return started;
-}
-
 static void begin_naming(struct embedder *embedder)
 {
     embedder->naming = (struct naming){
@@ -256,13 +246,13 @@ void embedder_after_fork(struct embedder *embedder)
     if (!embedder->busy)
         return;
     begin_naming(embedder); // What the worker was changing cannot even be freed.
-    embedder->has_worker = start_worker(embedder);
+    embedder->has_worker = background_start(&embedder->worker, work, embedder) == 0;
 }
 
 void embedder_add_definitions(struct embedder *embedder, const struct block *block)
 {
     if (!embedder->has_worker)
-        embedder->has_worker = start_worker(embedder);
+        embedder->has_worker = background_start(&embedder->worker, work, embedder) == 0;
     lock();
     buffer_append(ARRAY_ADD(&embedder->definitions), block->bytes, block->size);
     embedder->busy = true;

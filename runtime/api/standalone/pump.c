@@ -1,12 +1,12 @@
 #include "runtime/api/standalone/pump.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/prctl.h>
 
 #include "runtime/api/entry.h"
 #include "runtime/api/standalone/exhaustion.h"
 #include "runtime/api/standalone/process.h"
+#include "runtime/base/background.h"
 #include "runtime/pages.h"
 
 enum { BUSY_SLEEP_MS = 10, IDLE_SLEEP_MS = 80, FLUSH_NS = 250000000 };
@@ -104,16 +104,6 @@ static void *run(void *context)
     return NULL;
 }
 
-static int create_thread(struct pump *pump)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int error = pthread_create(&pump->thread, NULL, run, pump);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return -error;
-}
-
 int pump_start(struct pump *pump)
 {
     pump->region = pages_map_sparse(pump->region_bytes);
@@ -121,7 +111,7 @@ int pump_start(struct pump *pump)
         return -ENOMEM;
     // Otherwise a fork would make both processes copy each page that is in use.
     SYSTEM_CALL(SYS_madvise, pump->region, pump->region_bytes, MADV_WIPEONFORK);
-    int error = create_thread(pump);
+    int error = -background_start(&pump->thread, run, pump);
     if (error) {
         pages_unmap(pump->region, pump->region_bytes);
         return error;
