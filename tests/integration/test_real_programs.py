@@ -84,7 +84,8 @@ def test_parallel_make_builds_a_program_and_every_compiler_appears(recorder, tmp
     trace = recorder("make", "-s", "-j2", "CC=/usr/bin/gcc", cwd=tmp_path)
     run(tmp_path / "main", status=6)
     commands = [str(process["command"]) for process in whole_summary(trace)["processes"]]
-    assert sum("/cc1" in command for command in commands) == 4
+    # One temporary file in 62 has a name that begins with cc1 too.
+    assert sum("/cc1 " in command for command in commands) == 4
 
 
 @pytest.mark.library
