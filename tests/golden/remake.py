@@ -19,6 +19,8 @@ TRACES = {
     "light": ("golden/hooks.c", [1000], ["--mode", "light"], [*HOOKS, "dump"]),
     "jemalloc": ("golden/hooks.c", [], ["--allocator", "jemalloc", "--only", "heap"], HOOKS[:2]),
     "flight": ("golden/hooks.c", [300000], ["--flight", "64K"], HOOKS),
+    "api_flight": ("programs/api_everything.c", ["recorded", 30000], ["--flight", "64K"],
+                   [*HOOKS, *API]),
     "lossy": ("stress/rlimit_as.c", [], [], HOOKS[:1]),
 }
 

@@ -150,15 +150,38 @@ static void supplied(void)
     holdup_system_power("package-0", 900);
 }
 
-// With an argument it expects to be recorded.
+// Fills a flight ring while a fiber, its zone and two holds are open.
+static void overwrite_ring(unsigned long rounds)
+{
+    static pthread_mutex_t inner;
+    uint64_t noise = 1;
+    struct holdup_zone filling;
+    pthread_mutex_init(&inner, NOTHING);
+    holdup_fiber_enter(holdup_fiber_create("filler"));
+    filling = holdup_zone_begin("filling");
+    holdup_zone_text("still open");
+    pthread_mutex_lock(&mutex);
+    pthread_mutex_lock(&inner);
+    for (; rounds; rounds--)
+        holdup_zone_value(noise = noise * 6364136223846793005U + 1);
+    pthread_mutex_unlock(&inner);
+    pthread_mutex_unlock(&mutex);
+    holdup_zone_end(filling);
+    holdup_fiber_leave();
+}
+
+// With an argument it expects to be recorded. A second one is the rounds of overwrite_ring.
 int main(int count, char **arguments)
 {
-    (void)arguments;
+    int has_resized;
     errno = EDOM;
     zones("run-time name");
     marks();
     locks();
     fibers();
     supplied();
-    return memory() && errno == EDOM && holdup_is_recording() == (count > 1) ? 0 : 1;
+    has_resized = memory();
+    if (count > 2)
+        overwrite_ring(strtoul(arguments[2], NOTHING, 10));
+    return has_resized && errno == EDOM && holdup_is_recording() == (count > 1) ? 0 : 1;
 }

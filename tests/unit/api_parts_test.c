@@ -10,7 +10,6 @@
 #include "tools/model/signals/plots.h"
 #include "tools/model/signals/samples.h"
 #include "tools/model/signals/system.h"
-#include "tools/model/words.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/groups.h"
 
@@ -69,10 +68,12 @@ static struct api_script random_history(uint64_t seed)
     return script;
 }
 
+#define PUT_BYTES(out, value) buffer_append(out, value, sizeof *(value))
+
 static void describe_durations(struct buffer *out, const struct distribution *durations)
 {
-    NUMBERS_SAVE(out, durations->count, durations->sum, distribution_percentile(durations, 50),
-                 distribution_percentile(durations, 99));
+    PUT_NUMBERS(out, durations->count, durations->sum, distribution_percentile(durations, 50),
+                distribution_percentile(durations, 99));
 }
 
 static void describe_zones(struct buffer *out, const struct model *model)
@@ -80,21 +81,21 @@ static void describe_zones(struct buffer *out, const struct model *model)
     const struct zones *zones = model_part(model, PART_ZONES);
     for (uint32_t id = 1; id < zones_node_count(zones); id++) {
         const struct zone_node *node = zones_node(zones, id);
-        NUMBERS_SAVE(out, node->parent, node->location, node->name);
-        WORDS_SAVE(out, &node->totals);
+        PUT_NUMBERS(out, node->parent, node->location, node->name);
+        PUT_BYTES(out, &node->totals);
         describe_durations(out, &node->durations);
     }
     for (uint64_t location = 0; location <= API_NAMES; location++)
-        NUMBERS_SAVE(out, map_get(zones_stray_ends(zones), location));
+        PUT_NUMBERS(out, map_get(zones_stray_ends(zones), location));
     ARRAY_FOR_EACH (set, frames_sets(model_part(model, PART_FRAMES))) {
-        NUMBERS_SAVE(out, set->name, set->over_budget, set->unbalanced);
+        PUT_NUMBERS(out, set->name, set->over_budget, set->unbalanced);
         describe_durations(out, &set->durations);
     }
     fiber_list fibers = fibers_list(model_part(model, PART_FIBERS));
     ARRAY_FOR_EACH (fiber, &fibers) {
-        NUMBERS_SAVE(out, (*fiber)->id, (uint64_t)(*fiber)->group);
+        PUT_NUMBERS(out, (*fiber)->id, (uint64_t)(*fiber)->group);
         buffer_put_text(out, text_of((*fiber)->name));
-        WORDS_SAVE(out, &(*fiber)->totals);
+        PUT_BYTES(out, &(*fiber)->totals);
     }
     ARRAY_FREE(&fibers);
 }
@@ -105,26 +106,26 @@ static void describe_marks(struct buffer *out, const struct model *model)
     ARRAY_FOR_EACH (plot, plots_all(plots)) {
         double values[] = {plot->first.real, plot->last.real, plot->least.real, plot->most.real,
                            plot->mean};
-        NUMBERS_SAVE(out, plot->name, plot->count, plots_settings(plots, plot->name).unit);
-        WORDS_SAVE(out, &values);
+        PUT_NUMBERS(out, plot->name, plot->count, plots_settings(plots, plot->name).unit);
+        PUT_BYTES(out, &values);
     }
     const struct messages *messages = model_part(model, PART_MESSAGES);
-    NUMBERS_SAVE(out, messages->count, messages->app_info.count);
+    PUT_NUMBERS(out, messages->count, messages->app_info.count);
     ARRAY_FOR_EACH (kind, samples_kinds(model_part(model, PART_SAMPLES)))
-        NUMBERS_SAVE(out, kind->name, kind->hardware, kind->count, kind->weight, kind->sites.count);
+        PUT_NUMBERS(out, kind->name, kind->hardware, kind->count, kind->weight, kind->sites.count);
 }
 
 #define DESCRIBE_ITEMS(out, table) \
     ARRAY_FOR_EACH (item, table)   \
-    WORDS_SAVE(out, item)
+    PUT_BYTES(out, item)
 
 static void describe_machine(struct buffer *out, const struct model *model)
 {
     const struct gpu *gpu = model_part(model, PART_GPU);
     ARRAY_FOR_EACH (context, &gpu->contexts) {
-        NUMBERS_SAVE(out, context->id, context->name, gpu_busy_ns(context));
-        WORDS_SAVE(out, &context->clock);
-        WORDS_SAVE(out, &context->totals);
+        PUT_NUMBERS(out, context->id, context->name, gpu_busy_ns(context));
+        PUT_BYTES(out, &context->clock);
+        PUT_BYTES(out, &context->totals);
         ARRAY_FOR_EACH (zone, &context->zones)
             describe_durations(out, &zone->durations);
     }
@@ -134,7 +135,7 @@ static void describe_machine(struct buffer *out, const struct model *model)
     DESCRIBE_ITEMS(out, &system->reasons);
     DESCRIBE_ITEMS(out, &system->wakers);
     DESCRIBE_ITEMS(out, &system->domains);
-    WORDS_SAVE(out, &system->load);
+    PUT_BYTES(out, &system->load);
 }
 
 struct outcome {

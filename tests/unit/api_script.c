@@ -3,7 +3,6 @@
 #include "tests/unit/unit.h"
 #include "tools/model/api_parts.h"
 #include "tools/model/locks/locks.h"
-#include "tools/model/words.h"
 
 struct event *api_script_add(struct api_script *script, struct event event)
 {
@@ -23,11 +22,11 @@ static struct catalog *create_catalog(void)
 {
     struct buffer block = {0}, body = {0};
     for (uint64_t id = 1; id <= API_NAMES; id++, body.size = 0) {
-        NUMBERS_SAVE(&body, id, 1, 'A' + id - 1);
+        PUT_NUMBERS(&body, id, 1, 'A' + id - 1);
         buffer_put_record(&block, DEFINE_NAME, &body);
     }
     for (uint64_t id = 1; id <= 2 * (uint64_t)API_NAMES; id++, body.size = 0) {
-        NUMBERS_SAVE(&body, id, (id - 1) % API_NAMES + 1, 0, 0, id, 0);
+        PUT_NUMBERS(&body, id, (id - 1) % API_NAMES + 1, 0, 0, id, 0);
         buffer_put_record(&block, DEFINE_LOCATION, &body);
     }
     struct catalog *catalog = catalog_create();

@@ -20,6 +20,13 @@ struct api_script {
                                           .type = EVENT_##event_type, \
                                           .fields = {__VA_ARGS__}})
 
+#define PUT_NUMBERS(out, ...)                                          \
+    do {                                                               \
+        const uint64_t numbers_[] = {__VA_ARGS__};                     \
+        for (size_t index_ = 0; index_ < COUNT_OF(numbers_); index_++) \
+            buffer_put_number(out, numbers_[index_]);                  \
+    } while (0)
+
 struct event *api_script_add(struct api_script *script, struct event event);
 // For a TEXT field.
 uint64_t api_text(void);

@@ -1,19 +1,35 @@
-// Saves and loads a checkpoint record with one description of its fields, so the two cannot differ.
+// Saves and loads a checkpoint record with one list of its fields, so that the two cannot differ.
+//
+// A list is a function that calls these in order, and that order is part of the trace format. To
+// load, it is given a blank item or the one to fill in. Saving changes nothing.
 #pragma once
 
-#include <string.h>
-
+#include "tools/model/distribution.h"
 #include "tools/model/model.h"
 #include "tools/model/series.h"
 
 // Exactly one of `out` and `in` is set.
 struct fields {
-    const struct model *model;
+    struct model *model;
     struct buffer *out;
     struct cursor *in;
 };
 
-// Returns the number that was saved or loaded.
+// For a part's `save`: emits a record of this kind, with what `list(fields, ...)` puts in it.
+#define RECORD_SAVE(saved_model, kind, list, ...)                          \
+    do {                                                                   \
+        struct buffer record_ = {0};                                       \
+        struct fields fields_ = {.model = (saved_model), .out = &record_}; \
+        fields_begin(&fields_, kind);                                      \
+        list(&fields_, __VA_ARGS__);                                       \
+        model_save_record(fields_.model, &record_);                        \
+        buffer_free(&record_);                                             \
+    } while (0)
+
+// Starts a record to be saved, whose first number says what it holds.
+void fields_begin(struct fields *fields, uint64_t kind);
+
+// These return the number that was saved or loaded.
 static inline uint64_t fields_number(struct fields *fields, uint64_t number)
 {
     if (fields->in)
@@ -22,50 +38,52 @@ static inline uint64_t fields_number(struct fields *fields, uint64_t number)
     return number;
 }
 
-// For an integer, bool or enum member. A loaded value above `highest` becomes `highest`.
-#define FIELDS_AT_MOST(fields, member, highest)          \
-    do {                                                 \
-        uint64_t value_ = fields_number(fields, member); \
-        (member) = LESSER(value_, (uint64_t)(highest));  \
-    } while (0)
+// A loaded number above `highest` becomes `highest`. The second also fails the record.
+uint64_t fields_at_most(struct fields *fields, uint64_t number, uint64_t highest);
+uint64_t fields_checked(struct fields *fields, uint64_t number, uint64_t highest);
+// Loads as 0 unless fields_keep_totals.
+uint64_t fields_total(struct fields *fields, uint64_t number);
+
+// The same for an integer, bool or enum member.
 #define FIELDS_NUMBER(fields, member) ((member) = fields_number(fields, member))
+#define FIELDS_AT_MOST(fields, member, highest) ((member) = fields_at_most(fields, member, highest))
+#define FIELDS_CHECKED(fields, member, highest) ((member) = fields_checked(fields, member, highest))
+#define FIELDS_TOTAL(fields, member) ((member) = fields_total(fields, member))
 #define FIELDS_TIME(fields, member) FIELDS_AT_MOST(fields, member, (fields)->model->now)
 
-static inline void fields_id(struct fields *fields, uint32_t *id, enum field_kind kind)
+// For a struct of 64-bit members only. Their count is saved too, so the struct can gain members at
+// its end; those that were not saved load as 0.
+#define FIELDS_WORDS(fields, value) fields_words(fields, value, sizeof *(value))
+void fields_words(struct fields *fields, void *words, size_t size);
+
+void fields_signed(struct fields *fields, int64_t *number);
+void fields_real(struct fields *fields, double *real);
+// An id that the catalog lacks loads as 0.
+void fields_id(struct fields *fields, uint32_t *id, enum field_kind kind);
+// A loaded text lasts as long as the record.
+struct text fields_text(struct fields *fields, struct text text);
+// Loading creates the process where needed, and ignores the argument.
+struct model_process *fields_process(struct fields *fields, const struct model_process *process);
+// Loading adds to what it holds.
+void fields_distribution(struct fields *fields, struct distribution *distribution);
+void fields_series(struct fields *fields, struct series *series);
+void fields_gauge(struct fields *fields, struct gauge *gauge);
+
+// False while loading under a filter that totals cannot pass. A list may then skip its rest.
+static inline bool fields_keep_totals(const struct fields *fields)
 {
-    if (fields->in)
-        *id = model_load_id(fields->model, fields->in, kind);
-    else
-        buffer_put_number(fields->out, *id);
+    return !fields->in || model_checkpoint_counts(fields->model);
 }
 
-// With its bytes reversed, a small whole number is short.
-static inline void fields_real(struct fields *fields, double *real)
+static inline bool fields_have_failed(const struct fields *fields)
 {
-    uint64_t bits;
-    memcpy(&bits, real, sizeof bits);
-    bits = __builtin_bswap64(fields_number(fields, __builtin_bswap64(bits)));
-    memcpy(real, &bits, sizeof bits);
+    return fields->in && fields->in->failed;
 }
 
-static inline void fields_series(struct fields *fields, struct series *series)
+// Fails a record that is being loaded unless `condition` holds. Returns whether to go on.
+static inline bool fields_require(struct fields *fields, bool condition)
 {
-    if (fields->in)
-        series_load(series, fields->in);
-    else
-        series_save(series, fields->out);
-}
-
-static inline void fields_gauge(struct fields *fields, struct gauge *gauge)
-{
-    FIELDS_NUMBER(fields, gauge->value);
-    FIELDS_TIME(fields, gauge->changed_at);
-    fields_series(fields, &gauge->history);
-}
-
-// Starts a record to be saved, whose first number says what it holds.
-static inline void fields_begin(struct fields *fields, uint64_t kind)
-{
-    fields->out->size = 0;
-    buffer_put_number(fields->out, kind);
+    if (fields->in && !condition)
+        fields->in->failed = true;
+    return condition && !fields_have_failed(fields);
 }

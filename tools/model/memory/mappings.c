@@ -262,55 +262,46 @@ static void site_fields(struct fields *fields, struct mapping_site *site)
     site->live_bytes = site->current_bytes + left;
 }
 
-static void range_fields(struct fields *fields, struct range *range)
+static void space_fields(struct fields *fields, struct model_process *process)
 {
+    fields_gauge(fields, &space_of(fields_process(fields, process))->anonymous);
+}
+
+// Returns the process.
+static struct model_process *range_fields(struct fields *fields, struct model_process *process,
+                                          struct range *range)
+{
+    process = fields_process(fields, process);
     FIELDS_NUMBER(fields, range->start);
     FIELDS_NUMBER(fields, range->end);
     fields_id(fields, &range->stack, FIELD_STACK);
     FIELDS_AT_MOST(fields, range->flags, ALL_FLAGS);
-}
-
-static void save_space(struct model *model, struct fields *fields,
-                       const struct model_process *process)
-{
-    struct address_space *space = process->parts[PART_MAPPINGS];
-    if (!space)
-        return;
-    fields_begin(fields, SAVED_SPACE);
-    fields_number(fields, process->id);
-    fields_gauge(fields, &space->anonymous);
-    model_save_record(model, fields->out);
-    ARRAY_FOR_EACH (range, &space->ranges) {
-        fields_begin(fields, SAVED_RANGE);
-        fields_number(fields, process->id);
-        range_fields(fields, range);
-        model_save_record(model, fields->out);
-    }
+    return process;
 }
 
 static void save(void *state)
 {
     struct mappings *mappings = state;
     struct model *model = mappings->state->model;
-    struct buffer record = {0};
-    struct fields fields = {.model = model, .out = &record};
-    ARRAY_FOR_EACH (site, &mappings->sites) {
-        fields_begin(&fields, SAVED_SITE);
-        site_fields(&fields, site);
-        model_save_record(model, &record);
+    ARRAY_FOR_EACH (site, &mappings->sites)
+        RECORD_SAVE(model, SAVED_SITE, site_fields, site);
+    ARRAY_FOR_EACH (process, &model->processes) {
+        struct address_space *space = (*process)->parts[PART_MAPPINGS];
+        if (!space)
+            continue;
+        RECORD_SAVE(model, SAVED_SPACE, space_fields, *process);
+        ARRAY_FOR_EACH (range, &space->ranges)
+            RECORD_SAVE(model, SAVED_RANGE, range_fields, *process, range);
     }
-    ARRAY_FOR_EACH (process, &model->processes)
-        save_space(model, &fields, *process);
-    buffer_free(&record);
 }
 
-static void load_range(struct mappings *mappings, struct fields *fields,
-                       struct model_process *process)
+static void load_range(struct mappings *mappings, struct fields *fields)
 {
     const struct model_filter *filter = &fields->model->filter;
+    struct range range = {0};
+    struct model_process *process = range_fields(fields, NULL, &range);
     struct address_space *space = space_of(process);
-    struct range range = {.selected = process->selected && !filter->thread && !filter->zone};
-    range_fields(fields, &range);
+    range.selected = process->selected && !filter->thread && !filter->zone;
     size_t count = space->ranges.count;
     if (range.start >= range.end || (count && range.end > space->ranges.items[count - 1].start))
         return;
@@ -321,19 +312,16 @@ static void load_range(struct mappings *mappings, struct fields *fields,
 static void load(void *state, struct cursor *record)
 {
     struct mappings *mappings = state;
-    struct model *model = mappings->state->model;
-    struct fields fields = {.model = model, .in = record};
+    struct fields fields = {.model = mappings->state->model, .in = record};
     uint64_t kind = cursor_number(record);
-    if (kind == SAVED_SITE && model_checkpoint_counts(model)) {
+    if (kind == SAVED_SITE && fields_keep_totals(&fields)) {
         struct mapping_site site = {0};
         site_fields(&fields, &site);
         *site_of(mappings, site.stack, site.flags) = site;
-    } else if (kind == SAVED_SPACE || kind == SAVED_RANGE) {
-        struct model_process *process = model_process(model, (uint32_t)cursor_number(record));
-        if (kind == SAVED_SPACE)
-            fields_gauge(&fields, &space_of(process)->anonymous);
-        else
-            load_range(mappings, &fields, process);
+    } else if (kind == SAVED_SPACE) {
+        space_fields(&fields, NULL);
+    } else if (kind == SAVED_RANGE) {
+        load_range(mappings, &fields);
     }
 }
 

@@ -1,9 +1,8 @@
 #include "tools/model/signals/fibers.h"
 
 #include "runtime/base/memory.h"
-#include "tools/model/locks/locks.h"
 #include "tools/model/ordering.h"
-#include "tools/model/words.h"
+#include "tools/model/record_fields.h"
 
 enum record_tag { RECORD_OTHERS = 1, RECORD_LIVING = 2, RECORD_ENDED = 3 };
 
@@ -190,84 +189,69 @@ static void forget_thread(void *state, struct model_thread *thread)
         thread->parts[PART_FIBERS] = fiber->thread = NULL;
 }
 
-static void save_fiber(struct model *model, struct buffer *record, enum record_tag tag,
-                       const struct fiber *fiber)
+static void run_fields(struct fields *fields, struct fiber *fiber)
 {
-    record->size = 0;
-    NUMBERS_SAVE(record, tag, fiber->process->id, fiber->id, fiber->serial, fiber->has_group,
-                 zigzag_encode(fiber->group), fiber->last_tid);
-    buffer_put_text(record, text_of(fiber->name));
-    WORDS_SAVE(record, &fiber->totals);
-    buffer_put_number(record, fiber->thread != NULL);
-    if (fiber->thread) {
-        struct zone_costs costs_so_far =
-            zone_costs_minus(zone_costs_of_thread(model, fiber->thread), fiber->costs_at_run_start);
-        costs_so_far.wait_ns -= locks_pending_wait_ns(model, fiber->thread);
-        NUMBERS_SAVE(record, fiber->run_start, fiber->run_migrated);
-        WORDS_SAVE(record, &costs_so_far);
-    }
-    model_save_record(model, record);
+    struct model *model = fields->model;
+    if (fields->in)
+        begin_run(model, model_thread(model, fiber->process->id, fiber->last_tid), fiber);
+    FIELDS_NUMBER(fields, fiber->run_start);
+    FIELDS_NUMBER(fields, fiber->run_migrated);
+    zone_start_fields(fields, &fiber->costs_at_run_start,
+                      zone_costs_of_thread(model, fiber->thread), fiber->thread);
+}
+
+static void fiber_fields(struct fields *fields, struct fibers *fibers, bool living,
+                         struct fiber *fiber)
+{
+    fiber->process = fields_process(fields, fiber->process);
+    FIELDS_NUMBER(fields, fiber->id);
+    if (fields->in)
+        fiber = (living ? living_fiber : create_fiber)(fibers, fiber->process, fiber->id);
+    FIELDS_NUMBER(fields, fiber->serial);
+    FIELDS_NUMBER(fields, fiber->has_group);
+    fields_signed(fields, &fiber->group);
+    FIELDS_NUMBER(fields, fiber->last_tid);
+    struct text name = fields_text(fields, text_of(fiber->name));
+    if (fields->in)
+        rename_fiber(fiber, name);
+    FIELDS_WORDS(fields, &fiber->totals);
+    if (!fields_keep_totals(fields))
+        fiber->totals = (struct fiber_totals){0};
+    if (living && fields_number(fields, fiber->thread != NULL))
+        run_fields(fields, fiber);
+    if (!living && fields->in)
+        keep_ended(fibers, fiber);
+}
+
+static void others_fields(struct fields *fields, struct fibers *fibers)
+{
+    FIELDS_NUMBER(fields, fibers->last_serial);
+    if (!fields_keep_totals(fields))
+        return;
+    FIELDS_NUMBER(fields, fibers->others);
+    FIELDS_WORDS(fields, &fibers->others_totals);
 }
 
 static void save(void *state)
 {
     struct fibers *fibers = state;
-    struct buffer record = {0};
     MAP_FOR_EACH (entry, &fibers->living)
-        save_fiber(fibers->model, &record, RECORD_LIVING, (struct fiber *)(uintptr_t)entry->value);
+        RECORD_SAVE(fibers->model, RECORD_LIVING, fiber_fields, fibers, true,
+                    (struct fiber *)(uintptr_t)entry->value);
     ARRAY_FOR_EACH (fiber, &fibers->ended)
-        save_fiber(fibers->model, &record, RECORD_ENDED, *fiber);
-    record.size = 0;
-    NUMBERS_SAVE(&record, RECORD_OTHERS, fibers->last_serial, fibers->others);
-    WORDS_SAVE(&record, &fibers->others_totals);
-    model_save_record(fibers->model, &record);
-    buffer_free(&record);
-}
-
-static void load_run(struct model *model, struct fiber *fiber, struct cursor *record)
-{
-    struct model_thread *thread = model_thread(model, fiber->process->id, fiber->last_tid);
-    begin_run(model, thread, fiber);
-    fiber->run_start = cursor_number(record);
-    fiber->run_migrated = cursor_number(record);
-    struct zone_costs costs_so_far;
-    WORDS_LOAD(record, &costs_so_far);
-    fiber->costs_at_run_start = zone_costs_minus(fiber->costs_at_run_start, costs_so_far);
-    fiber->costs_at_run_start.wait_ns -= locks_pending_wait_ns(model, thread);
-}
-
-static void load_fiber(struct fibers *fibers, bool living, struct cursor *record)
-{
-    struct model_process *process = model_process(fibers->model, (uint32_t)cursor_number(record));
-    uint64_t id = cursor_number(record);
-    struct fiber *fiber = (living ? living_fiber : create_fiber)(fibers, process, id);
-    fiber->serial = cursor_number(record);
-    fiber->has_group = cursor_number(record);
-    fiber->group = zigzag_decode(cursor_number(record));
-    fiber->last_tid = (uint32_t)cursor_number(record);
-    rename_fiber(fiber, cursor_text(record));
-    WORDS_LOAD(record, &fiber->totals);
-    if (!model_checkpoint_counts(fibers->model))
-        fiber->totals = (struct fiber_totals){0};
-    if (!living)
-        keep_ended(fibers, fiber);
-    else if (cursor_number(record))
-        load_run(fibers->model, fiber, record);
+        RECORD_SAVE(fibers->model, RECORD_ENDED, fiber_fields, fibers, false, *fiber);
+    RECORD_SAVE(fibers->model, RECORD_OTHERS, others_fields, fibers);
 }
 
 static void load(void *state, struct cursor *record)
 {
     struct fibers *fibers = state;
+    struct fields fields = {.model = fibers->model, .in = record};
     uint64_t tag = cursor_number(record);
     if (tag == RECORD_LIVING || tag == RECORD_ENDED)
-        load_fiber(fibers, tag == RECORD_LIVING, record);
-    if (tag != RECORD_OTHERS)
-        return;
-    fibers->last_serial = cursor_number(record);
-    if (!model_checkpoint_counts(fibers->model))
-        return;
-    fibers->others = cursor_number(record);
-    WORDS_LOAD(record, &fibers->others_totals);
+        fiber_fields(&fields, fibers, tag == RECORD_LIVING, &(struct fiber){0});
+    else if (tag == RECORD_OTHERS)
+        others_fields(&fields, fibers);
 }
 
 static void *create(struct model *model)

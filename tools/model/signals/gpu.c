@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
+#include "tools/model/record_fields.h"
 #include "tools/model/signals/supplied.h"
-#include "tools/model/words.h"
 
 enum record_tag { RECORD_CONTEXT = 1, RECORD_ZONE = 2 };
 
@@ -133,56 +133,57 @@ uint64_t gpu_busy_ns(const struct gpu_context *context)
     return busy_ns;
 }
 
+static struct gpu_context *context_field(struct fields *fields, struct gpu *gpu,
+                                         const struct gpu_context *context)
+{
+    const struct model_process *process = fields_process(fields, context->process);
+    return context_of(gpu, process, fields_number(fields, context->id));
+}
+
+static void context_fields(struct fields *fields, struct gpu *gpu, struct gpu_context *context)
+{
+    context = context_field(fields, gpu, context);
+    fields_id(fields, &context->name, FIELD_NAME);
+    FIELDS_WORDS(fields, &context->clock);
+    if (!fields_keep_totals(fields))
+        return;
+    FIELDS_WORDS(fields, &context->totals);
+    uint64_t count = fields_number(fields, context->busy.count);
+    for (uint64_t index = 0; index < count && !fields_have_failed(fields); index++) {
+        struct gpu_interval loaded;
+        FIELDS_WORDS(fields, fields->in ? &loaded : &context->busy.items[index]);
+        if (fields->in)
+            cover(context, loaded);
+    }
+}
+
+static void zone_fields(struct fields *fields, struct gpu *gpu, struct gpu_context *context,
+                        uint32_t location)
+{
+    context = context_field(fields, gpu, context);
+    fields_id(fields, &location, FIELD_LOCATION);
+    fields_distribution(fields, durations_of(context, location));
+}
+
 static void save(void *state)
 {
     struct gpu *gpu = state;
-    struct buffer record = {0};
     ARRAY_FOR_EACH (context, &gpu->contexts) {
-        record.size = 0;
-        NUMBERS_SAVE(&record, RECORD_CONTEXT, context->process->id, context->id, context->name);
-        WORDS_SAVE(&record, &context->clock);
-        WORDS_SAVE(&record, &context->totals);
-        buffer_put_number(&record, context->busy.count);
-        ARRAY_FOR_EACH (interval, &context->busy)
-            WORDS_SAVE(&record, interval);
-        model_save_record(gpu->model, &record);
-        ARRAY_FOR_EACH (zone, &context->zones) {
-            record.size = 0;
-            NUMBERS_SAVE(&record, RECORD_ZONE, context->process->id, context->id, zone->location);
-            distribution_save(&zone->durations, &record);
-            model_save_record(gpu->model, &record);
-        }
-    }
-    buffer_free(&record);
-}
-
-static void load_context(struct gpu *gpu, struct gpu_context *context, struct cursor *record)
-{
-    context->name = model_load_id(gpu->model, record, FIELD_NAME);
-    WORDS_LOAD(record, &context->clock);
-    if (!model_checkpoint_counts(gpu->model))
-        return;
-    WORDS_LOAD(record, &context->totals);
-    for (uint64_t count = cursor_number(record); count > 0 && !record->failed; count--) {
-        struct gpu_interval interval;
-        WORDS_LOAD(record, &interval);
-        cover(context, interval);
+        RECORD_SAVE(gpu->model, RECORD_CONTEXT, context_fields, gpu, context);
+        ARRAY_FOR_EACH (zone, &context->zones)
+            RECORD_SAVE(gpu->model, RECORD_ZONE, zone_fields, gpu, context, zone->location);
     }
 }
 
 static void load(void *state, struct cursor *record)
 {
     struct gpu *gpu = state;
+    struct fields fields = {.model = gpu->model, .in = record};
     uint64_t tag = cursor_number(record);
-    if (tag != RECORD_CONTEXT && tag != RECORD_ZONE)
-        return;
-    struct model_process *process = model_process(gpu->model, (uint32_t)cursor_number(record));
-    struct gpu_context *context = context_of(gpu, process, cursor_number(record));
     if (tag == RECORD_CONTEXT)
-        load_context(gpu, context, record);
-    else if (model_checkpoint_counts(gpu->model))
-        distribution_load(durations_of(context, model_load_id(gpu->model, record, FIELD_LOCATION)),
-                          record);
+        context_fields(&fields, gpu, &(struct gpu_context){0});
+    else if (tag == RECORD_ZONE && fields_keep_totals(&fields))
+        zone_fields(&fields, gpu, &(struct gpu_context){0}, 0);
 }
 
 static void *create(struct model *model)

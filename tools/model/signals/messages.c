@@ -1,7 +1,7 @@
 #include "tools/model/signals/messages.h"
 
 #include "runtime/base/memory.h"
-#include "tools/model/words.h"
+#include "tools/model/record_fields.h"
 
 enum record_tag { RECORD_COUNTS = 1, RECORD_APP_INFO = 2 };
 
@@ -32,31 +32,38 @@ static void on_message(void *state, struct model_thread *thread, const struct ev
     messages->count += model_counts(messages->model, thread);
 }
 
+static void counts_fields(struct fields *fields, struct messages *messages)
+{
+    FIELDS_NUMBER(fields, messages->count);
+    FIELDS_NUMBER(fields, messages->app_info_left_out);
+}
+
+static void app_info_fields(struct fields *fields, struct app_info *line)
+{
+    line->process = fields_process(fields, line->process);
+    line->text = fields_text(fields, line->text);
+}
+
 static void save(void *state)
 {
     struct messages *messages = state;
-    struct buffer record = {0};
-    NUMBERS_SAVE(&record, RECORD_COUNTS, messages->count, messages->app_info_left_out);
-    model_save_record(messages->model, &record);
-    ARRAY_FOR_EACH (line, &messages->app_info) {
-        record.size = 0;
-        NUMBERS_SAVE(&record, RECORD_APP_INFO, line->process->id);
-        buffer_put_text(&record, line->text);
-        model_save_record(messages->model, &record);
-    }
-    buffer_free(&record);
+    RECORD_SAVE(messages->model, RECORD_COUNTS, counts_fields, messages);
+    ARRAY_FOR_EACH (line, &messages->app_info)
+        RECORD_SAVE(messages->model, RECORD_APP_INFO, app_info_fields, line);
 }
 
 static void load(void *state, struct cursor *record)
 {
     struct messages *messages = state;
+    struct fields fields = {.model = messages->model, .in = record};
     uint64_t tag = cursor_number(record);
-    if (tag == RECORD_COUNTS && model_checkpoint_counts(messages->model)) {
-        messages->count = messages->overwritten = cursor_number(record);
-        messages->app_info_left_out = cursor_number(record);
+    if (tag == RECORD_COUNTS && fields_keep_totals(&fields)) {
+        counts_fields(&fields, messages);
+        messages->overwritten = messages->count;
     } else if (tag == RECORD_APP_INFO) {
-        uint32_t process = (uint32_t)cursor_number(record);
-        add_app_info(messages, model_process(messages->model, process), cursor_text(record));
+        struct app_info line = {0};
+        app_info_fields(&fields, &line);
+        add_app_info(messages, line.process, line.text);
     }
 }
 

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "runtime/base/memory.h"
-#include "tools/model/words.h"
+#include "tools/model/record_fields.h"
 
 enum record_tag { RECORD_SETTINGS = 1, RECORD_PLOT = 2 };
 
@@ -122,75 +122,64 @@ static void on_config(void *state, struct model_thread *thread, const struct eve
                                      (uint32_t)event->plot_config.color, event->detail});
 }
 
-static void save_value(struct buffer *record, struct plot_value value)
+static void settings_fields(struct fields *fields, struct named_settings *named)
 {
-    NUMBERS_SAVE(record, value.is_integer, zigzag_encode(value.integer));
-    WORDS_SAVE(record, &value.real);
+    fields_id(fields, &named->name, FIELD_NAME);
+    fields_id(fields, &named->settings.unit, FIELD_NAME);
+    FIELDS_NUMBER(fields, named->settings.color);
+    FIELDS_NUMBER(fields, named->settings.style);
 }
 
-static struct plot_value load_value(struct cursor *record)
+static void finite_field(struct fields *fields, double *real)
 {
-    struct plot_value value = {.is_integer = cursor_number(record)};
-    value.integer = zigzag_decode(cursor_number(record));
-    WORDS_LOAD(record, &value.real);
-    record->failed |= !isfinite(value.real);
-    return record->failed ? integer_value(0) : value;
+    fields_real(fields, real);
+    if (!fields_require(fields, isfinite(*real)) && fields->in)
+        *real = 0;
+}
+
+static void value_fields(struct fields *fields, struct plot_value *value)
+{
+    FIELDS_NUMBER(fields, value->is_integer);
+    fields_signed(fields, &value->integer);
+    finite_field(fields, &value->real);
+}
+
+static void plot_fields(struct fields *fields, struct plots *plots, struct plot *plot)
+{
+    plot->process = fields_process(fields, plot->process);
+    fields_id(fields, &plot->name, FIELD_NAME);
+    if (fields->in)
+        plot = plot_of(plots, plot->process, plot->name);
+    FIELDS_NUMBER(fields, plot->count);
+    FIELDS_NUMBER(fields, plot->not_finite);
+    value_fields(fields, &plot->first);
+    value_fields(fields, &plot->last);
+    value_fields(fields, &plot->least);
+    value_fields(fields, &plot->most);
+    finite_field(fields, &plot->mean);
 }
 
 static void save(void *state)
 {
     struct plots *plots = state;
-    struct buffer record = {0};
-    ARRAY_FOR_EACH (named, &plots->settings) {
-        record.size = 0;
-        NUMBERS_SAVE(&record, RECORD_SETTINGS, named->name, named->settings.unit,
-                     named->settings.color, named->settings.style);
-        model_save_record(plots->model, &record);
-    }
-    ARRAY_FOR_EACH (plot, &plots->plots) {
-        record.size = 0;
-        NUMBERS_SAVE(&record, RECORD_PLOT, plot->process->id, plot->name, plot->count,
-                     plot->not_finite);
-        save_value(&record, plot->first);
-        save_value(&record, plot->last);
-        save_value(&record, plot->least);
-        save_value(&record, plot->most);
-        save_value(&record, (struct plot_value){.real = plot->mean});
-        model_save_record(plots->model, &record);
-    }
-    buffer_free(&record);
-}
-
-static void load_settings(struct plots *plots, struct cursor *record)
-{
-    uint32_t name = model_load_id(plots->model, record, FIELD_NAME);
-    struct plot_settings settings = {.unit = model_load_id(plots->model, record, FIELD_NAME)};
-    settings.color = (uint32_t)cursor_number(record);
-    settings.style = (unsigned)cursor_number(record);
-    configure(plots, name, settings);
-}
-
-static void load_plot(struct plots *plots, struct cursor *record)
-{
-    struct model_process *process = model_process(plots->model, (uint32_t)cursor_number(record));
-    struct plot *plot = plot_of(plots, process, model_load_id(plots->model, record, FIELD_NAME));
-    plot->count = cursor_number(record);
-    plot->not_finite = cursor_number(record);
-    plot->first = load_value(record);
-    plot->last = load_value(record);
-    plot->least = load_value(record);
-    plot->most = load_value(record);
-    plot->mean = load_value(record).real;
+    ARRAY_FOR_EACH (named, &plots->settings)
+        RECORD_SAVE(plots->model, RECORD_SETTINGS, settings_fields, named);
+    ARRAY_FOR_EACH (plot, &plots->plots)
+        RECORD_SAVE(plots->model, RECORD_PLOT, plot_fields, plots, plot);
 }
 
 static void load(void *state, struct cursor *record)
 {
     struct plots *plots = state;
+    struct fields fields = {.model = plots->model, .in = record};
     uint64_t tag = cursor_number(record);
-    if (tag == RECORD_SETTINGS)
-        load_settings(plots, record);
-    else if (tag == RECORD_PLOT && model_checkpoint_counts(plots->model))
-        load_plot(plots, record);
+    if (tag == RECORD_SETTINGS) {
+        struct named_settings named = {0};
+        settings_fields(&fields, &named);
+        configure(plots, named.name, named.settings);
+    } else if (tag == RECORD_PLOT && fields_keep_totals(&fields)) {
+        plot_fields(&fields, plots, &(struct plot){0});
+    }
 }
 
 static void *create(struct model *model)

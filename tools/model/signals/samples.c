@@ -1,8 +1,8 @@
 #include "tools/model/signals/samples.h"
 
 #include "runtime/base/memory.h"
+#include "tools/model/record_fields.h"
 #include "tools/model/signals/supplied.h"
-#include "tools/model/words.h"
 
 enum record_tag { RECORD_SITE = 1 };
 
@@ -44,19 +44,21 @@ static void on_sample(void *state, struct model_thread *thread, const struct eve
             (struct sample_site){(uint32_t)event->sample.stack, 1, event->sample.weight});
 }
 
+static void site_fields(struct fields *fields, struct sample_kind *kind, struct sample_site *site)
+{
+    FIELDS_NUMBER(fields, kind->hardware);
+    fields_id(fields, &kind->name, FIELD_NAME);
+    fields_id(fields, &site->stack, FIELD_STACK);
+    FIELDS_NUMBER(fields, site->count);
+    FIELDS_NUMBER(fields, site->weight);
+}
+
 static void save(void *state)
 {
     struct samples *samples = state;
-    struct buffer record = {0};
-    ARRAY_FOR_EACH (kind, &samples->kinds) {
-        ARRAY_FOR_EACH (site, &kind->sites) {
-            record.size = 0;
-            NUMBERS_SAVE(&record, RECORD_SITE, kind->hardware, kind->name, site->stack, site->count,
-                         site->weight);
-            model_save_record(samples->model, &record);
-        }
-    }
-    buffer_free(&record);
+    ARRAY_FOR_EACH (kind, &samples->kinds)
+        ARRAY_FOR_EACH (site, &kind->sites)
+            RECORD_SAVE(samples->model, RECORD_SITE, site_fields, kind, site);
 }
 
 static void load(void *state, struct cursor *record)
@@ -64,12 +66,10 @@ static void load(void *state, struct cursor *record)
     struct samples *samples = state;
     if (cursor_number(record) != RECORD_SITE || !model_checkpoint_counts(samples->model))
         return;
-    bool hardware = cursor_number(record);
-    uint32_t name = model_load_id(samples->model, record, FIELD_NAME);
-    struct sample_site site = {.stack = model_load_id(samples->model, record, FIELD_STACK)};
-    site.count = cursor_number(record);
-    site.weight = cursor_number(record);
-    add(samples, hardware, name, site);
+    struct sample_kind kind = {0};
+    struct sample_site site = {0};
+    site_fields(&(struct fields){.model = samples->model, .in = record}, &kind, &site);
+    add(samples, kind.hardware, kind.name, site);
 }
 
 static void *create(struct model *model)

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "runtime/base/memory.h"
+#include "tools/model/record_fields.h"
 #include "tools/model/signals/supplied.h"
-#include "tools/model/words.h"
 
 enum record_tag {
     RECORD_CPU = 1,
@@ -161,20 +161,25 @@ static void on_event(void *state, struct model_thread *thread, const struct even
         handlers[event->type](state, event);
 }
 
-static void save_item(struct model *model, enum record_tag tag, const void *state,
-                      size_t state_size, const void *totals, size_t totals_size)
-{
-    struct buffer record = {0};
-    buffer_put_number(&record, tag);
-    words_save(&record, state, state_size);
-    words_save(&record, totals, totals_size);
-    model_save_record(model, &record);
-    buffer_free(&record);
-}
+// For an item of any table.
+#define ITEM_FIELDS(fields, item)                  \
+    do {                                           \
+        FIELDS_WORDS(fields, &(item)->state);      \
+        if (fields_keep_totals(fields))            \
+            FIELDS_WORDS(fields, &(item)->totals); \
+    } while (0)
 
 #define SAVE_ITEMS(model, tag, table) \
     ARRAY_FOR_EACH (item, table)      \
-    save_item(model, tag, &item->state, sizeof item->state, &item->totals, sizeof item->totals)
+    RECORD_SAVE(model, tag, ITEM_FIELDS, item)
+
+// `key` is an expression of `item`.
+#define LOAD_ITEM(fields, table, key)           \
+    ({                                          \
+        __typeof__(*(table)->items) item = {0}; \
+        ITEM_FIELDS(fields, &item);             \
+        *KEYED_GET(table, key) = item;          \
+    })
 
 static void save(void *state)
 {
@@ -184,53 +189,26 @@ static void save(void *state)
     SAVE_ITEMS(system->model, RECORD_REASON, &system->reasons);
     SAVE_ITEMS(system->model, RECORD_WAKER, &system->wakers);
     SAVE_ITEMS(system->model, RECORD_DOMAIN, &system->domains);
-    save_item(system->model, RECORD_LOAD, NULL, 0, &system->load, sizeof system->load);
+    RECORD_SAVE(system->model, RECORD_LOAD, FIELDS_WORDS, &system->load);
 }
-
-static void load_item(const struct model *model, struct cursor *record, void *state,
-                      size_t state_size, void *totals, size_t totals_size)
-{
-    words_load(record, state, state_size);
-    if (model_checkpoint_counts(model))
-        words_load(record, totals, totals_size);
-}
-
-// `key` is an expression of `item`.
-#define LOAD_ITEM(model, record, table, key)                                   \
-    ({                                                                         \
-        __typeof__(*(table)->items) item = {0};                                \
-        load_item(model, record, &item.state, sizeof item.state, &item.totals, \
-                  sizeof item.totals);                                         \
-        *KEYED_GET(table, key) = item;                                         \
-    })
 
 static void load(void *state, struct cursor *record)
 {
     struct system *system = state;
-    const struct model *model = system->model;
-    uint64_t no_state;
-    switch (cursor_number(record)) {
-    case RECORD_CPU:
-        LOAD_ITEM(model, record, &system->cpus, item.state.id);
-        break;
-    case RECORD_THREAD:
-        LOAD_ITEM(model, record, &system->threads, item.state.tid);
-        break;
-    case RECORD_REASON:
-        LOAD_ITEM(model, record, &system->reasons, item.state.name);
-        break;
-    case RECORD_WAKER:
-        LOAD_ITEM(model, record, &system->wakers, waker_key(item.state.waker_tid, item.state.tid));
-        break;
-    case RECORD_DOMAIN:
-        LOAD_ITEM(model, record, &system->domains, item.state.name);
-        break;
-    case RECORD_LOAD:
-        load_item(model, record, &no_state, 0, &system->load, sizeof system->load);
-        break;
-    default:
-        break;
-    }
+    struct fields fields = {.model = system->model, .in = record};
+    uint64_t tag = cursor_number(record);
+    if (tag == RECORD_CPU)
+        LOAD_ITEM(&fields, &system->cpus, item.state.id);
+    else if (tag == RECORD_THREAD)
+        LOAD_ITEM(&fields, &system->threads, item.state.tid);
+    else if (tag == RECORD_REASON)
+        LOAD_ITEM(&fields, &system->reasons, item.state.name);
+    else if (tag == RECORD_WAKER)
+        LOAD_ITEM(&fields, &system->wakers, waker_key(item.state.waker_tid, item.state.tid));
+    else if (tag == RECORD_DOMAIN)
+        LOAD_ITEM(&fields, &system->domains, item.state.name);
+    else if (tag == RECORD_LOAD && fields_keep_totals(&fields))
+        FIELDS_WORDS(&fields, &system->load);
 }
 
 static void *create(struct model *model)

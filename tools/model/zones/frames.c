@@ -1,7 +1,7 @@
 #include "tools/model/zones/frames.h"
 
 #include "runtime/base/memory.h"
-#include "tools/model/words.h"
+#include "tools/model/record_fields.h"
 
 enum record_tag { RECORD_SET = 1, RECORD_CLOCK = 2 };
 
@@ -69,32 +69,10 @@ static void on_frame(void *state, struct model_thread *thread, const struct even
             observer->began(observer->context, thread, clock->set);
 }
 
-static void save(void *state)
-{
-    struct frames *frames = state;
-    struct buffer record = {0};
-    ARRAY_FOR_EACH (set, &frames->sets) {
-        record.size = 0;
-        NUMBERS_SAVE(&record, RECORD_SET, set->name, set->unbalanced);
-        distribution_save(&set->durations, &record);
-        model_save_record(frames->model, &record);
-    }
-    ARRAY_FOR_EACH (clock, &frames->clocks) {
-        record.size = 0;
-        NUMBERS_SAVE(&record, RECORD_CLOCK, clock->process, clock->set, clock->frames, clock->start,
-                     clock->running, clock->awaits_end);
-        model_save_record(frames->model, &record);
-    }
-    buffer_free(&record);
-}
-
 // The budget is the reader's choice, so a checkpoint cannot hold the count itself.
-static void load_set(struct frames *frames, struct cursor *record)
+static void count_over_budget(const struct frames *frames, struct frame_set *set)
 {
-    struct frame_set *set = set_of(frames, model_load_id(frames->model, record, FIELD_NAME));
     const struct distribution *durations = &set->durations;
-    set->unbalanced = cursor_number(record);
-    distribution_load(&set->durations, record);
     if (frames->budget_ns >= durations->most)
         return;
     set->over_budget =
@@ -103,25 +81,47 @@ static void load_set(struct frames *frames, struct cursor *record)
         durations->count > DISTRIBUTION_EXACT_LIMIT && frames->budget_ns >= durations->least;
 }
 
-static void load_clock(struct frames *frames, struct cursor *record)
+static void set_fields(struct fields *fields, struct frames *frames, struct frame_set *set)
 {
-    uint32_t process = (uint32_t)cursor_number(record);
-    struct frame_clock *clock =
-        clock_of(frames, process, model_load_id(frames->model, record, FIELD_NAME));
-    clock->frames = cursor_number(record);
-    clock->start = cursor_number(record);
-    clock->running = cursor_number(record);
-    clock->awaits_end = cursor_number(record);
+    fields_id(fields, &set->name, FIELD_NAME);
+    if (fields->in)
+        set = set_of(frames, set->name);
+    FIELDS_NUMBER(fields, set->unbalanced);
+    fields_distribution(fields, &set->durations);
+    if (fields->in)
+        count_over_budget(frames, set);
+}
+
+static void clock_fields(struct fields *fields, struct frames *frames, struct frame_clock *clock)
+{
+    FIELDS_NUMBER(fields, clock->process);
+    fields_id(fields, &clock->set, FIELD_NAME);
+    if (fields->in)
+        clock = clock_of(frames, clock->process, clock->set);
+    FIELDS_NUMBER(fields, clock->frames);
+    FIELDS_NUMBER(fields, clock->start);
+    FIELDS_NUMBER(fields, clock->running);
+    FIELDS_NUMBER(fields, clock->awaits_end);
+}
+
+static void save(void *state)
+{
+    struct frames *frames = state;
+    ARRAY_FOR_EACH (set, &frames->sets)
+        RECORD_SAVE(frames->model, RECORD_SET, set_fields, frames, set);
+    ARRAY_FOR_EACH (clock, &frames->clocks)
+        RECORD_SAVE(frames->model, RECORD_CLOCK, clock_fields, frames, clock);
 }
 
 static void load(void *state, struct cursor *record)
 {
     struct frames *frames = state;
+    struct fields fields = {.model = frames->model, .in = record};
     uint64_t tag = cursor_number(record);
-    if (tag == RECORD_SET && model_checkpoint_counts(frames->model))
-        load_set(frames, record);
+    if (tag == RECORD_SET && fields_keep_totals(&fields))
+        set_fields(&fields, frames, &(struct frame_set){0});
     else if (tag == RECORD_CLOCK)
-        load_clock(frames, record);
+        clock_fields(&fields, frames, &(struct frame_clock){0});
 }
 
 static void *create(struct model *model)

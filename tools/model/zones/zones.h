@@ -14,7 +14,7 @@
 
 enum { ZONE_MAX_DEPTH = MAX_STACK_DEPTH, ZONE_MAX_TEXT_BYTES = 4096 };
 
-// What the hooks saw. Checkpoints hold this and zone_totals as lists of numbers: only append.
+// What the hooks saw. Checkpoints hold this and zone_totals as words: only append.
 struct zone_costs {
     uint64_t allocations, allocated_bytes, wait_ns;
     uint64_t suspended_ns; // Its fiber was not running, or its thread was running a fiber.
@@ -43,6 +43,12 @@ static inline struct zone_costs zone_costs_since(struct zone_costs now, struct z
     costs.wait_ns = (int64_t)costs.wait_ns < 0 ? 0 : costs.wait_ns;
     return costs;
 }
+
+struct fields;
+// For a checkpoint: keeps the costs at the start of something open, as the difference from `now`.
+// `thread` is NULL where it is suspended.
+void zone_start_fields(struct fields *fields, struct zone_costs *at_start, struct zone_costs now,
+                       const struct model_thread *thread);
 
 struct zone_totals {
     uint64_t count, total_ns, self_ns;
