@@ -41,7 +41,7 @@ enum route {
 
 struct form {
     enum route route;
-    void *next;
+    void *next; // NULL where no library had the operator at the start.
     const char *name;
 };
 
@@ -77,7 +77,8 @@ void new_hooks_withdraw_if_unused(void)
         rebind_symbol(linkage_self(), form->name, NULL);
 }
 
-// A C program can load C++ later, and unload it again, so this look-up is never kept.
+// A constructor that runs before ours can load C++ into a C program, and that code stays bound to
+// the hooks. It can be unloaded again, so this look-up is never kept.
 static COLD void *find_late(const struct form *form)
 {
     return linkage_address(linkage_definer(linkage_first(), form->name), form->name, false);

@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from harness import LIBRARY, build, build_library, preload, record, rows_in, run, total
+from harness import LIBRARY, ROOT, build, build_library, preload, record, rows_in, run, total
 
 pytestmark = pytest.mark.library
 
@@ -49,6 +49,16 @@ def test_plugin_of_a_c_program_keeps_its_own_operator_new(flags):
     host = build("neighbours/plugin_host.c")
     plugin = build_library("neighbours/plugin_own_new.cc", *flags)
     assert run(host, plugin).stdout == record(host, plugin).stdout == "ok\n"
+
+
+@pytest.mark.parametrize("flags, allocations", [([], 300), (["-DOWN_MALLOC"], 100)],
+                         ids=["plain", "own_malloc"])
+def test_plugin_loaded_by_an_earlier_constructor_can_run_out_of_memory(flags, allocations):
+    host = build("neighbours/early_host.c", build_library("neighbours/early_loader.c"), *flags)
+    trace = record(host, env={"PLUGIN": build_library(ROOT / "tests/stress/cxx_plugin.lib.cc")})
+    assert trace.stdout == "ok\n"
+    sites = [site for site in sites_in(trace, "use_new") if site["allocations"] == 100]
+    assert total(sites, "allocations") == allocations
 
 
 def test_events_do_not_take_their_time_from_the_programs_own_clock():
