@@ -11,10 +11,16 @@ _holdup_offer_files() {
     _holdup_offer "$@"
 }
 
+# Completes the last item of a list such as heap,locks.
+_holdup_offer_words() {
+    local earlier=${current%"${current##*,}"} current=${current##*,}
+    _holdup_offer -P "$earlier" -W "$words"
+}
+
 # _holdup_offer_kind KIND, as the help names a value or the operands.
 _holdup_offer_kind() {
     case $1 in
-    WORDS) _holdup_offer -W "$words" ;;
+    WORDS) _holdup_offer_words ;;
     PID) _holdup_offer -W "$(cd /proc && echo [0-9]*)" ;;
     DIRECTORY) _holdup_offer_files -d ;;
     --*) if [[ $current == */* ]]; then _holdup_offer_files -f; else _holdup_offer -c; fi ;;
