@@ -245,6 +245,34 @@ START_TEST(a_fiber_for_each_request_takes_bounded_memory)
     api_model_destroy(model);
 }
 
+static void add_size(void *size, const struct block *block)
+{
+    *(size_t *)size += block->size;
+}
+
+static size_t checkpoint_bytes_after(uint32_t processes)
+{
+    struct api_script script = {0};
+    for (uint32_t process = 1; process <= processes; process++) {
+        API_ADD(&script, 1, 1, FRAME, 0)->process = process;
+        API_ADD(&script, 1, 0, PROCESS_END, 0)->process = process;
+    }
+    struct model *model = api_model_create(NULL);
+    size_t size = 0;
+    model_forget_old_processes(model);
+    model_apply(model, script.events.items, script.events.count);
+    model_save(model, add_size, &size);
+    api_model_destroy(model);
+    ARRAY_FREE(&script.events);
+    return size;
+}
+
+START_TEST(a_process_for_each_frame_leaves_a_bounded_checkpoint)
+{
+    size_t early = checkpoint_bytes_after(4 * MODEL_ENDED_PROCESSES);
+    ck_assert_uint_le(checkpoint_bytes_after(12 * MODEL_ENDED_PROCESSES), early + early / 100);
+}
+
 START_TEST(the_outline_of_a_long_plot_is_bounded_and_keeps_its_spike)
 {
     enum { POINTS = 20000 };
@@ -270,5 +298,6 @@ UNIT_SUITE(api_parts)
     tcase_add_loop_test(tests, checkpoint_plus_tail_equals_a_full_replay, 0, HISTORIES);
     tcase_add_loop_test(tests, two_windows_add_up_to_the_whole, 0, HISTORIES);
     tcase_add_test(tests, a_fiber_for_each_request_takes_bounded_memory);
+    tcase_add_test(tests, a_process_for_each_frame_leaves_a_bounded_checkpoint);
     tcase_add_test(tests, the_outline_of_a_long_plot_is_bounded_and_keeps_its_spike);
 }

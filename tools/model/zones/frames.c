@@ -7,18 +7,20 @@ enum record_tag { RECORD_SET = 1, RECORD_CLOCK = 2 };
 
 // Where one process stands in one set.
 struct frame_clock {
-    uint32_t process, set;
+    uint32_t set;
     uint64_t frames; // That have ended.
     uint64_t start;
     bool running;
     bool awaits_end; // Begun by FRAME_START.
 };
 
+// The part's own in a process, by set.
+typedef KEYED(struct frame_clock) clock_list;
+
 struct frames {
     struct model *model;
     uint64_t budget_ns;
     frame_set_list sets;
-    KEYED(struct frame_clock) clocks;
     ARRAY(struct frame_observer) observers;
 };
 
@@ -29,12 +31,24 @@ static struct frame_set *set_of(struct frames *frames, uint32_t name)
     return set;
 }
 
-static struct frame_clock *clock_of(struct frames *frames, uint32_t process, uint32_t set)
+static struct frame_clock *clock_of(struct model_process *process, uint32_t set)
 {
-    struct frame_clock *clock = KEYED_GET(&frames->clocks, map_pair_key(process, set));
-    clock->process = process;
+    if (!process->parts[PART_FRAMES])
+        process->parts[PART_FRAMES] = memory_zeroed(1, sizeof(clock_list));
+    clock_list *clocks = process->parts[PART_FRAMES];
+    struct frame_clock *clock = KEYED_GET(clocks, set);
     clock->set = set;
     return clock;
+}
+
+static void forget_process(void *state, struct model_process *process)
+{
+    (void)state;
+    clock_list *clocks = process->parts[PART_FRAMES];
+    if (clocks)
+        KEYED_FREE(clocks);
+    free(clocks);
+    process->parts[PART_FRAMES] = NULL;
 }
 
 static void end_frame(struct frames *frames, struct frame_clock *clock,
@@ -55,7 +69,7 @@ static void end_frame(struct frames *frames, struct frame_clock *clock,
 static void on_frame(void *state, struct model_thread *thread, const struct event *event)
 {
     struct frames *frames = state;
-    struct frame_clock *clock = clock_of(frames, thread->process->id, (uint32_t)event->frame.set);
+    struct frame_clock *clock = clock_of(thread->process, (uint32_t)event->frame.set);
     bool starts = event->detail == FRAME_START, ends = event->detail == FRAME_END;
     if (model_counts(frames->model, thread))
         set_of(frames, clock->set)->unbalanced += ends ? !clock->running : clock->awaits_end;
@@ -92,12 +106,13 @@ static void set_fields(struct fields *fields, struct frames *frames, struct fram
         count_over_budget(frames, set);
 }
 
-static void clock_fields(struct fields *fields, struct frames *frames, struct frame_clock *clock)
+static void clock_fields(struct fields *fields, struct model_process *process,
+                         struct frame_clock *clock)
 {
-    FIELDS_NUMBER(fields, clock->process);
+    process = fields_process(fields, process);
     fields_id(fields, &clock->set, FIELD_NAME);
     if (fields->in)
-        clock = clock_of(frames, clock->process, clock->set);
+        clock = clock_of(process, clock->set);
     FIELDS_NUMBER(fields, clock->frames);
     FIELDS_NUMBER(fields, clock->start);
     FIELDS_NUMBER(fields, clock->running);
@@ -109,8 +124,11 @@ static void save(void *state)
     struct frames *frames = state;
     ARRAY_FOR_EACH (set, &frames->sets)
         RECORD_SAVE(frames->model, RECORD_SET, set_fields, frames, set);
-    ARRAY_FOR_EACH (clock, &frames->clocks)
-        RECORD_SAVE(frames->model, RECORD_CLOCK, clock_fields, frames, clock);
+    ARRAY_FOR_EACH (process, &frames->model->processes) {
+        clock_list *clocks = (*process)->parts[PART_FRAMES];
+        for (size_t index = 0; clocks && index < clocks->count; index++)
+            RECORD_SAVE(frames->model, RECORD_CLOCK, clock_fields, *process, &clocks->items[index]);
+    }
 }
 
 static void load(void *state, struct cursor *record)
@@ -121,7 +139,7 @@ static void load(void *state, struct cursor *record)
     if (tag == RECORD_SET && fields_keep_totals(&fields))
         set_fields(&fields, frames, &(struct frame_set){0});
     else if (tag == RECORD_CLOCK)
-        clock_fields(&fields, frames, &(struct frame_clock){0});
+        clock_fields(&fields, NULL, &(struct frame_clock){0});
 }
 
 static void *create(struct model *model)
@@ -139,13 +157,18 @@ static void destroy(void *state)
     ARRAY_FOR_EACH (set, &frames->sets)
         distribution_free(&set->durations);
     KEYED_FREE(&frames->sets);
-    KEYED_FREE(&frames->clocks);
     ARRAY_FREE(&frames->observers);
     free(frames);
 }
 
 const struct model_part frames_part = {
-    .id = PART_FRAMES, .create = create, .destroy = destroy, .save = save, .load = load};
+    .id = PART_FRAMES,
+    .create = create,
+    .destroy = destroy,
+    .forget_process = forget_process,
+    .save = save,
+    .load = load,
+};
 
 void frames_set_budget(struct frames *frames, uint64_t budget_ns)
 {
