@@ -2,7 +2,7 @@
 #include "tools/cli/framework/command.h"
 #include "tools/model/zones/frames.h"
 #include "tools/report/frames/cycles_print.h"
-#include "tools/report/zones/common.h"
+#include "tools/report/repeatable.h"
 
 static struct cycle_settings settings = {.count = 20, .budget_ns = FRAMES_DEFAULT_BUDGET_NS};
 

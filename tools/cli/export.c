@@ -8,7 +8,8 @@
 #include "tools/report/export/heaptrack.h"
 #include "tools/report/export/pprof.h"
 #include "tools/report/flame/weights.h"
-#include "tools/report/zones/common.h"
+#include "tools/report/repeatable.h"
+#include "tools/report/report.h"
 
 static unsigned holds = HOLDS_ALL;
 static const char *pool, *kind;

@@ -1,7 +1,7 @@
 // holdup histogram: how durations, or the times between events, are spread.
 #include "tools/cli/framework/command.h"
 #include "tools/report/histogram/histogram_print.h"
-#include "tools/report/zones/common.h"
+#include "tools/report/repeatable.h"
 
 static const char *mark, *message;
 static bool between;

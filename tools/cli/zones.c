@@ -1,6 +1,7 @@
 // holdup zones: where the time of a program's zones went.
 #include "tools/cli/framework/command.h"
 #include "tools/report/zones/slowest_print.h"
+#include "tools/report/zones/unbalanced.h"
 #include "tools/report/zones/zone_tables.h"
 
 enum { USUAL_SLOWEST = 3 };
@@ -36,7 +37,7 @@ static int run(const struct invocation *call)
     const char *telling_zone = NULL;
     if (!asked_for_slowest || report->format != FORMAT_CSV)
         telling_zone = zone_tables_print(report, zones, view);
-    zone_tables_print_unbalanced(report, zones);
+    unbalanced_zones_print(report, zones);
     if (slowest) {
         slowest_print(report, slowest_instances(slowest));
         slowest_destroy(slowest);

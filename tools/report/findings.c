@@ -90,7 +90,7 @@ void findings_print(struct report *report, const struct findings *findings)
         json_end_array(report->json);
         return;
     }
-    size_t limit = report->options->has_top ? report->options->top ?: count : TEXT_FINDINGS;
+    size_t limit = report_top(report->options, TEXT_FINDINGS);
     for (size_t index = 0; index < LESSER(count, limit); index++)
         print_text(report, &findings->list.items[index], index + 1);
     if (count > limit)

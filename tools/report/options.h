@@ -72,3 +72,9 @@ struct report_options {
     struct string_list suppressions; // Paths.
     bool runtime_leaks;
 };
+
+// How many rows to list: what --top asks for, or else `usual`.
+static inline size_t report_top(const struct report_options *options, size_t usual)
+{
+    return options->has_top ? options->top ?: SIZE_MAX : usual;
+}

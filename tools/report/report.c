@@ -244,6 +244,26 @@ void report_explain(struct report *report, const char *explanation)
         message_print("%s", explanation);
 }
 
+static bool has_filters(const struct report_options *options)
+{
+    return options->timespan.from || options->timespan.to != UINT64_MAX || options->pid ||
+           options->thread || options->zone;
+}
+
+void report_no_events(struct report *report, const char *events, const char *how)
+{
+    char *line = has_filters(report->options)
+                     ? string_format("No %s lie in this timespan and pass the filters.", events)
+                     : string_format("This trace has no %s. A program records them with %s, from "
+                                     "<holdup.h>; 'holdup summary' shows what the trace does hold.",
+                                     events, how);
+    if (report->format == FORMAT_TEXT)
+        report_paragraph(report, 0, STYLE_PLAIN, "%s", line);
+    else if (!report->json)
+        message_print("%s", line);
+    free(line);
+}
+
 bool report_matches(const struct report_options *options, const char *text)
 {
     return !options->match || (text && regexec(options->match, text, 0, NULL, 0) == 0);

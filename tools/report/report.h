@@ -58,6 +58,9 @@ void report_style(struct report *report, enum style style);
 // With --explain: how to read the section, and what it does not measure. A paragraph in text, an
 // item of `explanations` in JSON, and on stderr in other formats.
 void report_explain(struct report *report, const char *explanation);
+// Says that there is nothing to show, and why: the filters, or that the program would have to make
+// the calls that `how` names. It is part of a text report, and goes to stderr beside CSV or SVG.
+void report_no_events(struct report *report, const char *events, const char *how);
 // Whether the text passes --match.
 bool report_matches(const struct report_options *options, const char *text);
 bool report_matches_text(const struct report_options *options, struct text text);

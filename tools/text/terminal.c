@@ -23,3 +23,14 @@ bool terminal_is_capable(FILE *stream)
 {
     return isatty(fileno(stream)) && strcmp(getenv("TERM") ?: "", "dumb") != 0;
 }
+
+bool terminal_has_blocks(void)
+{
+    static const char *const variables[] = {"LC_ALL", "LC_CTYPE", "LANG"};
+    for (size_t index = 0; index < COUNT_OF(variables); index++) {
+        const char *locale = getenv(variables[index]);
+        if (locale && *locale)
+            return strcasestr(locale, "utf-8") || strcasestr(locale, "utf8");
+    }
+    return false;
+}

@@ -8,3 +8,5 @@
 unsigned terminal_width(FILE *stream);
 // Whether it is a terminal that understands escape codes.
 bool terminal_is_capable(FILE *stream);
+// Whether the locale lets it draw block characters.
+bool terminal_has_blocks(void);

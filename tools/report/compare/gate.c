@@ -191,8 +191,7 @@ static culprit_list find_culprits(const struct judge *judge, const struct outcom
                 (struct culprit){measure->name, measure->value - before, measure->stack};
     }
     ARRAY_SORT(&culprits, compare_culprits);
-    const struct report_options *options = &judge->profile->analysis->options;
-    size_t limit = options->has_top ? options->top ?: SIZE_MAX : BLAMED;
+    size_t limit = report_top(&judge->profile->analysis->options, BLAMED);
     culprits.count = LESSER(culprits.count, limit);
     return culprits;
 }

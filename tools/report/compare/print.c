@@ -97,8 +97,7 @@ static void print_named(struct report *report, const change_list *changes,
 // Each name comes once, at the place of its weightiest change.
 static void print_section(struct report *report, const change_list *changes, bool shows_noise)
 {
-    const struct report_options *options = report->options;
-    size_t limit = options->has_top ? options->top ?: SIZE_MAX : TEXT_NAMES, changed = 0;
+    size_t limit = report_top(report->options, TEXT_NAMES), changed = 0;
     KEYED(change_list) by_name = {0};
     ARRAY_FOR_EACH (change, changes) {
         change_list *own = KEYED_GET(&by_name, hash_bytes(0, change->name, strlen(change->name)));

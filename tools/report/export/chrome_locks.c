@@ -1,9 +1,9 @@
 // Waits and holds, with an arrow from each holder to its waiter.
 #include "tools/model/zones/zones.h"
 #include "tools/report/export/chrome_state.h"
+#include "tools/report/labels.h"
 #include "tools/report/locks/rows.h"
 #include "tools/report/stack.h"
-#include "tools/report/zones/common.h"
 #include "tools/text/message.h"
 
 void chrome_learn_lock_names(struct chrome_settings *settings, struct analysis *analysis)

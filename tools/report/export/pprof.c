@@ -7,9 +7,9 @@
 #include "tools/model/zones/zones.h"
 #include "tools/report/export/pprof_message.h"
 #include "tools/report/flame/weights.h"
+#include "tools/report/labels.h"
 #include "tools/report/locks/rows.h"
 #include "tools/report/stack.h"
-#include "tools/report/zones/common.h"
 
 // Where Go's profiles have a counterpart, the types are the same, since stores know those.
 #define HEAP_TYPES                                                                        \

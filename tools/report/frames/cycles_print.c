@@ -9,7 +9,6 @@
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"
 #include "tools/report/output/table.h"
-#include "tools/report/zones/common.h"
 #include "tools/text/escape.h"
 #include "tools/text/units.h"
 

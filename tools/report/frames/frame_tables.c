@@ -5,7 +5,6 @@
 #include "tools/model/ordering.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"
-#include "tools/report/zones/common.h"
 #include "tools/text/units.h"
 
 enum { DETAILED_SETS = 3, TEXT_SLOWEST = 5, TEXT_OTHER_THREAD_ZONES = 3 };

@@ -5,7 +5,7 @@
 
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/groups.h"
-#include "tools/report/zones/common.h"
+#include "tools/report/labels.h"
 
 struct pass {
     struct histogram *histogram;

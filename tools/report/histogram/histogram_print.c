@@ -3,10 +3,11 @@
 #include <math.h>
 #include <string.h>
 
+#include "tools/report/labels.h"
 #include "tools/report/output/table.h"
-#include "tools/report/zones/common.h"
 #include "tools/text/escape.h"
 #include "tools/text/message.h"
+#include "tools/text/terminal.h"
 #include "tools/text/units.h"
 
 enum { MARK_COLUMNS = 14, MOST_BAR_COLUMNS = 60 };
@@ -87,7 +88,7 @@ static void print_bins(struct report *report, const char *title, const bin_list 
         edge_columns = GREATER(edge_columns, (int)strlen(edge_text(bin->from_ns, bin).text));
     int room = (int)report->width - edge_columns - count_columns - 6 - MARK_COLUMNS;
     double bar_columns = LESSER(GREATER(room, 1), MOST_BAR_COLUMNS);
-    const char *block = locale_has_blocks() ? "█" : "#";
+    const char *block = terminal_has_blocks() ? "█" : "#";
     report_heading(report, "%s", title);
     report_line(report, 2, STYLE_DIM, "%*s  %*s", edge_columns, "from", count_columns, "count");
     ARRAY_FOR_EACH (bin, bins) {

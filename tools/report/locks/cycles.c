@@ -147,8 +147,7 @@ static void print_cycle(struct report *report, const struct lock_rows *rows,
 static void print_cycles(struct report *report, const struct lock_rows *rows,
                          const lock_cycles *cycles, bool are_deadlocks)
 {
-    const struct report_options *options = report->options;
-    size_t limit = options->has_top ? options->top ?: SIZE_MAX : TEXT_CYCLES, count = 0;
+    size_t limit = report_top(report->options, TEXT_CYCLES), count = 0;
     if (report->json)
         json_begin_array(report->json, are_deadlocks ? "deadlocks" : "order_cycles");
     ARRAY_FOR_EACH (cycle, cycles) {

@@ -1,8 +1,7 @@
 #include "tools/report/locks/findings.h"
 
-#include "tools/report/locks/cycles.h"
+#include "tools/report/locks/cycle_findings.h"
 #include "tools/report/locks/stalls.h"
-#include "tools/report/stack.h"
 #include "tools/text/message.h"
 #include "tools/text/units.h"
 
@@ -25,9 +24,7 @@ enum {
     LEAST_ALLOCATIONS = 10,
     ALLOCATION_NS = 100, // A rough cost, only to rank by.
     EXAMINED_LOCKS = 32,
-    DEADLOCK_RANK = 100,
-    ORDER_CYCLE_RANK = 70,
-    HIGHEST_COST_RANK = 59,
+    HIGHEST_COST_RANK = 59, // Below every cycle.
 };
 
 static const double least_share = 0.05, least_hot_share = 0.1, habitual_share = 0.2;
@@ -62,7 +59,7 @@ static double rank_of(const struct examiner *examiner, uint64_t waiting)
 
 static const char *site(const struct examiner *examiner, uint32_t stack)
 {
-    return stack ? stack_site(examiner->analysis, stack) : "an unseen holder";
+    return lock_rows_site(examiner->rows, stack);
 }
 
 static void add(const struct examiner *examiner, const char *lock, struct finding finding)
@@ -79,72 +76,6 @@ static bool is_deadlocked(const struct examiner *examiner, const struct lock_row
             if (lock_rows_find(examiner->rows, cycle->links[index].group) == row)
                 return true;
     return false;
-}
-
-static void add_deadlock(const struct examiner *examiner, const struct lock_cycle *cycle)
-{
-    const struct lock_link *link = cycle->links;
-    const char *name = lock_rows_exact_name(examiner->rows, link->group);
-    char *circle = lock_cycle_describe(examiner->rows, cycle);
-    add(examiner, name,
-        (struct finding){
-            .kind = "deadlock",
-            .text =
-                cycle->length == 1
-                    ? string_format("Deadlock: a thread waits for %s, which it holds itself.", name)
-                    : string_format("Deadlock: %zu threads wait for each other's locks: %s.",
-                                    cycle->length, circle),
-            .evidence =
-                string_format("Thread %u of process %u holds %s%s%s and has waited from %s into "
-                              "the trace, in %s. "
-                              "`holdup locks` shows every thread.",
-                              link->tid, cycle->pid, name, link->held_stack ? ", taken in " : "",
-                              link->held_stack ? site(examiner, link->held_stack) : "",
-                              human_time(link->since).text, site(examiner, link->wanted_stack)),
-            .remedy = cycle->length == 1
-                          ? "Release the lock first, or call a variant that expects it to be held."
-                          : "Take these locks in one order everywhere.",
-            .stack = link->wanted_stack,
-            .rank = DEADLOCK_RANK,
-        });
-    free(circle);
-}
-
-static const char stack_caveat[] =
-    " A mutex on a stack that is never initialised or destroyed by a "
-    "call looks like an earlier one at its address.";
-
-static bool may_be_on_a_stack(const struct lock_cycle *cycle)
-{
-    for (size_t index = 0; index < cycle->length; index++)
-        if (cycle->links[index].group->origin.kind == LOCK_FIRST_USE)
-            return true;
-    return false;
-}
-
-static void add_order_cycle(const struct examiner *examiner, const struct lock_cycle *cycle)
-{
-    const struct lock_link *first = cycle->links, *last = &cycle->links[cycle->length - 1];
-    if (lock_cycle_has_hung(examiner->rows, cycle))
-        return;
-    const char *name = lock_rows_exact_name(examiner->rows, first->group);
-    char *circle = lock_cycle_describe(examiner->rows, cycle);
-    add(examiner, name,
-        (struct finding){
-            .kind = "lock_order_cycle",
-            .text = string_format("Threads take locks in an order that can deadlock: %s.", circle),
-            .evidence = string_format("%s holds %s and asks for the next lock, while %s holds %s "
-                                      "and asks for %s. `holdup locks` shows every stack.%s",
-                                      site(examiner, first->wanted_stack), name,
-                                      site(examiner, last->wanted_stack),
-                                      lock_rows_exact_name(examiner->rows, last->group), name,
-                                      may_be_on_a_stack(cycle) ? stack_caveat : ""),
-            .remedy =
-                "Take these locks in one order everywhere, or try the inner one and back off.",
-            .stack = last->wanted_stack,
-            .rank = ORDER_CYCLE_RANK,
-        });
-    free(circle);
 }
 
 static bool holds_long_in_light_mode(const struct examiner *examiner, const struct lock_row *row,
@@ -395,15 +326,10 @@ void lock_findings(const struct lock_rows *rows, struct findings *findings)
         .duration = analysis->to - from,
         .is_light = analysis->model->info.mode == MODE_LIGHT,
     };
-    ARRAY_FOR_EACH (cycle, &rows->locks->deadlocks)
-        add_deadlock(&examiner, cycle);
-    lock_cycles cycles = lock_distinct_order_cycles(rows);
-    ARRAY_FOR_EACH (cycle, &cycles)
-        add_order_cycle(&examiner, *cycle);
+    lock_cycle_findings(rows, findings);
     for (size_t index = 0; index < LESSER(rows->list.count, (size_t)EXAMINED_LOCKS); index++)
         examine_lock(&examiner, &rows->list.items[index]);
     ARRAY_FOR_EACH (sum, &examiner.stalls)
         examine_stall(&examiner, sum);
-    ARRAY_FREE(&cycles);
     ARRAY_FREE(&examiner.stalls);
 }

@@ -282,6 +282,11 @@ const char *lock_rows_exact_name(const struct lock_rows *rows, const struct lock
     return rows->groups[group->id].exact_name;
 }
 
+const char *lock_rows_site(const struct lock_rows *rows, uint32_t stack)
+{
+    return stack ? stack_site(rows->analysis, stack) : "an unseen holder";
+}
+
 const struct lock_row *lock_rows_find(const struct lock_rows *rows, const struct lock_group *group)
 {
     size_t position = rows->groups[rows->groups[group->id].leader].row;

@@ -57,6 +57,8 @@ void lock_rows_destroy(struct lock_rows *rows);
 // Both names last with the rows. The second tells the elements of an array apart: "forks+40".
 const char *lock_rows_name(const struct lock_rows *rows, const struct lock_group *group);
 const char *lock_rows_exact_name(const struct lock_rows *rows, const struct lock_group *group);
+// The caller that matters, for a sentence. Stack 0 stands for a holder that was not seen.
+const char *lock_rows_site(const struct lock_rows *rows, uint32_t stack);
 // NULL where the group's row had no activity.
 const struct lock_row *lock_rows_find(const struct lock_rows *rows, const struct lock_group *group);
 

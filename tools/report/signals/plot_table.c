@@ -4,7 +4,8 @@
 #include <string.h>
 
 #include "runtime/base/memory.h"
-#include "tools/report/zones/common.h"
+#include "tools/report/labels.h"
+#include "tools/text/terminal.h"
 #include "tools/text/units.h"
 
 enum { CHART_COLUMNS = 24, CHART_LEVELS = 8, BLOCK_BYTES = 3, TEXT_ROWS = 40 };
@@ -82,7 +83,7 @@ static struct human value_text(struct plot_value value, const char *unit)
 static void draw_chart(char *chart, const struct plot *plot, uint64_t from, uint64_t to)
 {
     static const char blocks[] = "▁▂▃▄▅▆▇█", plain[] = "_.:-=+*#";
-    bool has_blocks = locale_has_blocks();
+    bool has_blocks = terminal_has_blocks();
     double range = plot->most.real / 2 - plot->least.real / 2, held = NAN;
     size_t next = 0;
     for (unsigned column = 1; column <= CHART_COLUMNS && plot->spans.count; column++) {

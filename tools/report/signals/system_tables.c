@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "tools/report/zones/common.h"
+#include "tools/report/labels.h"
 
 enum { TEXT_ROWS = 16 };
 

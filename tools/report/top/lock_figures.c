@@ -1,7 +1,9 @@
 // The live view's rows of contended locks, and of the threads that are waiting just now.
 #include <string.h>
 
+#include "tools/model/keyed.h"
 #include "tools/model/ordering.h"
+#include "tools/report/labels.h"
 #include "tools/report/locks/rows.h"
 #include "tools/report/top/figures.h"
 #include "tools/text/message.h"
@@ -28,19 +30,15 @@ struct survey {
     struct live *live;
     struct top_baseline *next;
     struct lock_rows *names;
-    struct map indexes; // From the hash of a name.
-    ARRAY(struct named_lock) locks;
+    KEYED(struct named_lock) locks; // By the hash of the name.
 };
 
 static struct named_lock *lock_of(struct survey *survey, const struct lock_group *group)
 {
     const char *name = lock_rows_name(survey->names, group);
-    uint64_t key = hash_bytes(0, name, strlen(name));
-    if (!map_get(&survey->indexes, key)) {
-        ARRAY_ADD(&survey->locks)->name = name;
-        map_put(&survey->indexes, key, survey->locks.count);
-    }
-    return &survey->locks.items[map_get(&survey->indexes, key) - 1];
+    struct named_lock *lock = KEYED_GET(&survey->locks, hash_bytes(0, name, strlen(name)));
+    lock->name = name;
+    return lock;
 }
 
 static void rank(ranked_sites *sites, uint32_t stack, uint64_t recent_ns, uint64_t total_ns)
@@ -78,9 +76,7 @@ static void survey_site(struct survey *survey, const struct lock_site *site)
 
 static char *describe_thread(const char *name, uint32_t tid)
 {
-    if (!tid)
-        return string_format("an unknown thread");
-    return name ? string_format("%s (%u)", name, tid) : string_format("thread %u", tid);
+    return tid ? thread_label(name, tid) : string_format("an unknown thread");
 }
 
 static char *describe_holder(const struct model *model, const struct lock_blame *blame)
@@ -191,7 +187,6 @@ void top_add_locks(struct top_figures *figures, struct live *live, struct top_ba
         ARRAY_FREE(&lock->holders);
         ARRAY_FREE(&lock->waiters);
     }
-    ARRAY_FREE(&survey.locks);
-    map_free(&survey.indexes);
+    KEYED_FREE(&survey.locks);
     lock_rows_destroy(survey.names);
 }

@@ -3,7 +3,7 @@
 #include "runtime/base/memory.h"
 #include "tools/model/ordering.h"
 #include "tools/model/signals/fibers.h"
-#include "tools/report/zones/common.h"
+#include "tools/report/labels.h"
 
 struct slowest {
     struct model *model;

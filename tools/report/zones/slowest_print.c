@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "tools/model/ordering.h"
+#include "tools/report/labels.h"
 #include "tools/report/locks/rows.h"
 #include "tools/report/output/table.h"
 #include "tools/report/stack.h"
-#include "tools/report/zones/common.h"
 #include "tools/text/message.h"
 #include "tools/text/units.h"
 

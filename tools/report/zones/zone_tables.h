@@ -1,4 +1,4 @@
-// The tables of the `zones` report: totals as a list or a tree, and unbalanced zones.
+// The totals of the `zones` report, as a list or a tree.
 #pragma once
 
 #include "tools/model/zones/zones.h"
@@ -14,5 +14,3 @@ struct zones *zone_tables_attach(struct analysis *analysis);
 // Prints `zones`. Returns the name of the zone that most deserves a closer look, or NULL for none.
 const char *zone_tables_print(struct report *report, const struct zones *zones,
                               enum zone_view view);
-// Prints `unbalanced`; nothing in text where all is well.
-void zone_tables_print_unbalanced(struct report *report, const struct zones *zones);

@@ -5,7 +5,7 @@
 #include "tools/model/signals/plots.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"
-#include "tools/report/zones/common.h"
+#include "tools/report/labels.h"
 
 enum {
     LANES_WITH_COVERAGE = 1024,

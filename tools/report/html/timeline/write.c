@@ -5,7 +5,7 @@
 #include "tools/model/zones/zones.h"
 #include "tools/report/html/tables.h"
 #include "tools/report/html/timeline/timeline.h"
-#include "tools/report/zones/common.h"
+#include "tools/report/labels.h"
 #include "tools/text/message.h"
 
 enum { MAX_LANES = 500 };
