@@ -26,7 +26,8 @@ static struct welcome welcome;
 static char session_entry[sizeof SESSION_VARIABLE "=" + SESSION_BYTES] = SESSION_VARIABLE "=";
 static char *const session_value = session_entry + sizeof SESSION_VARIABLE;
 
-void connect_complain(const char *part, ...)
+// The one kind of line that the library prints. The parts end with NULL.
+static __attribute__((sentinel)) void complain(const char *part, ...)
 {
     struct iovec parts[MAX_COMPLAINT_PARTS] = {{"holdup: ", strlen("holdup: ")}};
     size_t count = 1;
@@ -125,7 +126,7 @@ static long join(int socket)
     if (region >= 0)
         SYSTEM_CALL(SYS_close, region);
     if (welcome.refusal[0])
-        connect_complain(welcome.refusal, NULL);
+        complain(welcome.refusal, NULL);
     return result;
 }
 
@@ -137,8 +138,7 @@ static bool join_new_collector(char *const *environment)
         limit_waits(socket);
     long result = join(socket);
     if (result < 0)
-        connect_complain("not recording: cannot start ", launch_path(), ": ",
-                         describe_error(result), NULL);
+        complain("not recording: cannot start ", launch_path(), ": ", describe_error(result), NULL);
     bool joined = result == 0 && welcome.process;
     // After a failure, each child would otherwise try again, and complain again.
     const char *session = joined ? welcome.session : SESSION_NONE;
@@ -160,7 +160,7 @@ bool connect_if_preloaded(void)
     // Refusal means that the recording is over, and its trace says how. That is no news here.
     long result = join(connect_to_session(session));
     if (result < 0 && result != -ECONNREFUSED)
-        connect_complain("not recording this process: ", describe_error(result), NULL);
+        complain("not recording this process: ", describe_error(result), NULL);
     return result == 0 && welcome.process;
 }
 

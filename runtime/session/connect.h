@@ -9,5 +9,3 @@ bool connect_if_preloaded(void);
 void connect_share_session(void);
 // At exit: lets a collector that will die with this process finish its trace.
 void connect_await_end(void);
-// The one kind of line that the library prints. The parts end with NULL.
-void connect_complain(const char *part, ...) __attribute__((sentinel));

@@ -127,8 +127,6 @@ static void settle_drain(struct drain_settings *drain)
 struct collect_options recording_options_get(void)
 {
     struct collect_options options = given;
-    if (options.output && !options.output[0])
-        message_fail("--output is empty; give the name of a file");
     check_size("buffer", options.region_bytes, DRAIN_MIN_REGION_BYTES, DRAIN_MAX_REGION_BYTES);
     settle_drain(&options.drain);
     settle_flight(&options);

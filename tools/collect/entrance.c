@@ -34,15 +34,9 @@ static void send_with_descriptor(int connection, struct welcome *welcome, int de
     sendmsg(connection, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-static bool has_hung_up(int connection)
-{
-    char more;
-    return recv(connection, &more, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
-}
-
 void entrance_welcome(struct collector *collector, int connection, pid_t pid)
 {
-    if (has_hung_up(connection)) {
+    if (listener_peer_has_left(connection)) {
         images_missed(collector->images, pid);
         return;
     }

@@ -139,6 +139,12 @@ void listener_tick(struct listener *listener, uint64_t now)
     }
 }
 
+bool listener_peer_has_left(int connection)
+{
+    char more;
+    return recv(connection, &more, 1, MSG_PEEK | MSG_DONTWAIT) == 0;
+}
+
 bool listener_peer_is_owner(const struct ucred *peer)
 {
     return peer->uid == 0 || peer->uid == geteuid();

@@ -30,5 +30,7 @@ void listener_destroy(struct listener *listener);
 bool listener_is_busy(struct listener *listener);
 void listener_tick(struct listener *listener, uint64_t now);
 
+// For a connection whose message has been read: whether the peer has given up since.
+bool listener_peer_has_left(int connection);
 // Whether the peer is root, or the user that runs the collector.
 bool listener_peer_is_owner(const struct ucred *peer);

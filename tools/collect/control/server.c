@@ -216,14 +216,13 @@ static void serve(void *context, int connection, const struct ucred *peer)
     (void)peer;
     struct collector *collector = context;
     struct control_request request;
-    char more;
     if (recv(connection, &request, sizeof request, 0) != sizeof request ||
         request.version != CONTROL_VERSION || request.kind > CONTROL_FEED) {
         refuse(connection, "its collector is another version of holdup; use that one");
         return;
     }
     // The client has given up, as it does when the collector was stopped for long.
-    if (recv(connection, &more, 1, MSG_PEEK) == 0)
+    if (listener_peer_has_left(connection))
         return;
     request.output[sizeof request.output - 1] = '\0';
     if (request.kind == CONTROL_START)

@@ -29,3 +29,10 @@ struct resident_history {
 // size is unknown, or where a thread or zone filter hides a part of its heap.
 bool resident_explain(const struct model *model, const struct heap_summary *summary,
                       const struct model_process *process, struct resident_history *history);
+
+// What an EVENT_RESIDENT says of the program itself, without the pages of the shared region.
+static inline uint64_t resident_event_bytes(const struct event *event)
+{
+    uint64_t all = event->resident.anonymous + event->resident.file + event->resident.shared;
+    return all - LESSER(all, event->resident.recorder);
+}

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "tools/model/heap/heap.h"
+#include "tools/model/memory/resident.h"
 #include "tools/model/signals/plots.h"
 #include "tools/report/export/chrome_state.h"
 
@@ -69,9 +70,8 @@ static void on_reading(void *context, struct model_thread *thread, const struct 
     if (!export->analysis->model->in_window || !thread->process->selected)
         return;
     if (event->type == EVENT_RESIDENT) {
-        uint64_t bytes = event->resident.anonymous + event->resident.file + event->resident.shared;
         write_value(export, "resident_bytes", thread->process, event->time,
-                    bytes_value(bytes - LESSER(bytes, event->resident.recorder)));
+                    bytes_value(resident_event_bytes(event)));
     } else if (isfinite(event->system_time.busy_percent)) {
         write_value(export, "system_busy_percent", thread->process, event->time,
                     (struct plot_value){.real = event->system_time.busy_percent});

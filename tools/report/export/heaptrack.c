@@ -5,6 +5,7 @@
 
 #include "tools/model/heap/heap.h"
 #include "tools/model/keyed.h"
+#include "tools/model/memory/resident.h"
 #include "tools/report/export/heaptrack_writer.h"
 #include "tools/report/heap/results.h"
 #include "tools/text/command_line.h"
@@ -105,8 +106,7 @@ static void before_event(void *context, struct model_thread *thread, const struc
     keep_time(exporting);
     if (event->type != EVENT_RESIDENT || !thread->process->selected)
         return;
-    uint64_t bytes = event->resident.anonymous + event->resident.file + event->resident.shared;
-    heaptrack_resident(&exporting->writer, bytes - LESSER(bytes, event->resident.recorder));
+    heaptrack_resident(&exporting->writer, resident_event_bytes(event));
 }
 
 static void add_bytes(struct exporting *exporting, uint64_t bytes)

@@ -2,6 +2,7 @@
 
 #include "runtime/base/memory.h"
 #include "tools/model/heap/heap.h"
+#include "tools/model/memory/resident.h"
 #include "tools/model/signals/plots.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"
@@ -152,10 +153,8 @@ static void note_resident_bytes(struct page_timeline *timeline, uint32_t process
 
 static void on_resident(void *state, struct model_thread *thread, const struct event *event)
 {
-    uint64_t all = event->resident.anonymous + event->resident.file + event->resident.shared;
     if (thread->process->selected)
-        note_resident_bytes(state, thread->process->id,
-                            all - LESSER(all, event->resident.recorder));
+        note_resident_bytes(state, thread->process->id, resident_event_bytes(event));
 }
 
 static void on_process_end(void *state, struct model_thread *thread, const struct event *event)
