@@ -214,7 +214,9 @@ def test_a_histogram_measures_between_zones_marks_and_messages():
 
 
 @pytest.mark.parametrize("arguments, complaint", [
-    (["zones", "--by", "tree", "--sort", "count"], "--sort"), (["frames", "--budget", "0"], "0"),
+    (["zones", "--by", "tree", "--sort", "count"], "--sort"),
+    *(([command, "--budget", "0"], "more than 0")
+      for command in ("frames", "cycles", "report", "diff")),
     (["cycles", "--max-cells", "1M"], "at most"), (["histogram", "--bins", "0"], "--bins"),
     (["histogram", "--mark", "a", "--message", "b"], "either")])
 def test_a_wrong_call_is_refused_by_name(arguments, complaint):

@@ -1,6 +1,6 @@
 // holdup cycles: each frame as a bar in the terminal.
+#include "tools/cli/frame_budget.h"
 #include "tools/cli/framework/command.h"
-#include "tools/model/zones/frames.h"
 #include "tools/report/frames/cycles_print.h"
 #include "tools/report/repeatable.h"
 
@@ -8,8 +8,7 @@ static struct cycle_settings settings = {.count = 20, .budget_ns = FRAMES_DEFAUL
 
 static const struct command_option options[] = {
     {"set", .text = &settings.set, .value = "NAME", .help = "Show this set of frames"},
-    {"budget", .time = &settings.budget_ns,
-     .help = "The time that one frame may take (default 1/60 s)"},
+    FRAME_BUDGET_OPTION(&settings.budget_ns),
     {"count", 'n', .count = &settings.count,
      .help = "How many frames to show, as with --top (default 20; 0 for all)"},
     {"order", .choice = &settings.order, .choices = CYCLE_ORDER_NAMES,
@@ -24,8 +23,6 @@ static const struct command_option options[] = {
 
 static int run(const struct invocation *call)
 {
-    if (!settings.budget_ns)
-        message_fail("--budget must be more than 0");
     if (settings.max_cells > CYCLES_MAX_CELLS)
         message_fail("--max-cells must be at most %d", CYCLES_MAX_CELLS);
     if (call->options->has_top)

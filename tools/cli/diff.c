@@ -1,5 +1,5 @@
+#include "tools/cli/frame_budget.h"
 #include "tools/cli/framework/command.h"
-#include "tools/model/zones/frames.h"
 #include "tools/report/compare/comparison.h"
 #include "tools/report/flame/svg.h"
 #include "tools/report/html/diff_page.h"
@@ -15,7 +15,7 @@ static const struct command_option options[] = {
     {"all", .flag = &shows_noise, .help = "In text, also list what has not changed"},
     {"site-frames", .count = &settings.site_frames,
      .help = "How many functions tell heap sites apart; 3 by default, 0 for all"},
-    {"budget", .time = &settings.budget_ns, .help = "The time that one frame may take"},
+    FRAME_BUDGET_OPTION(&settings.budget_ns),
     {0},
 };
 

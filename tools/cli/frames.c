@@ -1,5 +1,5 @@
 // holdup frames: frame times against a budget.
-#include "tools/model/zones/frames.h"
+#include "tools/cli/frame_budget.h"
 #include "tools/cli/framework/command.h"
 #include "tools/model/locks/locks.h"
 #include "tools/report/frames/frame_tables.h"
@@ -7,14 +7,12 @@
 static uint64_t budget_ns = FRAMES_DEFAULT_BUDGET_NS;
 
 static const struct command_option options[] = {
-    {"budget", .time = &budget_ns, .help = "The time that one frame may take (default 1/60 s)"},
+    FRAME_BUDGET_OPTION(&budget_ns),
     {0},
 };
 
 static int run(const struct invocation *call)
 {
-    if (!budget_ns)
-        message_fail("--budget must be more than 0");
     struct analysis *analysis = analysis_open(call->operands[0], call->options);
     struct breakdown *breakdown = breakdown_create(analysis->model, budget_ns);
     locks_ignore_order(model_part(analysis->model, PART_LOCKS));

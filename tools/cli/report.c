@@ -1,21 +1,19 @@
 // holdup report: the whole trace as one HTML page.
 #include <unistd.h>
 
+#include "tools/cli/frame_budget.h"
 #include "tools/cli/framework/command.h"
-#include "tools/model/zones/frames.h"
 #include "tools/report/html/trace_page.h"
 
 static uint64_t budget_ns = FRAMES_DEFAULT_BUDGET_NS;
 
 static const struct command_option options[] = {
-    {"budget", .time = &budget_ns, .help = "The time that one frame may take (default 1/60 s)"},
+    FRAME_BUDGET_OPTION(&budget_ns),
     {0},
 };
 
 static int run(const struct invocation *call)
 {
-    if (!budget_ns)
-        message_fail("--budget must be more than 0");
     if (!call->options->output && isatty(STDOUT_FILENO))
         message_fail("the report is an HTML page; name a file for it, as in -o page.html");
     struct analysis *analysis = analysis_open(call->operands[0], call->options);

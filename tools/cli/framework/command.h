@@ -29,6 +29,7 @@ struct command_option {
     const char *value;   // What help calls the value, where its kind's own word will not do.
     const char *choices; // "exact|light", for `choice` and `set`.
     bool hidden;
+    bool refuses_zero; // For `time`.
     // Exactly one of these says what the value is and where it goes. It is left alone where the
     // option is not given, so its initial value is the default.
     bool *flag;

@@ -19,6 +19,12 @@ static const char *set_flag(bool *flag, const char *value)
     return NULL;
 }
 
+static const char *set_time(const struct command_option *option, const char *value)
+{
+    const char *problem = parse_time(value, option->time);
+    return problem ?: option->refuses_zero && !*option->time ? "must be more than 0" : NULL;
+}
+
 static const char *find_choice(const char *choices, struct text word, unsigned *index)
 {
     static char problem[1024];
@@ -66,7 +72,7 @@ const char *option_set(const struct command_option *option, const char *value)
     if (option->size)
         return parse_size(value, option->size);
     if (option->time)
-        return parse_time(value, option->time);
+        return set_time(option, value);
     if (option->percent)
         return parse_percent(value, option->percent);
     if (option->timespan)
