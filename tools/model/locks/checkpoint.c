@@ -103,7 +103,7 @@ static void cycle_fields(struct fields *fields, struct lock_cycle *cycle)
     FIELDS_NUMBER(fields, cycle->pid);
     size_t bytes_left = fields->in ? (size_t)(fields->in->end - fields->in->next) : 0;
     FIELDS_CHECKED(fields, cycle->length, bytes_left / LEAST_LINK_BYTES);
-    if (fields->in)
+    if (!cycle->links)
         cycle->links = memory_zeroed(cycle->length, sizeof *cycle->links);
     for (size_t index = 0; index < cycle->length; index++)
         link_fields(fields, &cycle->links[index]);

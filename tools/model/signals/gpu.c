@@ -150,7 +150,7 @@ static void context_fields(struct fields *fields, struct gpu *gpu, struct gpu_co
     FIELDS_WORDS(fields, &context->totals);
     uint64_t count = fields_number(fields, context->busy.count);
     for (uint64_t index = 0; index < count && !fields_have_failed(fields); index++) {
-        struct gpu_interval loaded;
+        struct gpu_interval loaded = {0};
         FIELDS_WORDS(fields, fields->in ? &loaded : &context->busy.items[index]);
         if (fields->in)
             cover(context, loaded);
