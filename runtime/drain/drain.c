@@ -82,6 +82,8 @@ static void start_time(struct drain *drain)
     timebase_start(&transcoder->timebase, !drain->settings.monotonic_clock);
     transcoder->floor = transcoder->encoder.start_time = transcoder->encoder.end_time = 0;
     transcoder->totals = (struct drain_totals){0};
+    ARRAY_FOR_EACH (stream, &drain->streams)
+        (*stream)->wait_start = 0;
     drain->info.start_realtime_ns = clock_ns(CLOCK_REALTIME);
     drain->info.start_monotonic_ns = transcoder->timebase.origin_ns;
 }
@@ -373,6 +375,8 @@ static void sweep_once(struct drain *drain)
             take_step(drain, end);
         }
     }
+    ARRAY_FOR_EACH (stream, &drain->streams)
+        stream_count_open_wait(transcoder, *stream);
     for (size_t i = 0; i < endings; i++)
         end_process(drain, &drain->endings.items[i]);
     drain->endings.count -= endings;

@@ -125,7 +125,6 @@ ALWAYS_INLINE void end_wait(struct work *work)
 {
     if (LIKELY(!work->wait_start))
         return;
-    work->totals.waits++;
     work->totals.wait_ns += (work->pen.time + 1 - work->wait_start) * ENCODER_TIME_UNIT;
     work->wait_start = 0;
 }
@@ -144,6 +143,7 @@ ALWAYS_INLINE void count(struct work *work, unsigned type, const struct event *e
         totals->acquisitions++;
         end_wait(work);
     } else if (type == EVENT_LOCK_WAIT) {
+        totals->waits++;
         work->wait_start = work->pen.time + 1;
     } else if (type == EVENT_LOCK_WAIT_END) {
         end_wait(work);
@@ -286,6 +286,14 @@ static void take_records(struct transcoder *transcoder, struct stream *stream, u
     lane_end(&transcoder->encoder, lane);
     transcoder->totals.events += lane_events(lane) - events_before;
     stream->position = (uint32_t)(words - start);
+}
+
+void stream_count_open_wait(struct transcoder *transcoder, struct stream *stream)
+{
+    if (!stream->wait_start || stream->wait_start > transcoder->floor)
+        return;
+    transcoder->totals.wait_ns += (transcoder->floor + 1 - stream->wait_start) * ENCODER_TIME_UNIT;
+    stream->wait_start = transcoder->floor + 1;
 }
 
 void stream_take(struct transcoder *transcoder, struct stream *stream, uint32_t chunks)

@@ -56,6 +56,8 @@ int64_t stream_filled_at(const struct transcoder *transcoder, const struct strea
                          uint32_t chunks);
 // Takes the records up to the cut, from no more than `chunks` chunks.
 void stream_take(struct transcoder *transcoder, struct stream *stream, uint32_t chunks);
+// Adds a wait that has not ended, up to the floor, to the totals. A deadlock never ends.
+void stream_count_open_wait(struct transcoder *transcoder, struct stream *stream);
 
 // For stream.c: takes a record that is no event. Returns its words, or 0 if it is malformed.
 size_t stream_take_definition(struct transcoder *transcoder, struct stream *stream, uint64_t head,

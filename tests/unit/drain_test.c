@@ -154,10 +154,28 @@ START_TEST(drops_and_nonsense_are_reported_as_loss)
 }
 END_TEST
 
+START_TEST(a_wait_counts_before_it_ends_and_only_once)
+{
+    struct test_writer writer = {.process = 1};
+    uint64_t wait[1 + EVENT_MAX_FIELDS] = {record_head(EVENT_LOCK_WAIT, 0, tick())};
+    append(&writer, wait, 1U + event_field_counts[EVENT_LOCK_WAIT]);
+    uint64_t passed = (record_head(0, 0, tick()) - wait[0]) >> HEAD_ARGUMENT_SHIFT;
+    drain_sweep(drain);
+    ck_assert_uint_eq(drain_totals(drain)->waits, 1);
+    ck_assert_uint_ge(drain_totals(drain)->wait_ns, passed / 2);
+
+    append(&writer, (uint64_t[]){record_head(EVENT_LOCK_ACQUIRE, 0, tick()), 0, 0}, 3);
+    drain_flush(drain);
+    ck_assert_uint_eq(drain_totals(drain)->waits, 1);
+    ck_assert_uint_eq(drain_totals(drain)->wait_ns, events.items[1].time - events.items[0].time);
+}
+END_TEST
+
 UNIT_SUITE(drain)
 {
     tcase_add_checked_fixture(tests, start, stop);
     tcase_add_test(tests, a_backlog_of_uneven_writers_comes_out_in_order_and_in_small_blocks);
     tcase_add_test(tests, a_child_starts_at_its_fork_and_ends_after_its_last_event);
     tcase_add_test(tests, drops_and_nonsense_are_reported_as_loss);
+    tcase_add_test(tests, a_wait_counts_before_it_ends_and_only_once);
 }
