@@ -13,3 +13,6 @@
 
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
 #define GREATER(a, b) ((a) > (b) ? (a) : (b))
+
+// Any address will do. GCC drops a function that does nothing but prefetch, so this adds an effect.
+#define PREFETCH(address) (__builtin_prefetch(address), __extension__({ __asm__ volatile(""); }))

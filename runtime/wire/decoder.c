@@ -96,8 +96,15 @@ static uint64_t read_text(struct lane_reader *lane, struct text *text)
     return (uintptr_t)text;
 }
 
+ALWAYS_INLINE uint32_t read_id(struct lane_reader *lane, uint32_t *highest)
+{
+    uint32_t id = (uint32_t)read_number(lane, COLUMN_ID);
+    *highest = GREATER(*highest, id);
+    return id;
+}
+
 ALWAYS_INLINE void read_fields(struct lane_reader *lane, unsigned type, struct event *event,
-                               struct text *text)
+                               struct event_batch *batch)
 {
     uint64_t value = 0;
 #pragma GCC unroll 5
@@ -112,18 +119,18 @@ ALWAYS_INLINE void read_fields(struct lane_reader *lane, unsigned type, struct e
         else if (kind == FIELD_REAL)
             value = __builtin_bswap64(read_number(lane, COLUMN_NUMBER));
         else if (kind == FIELD_TEXT)
-            value = read_text(lane, text);
+            value = read_text(lane, &batch->texts[batch->text_count++]);
         else
-            value = (uint32_t)read_number(lane, COLUMN_ID);
+            value = read_id(lane, &batch->highest_ids[kind]);
         event->fields[i] = value;
     }
 }
 
 static NOINLINE void read_rare_fields(struct lane_reader *lane, unsigned type, struct event *event,
-                                      struct text *text)
+                                      struct event_batch *batch)
 {
     if (event_descriptions[type].name)
-        read_fields(lane, type, event, text);
+        read_fields(lane, type, event, batch);
     else
         lane->failed = true;
 }
@@ -143,7 +150,8 @@ static unsigned read_long_head(struct lane_reader *lane, unsigned kind)
     return type;
 }
 
-ALWAYS_INLINE void read_event(struct lane_reader *lane, struct event *event, struct text *text)
+ALWAYS_INLINE void read_event(struct lane_reader *lane, struct event *event,
+                              struct event_batch *batch)
 {
     unsigned type = read_byte(lane, COLUMN_KIND);
     if (UNLIKELY(type >= EVENT_TYPE_LIMIT))
@@ -152,14 +160,14 @@ ALWAYS_INLINE void read_event(struct lane_reader *lane, struct event *event, str
     event->thread = lane->thread;
     event->type = (uint8_t)type;
     event->detail = lane->history.details[type];
-#define READ_FREQUENT(frequent)                   \
-    case frequent:                                \
-        read_fields(lane, frequent, event, text); \
+#define READ_FREQUENT(frequent)                    \
+    case frequent:                                 \
+        read_fields(lane, frequent, event, batch); \
         break;
     switch (type) {
         FREQUENT_EVENTS(READ_FREQUENT)
     default:
-        read_rare_fields(lane, type, event, text);
+        read_rare_fields(lane, type, event, batch);
     }
 }
 
@@ -244,24 +252,31 @@ bool decoder_open(struct decoder *decoder, const struct block *block, struct eve
     return !decoder->failed;
 }
 
-size_t decoder_next(struct decoder *decoder, const struct event **events)
+size_t decoder_fill(struct decoder *decoder, struct event_batch *batch)
 {
-    *events = decoder->events;
+    *batch = (struct event_batch){batch->events, batch->texts, .capacity = batch->capacity};
     if (decoder->failed)
         return 0;
     turn *turns = decoder->turns.items;
-    size_t wanted = LESSER(decoder->events_left, DECODER_BATCH), count = 0;
+    size_t wanted = LESSER(decoder->events_left, batch->capacity), count = 0;
     for (; count < wanted && turns[0] != NO_TURN; count++) {
         turn now = turns[0];
         struct lane_reader *lane = &decoder->lanes.items[now % MAX_LANES];
-        struct event *event = &decoder->events[count];
+        struct event *event = &batch->events[count];
         event->time = decoder->start_time + (now >> LANE_BITS) * decoder->time_unit;
-        read_event(lane, event, &decoder->texts[count]);
+        read_event(lane, event, batch);
         if (UNLIKELY(lane->failed))
             break;
         sift_down(turns, decoder->lanes.count, 0, next_turn(decoder, lane, now));
     }
     decoder->failed |= count < wanted;
     decoder->events_left -= count;
-    return count;
+    return batch->count = count;
+}
+
+size_t decoder_next(struct decoder *decoder, const struct event **events)
+{
+    *events = decoder->events;
+    return decoder_fill(
+        decoder, &(struct event_batch){decoder->events, decoder->texts, .capacity = DECODER_BATCH});
 }

@@ -1,4 +1,5 @@
 #include "tools/cli/framework/command.h"
+#include "tools/model/heap/heap.h"
 #include "tools/report/locks/print.h"
 
 static struct lock_report_options settings;
@@ -15,6 +16,7 @@ static int run(const struct invocation *call)
 {
     struct analysis *analysis = analysis_open(call->operands[0], call->options);
     model_attach(analysis->model, &locks_part);
+    heap_skip_totals(model_part(analysis->model, PART_HEAP));
     analysis_run(analysis);
     struct lock_rows *rows = lock_rows_create(analysis);
     struct report *report = report_begin(analysis);

@@ -35,6 +35,7 @@ enum part_id {
     PART_LIMIT = 24,
 };
 
+enum { MODEL_SLICE = 8, MODEL_SLICES_AHEAD = 3 };
 enum { MODEL_ENDED_THREADS = 4096, MODEL_ENDED_PROCESSES = 1024 };
 
 // State follows every event; only what passes the filter is counted.
@@ -91,8 +92,9 @@ struct model_part {
     // Subscribes to events, and attaches the parts that this one needs.
     void *(*create)(struct model *model);
     void (*destroy)(void *state);
-    // Sees each batch of events before any is applied, only to warm the cache for it.
-    void (*prefetch)(void *state, const struct event *events, size_t count);
+    // Only to warm the cache: sees MODEL_SLICE events, MODEL_SLICES_AHEAD calls before their turn.
+    // Only one part may have it.
+    void (*prefetch)(void *state, const struct event *events);
     // Before the first event at or after the window's start, where that is not 0.
     void (*open_window)(void *state);
     // The process is gone. Its threads are still in place, and none of its events will follow.
@@ -150,8 +152,8 @@ void model_subscribe(struct model *model, enum event_type type, model_handler *h
 // For events that tell of an earlier time: the handler also gets those after the window's end.
 void model_subscribe_late(struct model *model, enum event_type type, model_handler *handler,
                           void *state);
-// Whether events at or after this time can change anything.
-bool model_wants_events_from(const struct model *model, uint64_t time);
+// Events after this time change nothing.
+uint64_t model_last_wanted_time(const struct model *model);
 
 void model_apply(struct model *model, const struct event *events, size_t count);
 // Moves `now` on to the end of a block, within the window.

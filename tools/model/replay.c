@@ -1,16 +1,14 @@
 #include "tools/model/replay.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "runtime/base/memory.h"
-#include "runtime/wire/decoder.h"
+#include "tools/trace/read_ahead.h"
 
-// For each type of event, the highest value that each field may hold.
-struct replay_limits {
-    uint8_t checked_fields[UINT8_MAX + 1]; // None after these holds an id.
-    uint64_t highest[EVENT_TYPE_LIMIT][EVENT_MAX_FIELDS];
-    struct event repaired[DECODER_BATCH];
+struct replay_decoding {
+    struct decoder *decoder;
+    struct event events[DECODER_BATCH];
+    struct text texts[DECODER_BATCH];
 };
 
 struct replay *replay_create(struct catalog *catalog, const struct recording_info *info,
@@ -19,8 +17,8 @@ struct replay *replay_create(struct catalog *catalog, const struct recording_inf
     struct replay *replay = memory_zeroed(1, sizeof *replay);
     replay->catalog = catalog;
     replay->model = model_create(catalog, info, filter);
-    replay->decoder = decoder_create();
-    replay->limits = memory_zeroed(1, sizeof *replay->limits);
+    replay->decoding = memory_zeroed(1, sizeof *replay->decoding);
+    replay->decoding->decoder = decoder_create();
     return replay;
 }
 
@@ -29,72 +27,79 @@ void replay_destroy(struct replay *replay)
     if (!replay)
         return;
     model_destroy(replay->model);
-    decoder_destroy(replay->decoder);
-    free(replay->limits);
+    decoder_destroy(replay->decoding->decoder);
+    free(replay->decoding);
     free(replay);
 }
 
-static void update_limits(struct replay_limits *limits, const struct catalog *catalog)
+static bool has_unknown_ids(const struct catalog *catalog, const struct event_batch *batch)
 {
-    for (unsigned type = 0; type < EVENT_TYPE_LIMIT; type++) {
-        const struct event_description *description = &event_descriptions[type];
-        for (unsigned field = 0; field < description->field_count; field++) {
-            limits->highest[type][field] = catalog_limit(catalog, description->fields[field].kind);
-            if (limits->highest[type][field] != UINT64_MAX)
-                limits->checked_fields[type] = (uint8_t)(field + 1);
-        }
+    for (enum field_kind kind = 0; kind < COUNT_OF(batch->highest_ids); kind++)
+        if (batch->highest_ids[kind] > catalog_limit(catalog, kind))
+            return true;
+    return false;
+}
+
+static void clear_unknown_ids(const struct catalog *catalog, const struct event_batch *batch)
+{
+    for (struct event *event = batch->events; event < batch->events + batch->count; event++) {
+        const struct event_description *description = &event_descriptions[event->type];
+        for (unsigned field = 0; field < description->field_count; field++)
+            if (event->fields[field] > catalog_limit(catalog, description->fields[field].kind))
+                event->fields[field] = 0;
     }
 }
 
-static const struct event *without_unknown_ids(struct replay_limits *limits,
-                                               const struct event *events, size_t count)
+static void replay_batch(struct replay *replay, const struct event_batch *batch)
 {
-    for (size_t i = 0; i < count; i++) {
-        unsigned type = events[i].type;
-        for (unsigned field = 0; field < limits->checked_fields[type]; field++) {
-            if (LIKELY(events[i].fields[field] <= limits->highest[type][field]))
-                continue;
-            if (events != limits->repaired)
-                events = memcpy(limits->repaired, events, count * sizeof *events);
-            limits->repaired[i].fields[field] = 0;
-        }
-    }
-    return events;
+    if (!batch->count)
+        return;
+    if (has_unknown_ids(replay->catalog, batch))
+        clear_unknown_ids(replay->catalog, batch);
+    model_apply(replay->model, batch->events, batch->count);
+    if (replay->observer.events)
+        replay->observer.events(replay->observer.context, batch->events, batch->count);
 }
 
-static void replay_events(struct replay *replay)
+// Blocks that start after this need no decoding.
+static uint64_t last_wanted_time(const struct replay *replay)
 {
-    const struct event *events;
-    size_t count;
-    update_limits(replay->limits, replay->catalog);
-    while ((count = decoder_next(replay->decoder, &events)) > 0) {
-        events = without_unknown_ids(replay->limits, events, count);
-        model_apply(replay->model, events, count);
-        if (replay->observer.events)
-            replay->observer.events(replay->observer.context, events, count);
-    }
+    return replay->observer.events ? UINT64_MAX : model_last_wanted_time(replay->model);
+}
+
+// Spans follow one another, which shows where a whole block is missing or repeated.
+static bool begin_span(struct replay *replay, const struct events_span *span)
+{
+    if (replay->has_span && span->start_time < replay->end_time)
+        return false;
+    // A flight ring leaves out the spans without events.
+    if (replay->has_span && span->start_time > replay->end_time && replay->reads_file &&
+        !replay->has_flight)
+        model_mark_gap(replay->model);
+    return true;
+}
+
+static void end_span(struct replay *replay, const struct events_span *span)
+{
+    replay->has_span = true;
+    replay->events += span->events;
+    replay->end_time = GREATER(replay->end_time, span->end_time);
+    model_advance(replay->model, span->end_time);
 }
 
 static bool replay_events_block(struct replay *replay, const struct block *block)
 {
+    struct replay_decoding *decoding = replay->decoding;
+    struct event_batch batch = {decoding->events, decoding->texts, .capacity = DECODER_BATCH};
     struct events_span span;
-    if (!decoder_open(replay->decoder, block, &span))
+    if (!decoder_open(decoding->decoder, block, &span) || !begin_span(replay, &span))
         return false;
-    // Spans follow one another, which shows where a whole block is missing or repeated.
-    if (replay->has_span && span.start_time < replay->end_time)
+    if (span.start_time <= last_wanted_time(replay))
+        while (decoder_fill(decoding->decoder, &batch))
+            replay_batch(replay, &batch);
+    if (decoder_failed(decoding->decoder))
         return false;
-    // A flight ring leaves out the spans without events.
-    if (replay->has_span && span.start_time > replay->end_time && replay->reads_file &&
-        !replay->has_flight)
-        model_mark_gap(replay->model);
-    if (replay->observer.events || model_wants_events_from(replay->model, span.start_time))
-        replay_events(replay);
-    if (decoder_failed(replay->decoder))
-        return false;
-    replay->has_span = true;
-    replay->events += span.events;
-    replay->end_time = GREATER(replay->end_time, span.end_time);
-    model_advance(replay->model, span.end_time);
+    end_span(replay, &span);
     return true;
 }
 
@@ -128,19 +133,40 @@ bool replay_block(struct replay *replay, const struct block *block)
     return well_formed;
 }
 
+// Like replay_block, for the parcels of a BLOCK_EVENTS from the first on.
+static bool replay_parcels(struct replay *replay, struct read_ahead *ahead,
+                           const struct parcel *parcel)
+{
+    bool in_order = parcel->has_span && begin_span(replay, &parcel->span);
+    for (;; parcel = read_ahead_next(ahead)) {
+        if (in_order)
+            replay_batch(replay, &parcel->batch);
+        if (parcel->is_last)
+            break;
+    }
+    if (!in_order || parcel->malformed) {
+        model_mark_gap(replay->model);
+        return false;
+    }
+    end_span(replay, &parcel->span);
+    return true;
+}
+
 void replay_all(struct replay *replay, struct reader *reader)
 {
+    struct read_ahead *ahead = read_ahead_create(reader, last_wanted_time(replay));
     struct reader_status status = {0};
     replay->reads_file = true;
-    struct block block;
-    while (reader_next(reader, &block)) {
-        if (reader_status(reader).gaps > status.gaps)
+    for (const struct parcel *parcel; (parcel = read_ahead_next(ahead));) {
+        if (parcel->status.gaps > status.gaps)
             model_mark_gap(replay->model);
-        if (!replay_block(replay, &block))
-            reader_reject(reader);
-        status = reader_status(reader);
+        status = parcel->status;
+        if (parcel->block.kind == BLOCK_EVENTS ? !replay_parcels(replay, ahead, parcel)
+                                               : !replay_block(replay, &parcel->block))
+            read_ahead_reject(ahead);
         if (replay->observer.progress)
             replay->observer.progress(replay->observer.context, &status);
     }
+    read_ahead_destroy(ahead);
     model_finish(replay->model);
 }

@@ -30,8 +30,7 @@ struct replay {
     uint64_t end_time; // Of the last block, whatever the window.
     uint64_t events;   // In all blocks, whatever the window.
     bool has_span, reads_file;
-    struct decoder *decoder;
-    struct replay_limits *limits;
+    struct replay_decoding *decoding;
 };
 
 // A NULL filter passes everything.

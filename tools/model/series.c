@@ -61,8 +61,9 @@ void series_set(struct series *series, const struct timeline *timeline, uint64_t
     append(series, (struct series_point){time, value});
 }
 
-uint64_t series_at(const struct series *series, uint64_t time)
+uint64_t series_at(const struct series *series, const struct timeline *timeline, uint64_t time)
 {
+    time -= (time - LESSER(time, timeline->start)) % timeline->step;
     uint32_t low = 0, high = series->count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;

@@ -42,11 +42,17 @@ static inline uint64_t timeline_time(const struct timeline *timeline, uint32_t i
     return timeline->start + index * timeline->step;
 }
 
+// Before series_set.
+static inline void series_prefetch(const struct series *series)
+{
+    PREFETCH((const void *)((uintptr_t)series->points + series->count * sizeof *series->points));
+}
+
 // The series has had `value` since `time`. Of the changes between two samples, the last is enough.
 void series_set(struct series *series, const struct timeline *timeline, uint64_t time,
                 uint64_t value);
-// The value just before `time`, which is exact at a sample time.
-uint64_t series_at(const struct series *series, uint64_t time);
+// The value at the last sample time that is not after `time`.
+uint64_t series_at(const struct series *series, const struct timeline *timeline, uint64_t time);
 // Fills in timeline->count values.
 void series_sample(const struct series *series, const struct timeline *timeline, uint64_t *values);
 // Adds another series, which may belong to an earlier state of the same timeline.

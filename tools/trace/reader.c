@@ -15,7 +15,7 @@ enum { MAX_WARNINGS = 4, WARNING_BYTES = 200 };
 
 // What one pass over the trace has met.
 struct pass {
-    uint64_t gaps, damaged_bytes, first_damage;
+    struct reader_damage damage;
     uint64_t block_start;   // Of the last block that was read.
     uint64_t checked_twice; // Bytes, in looking for a block inside a damaged one.
     bool lacks_info, saw_end, ended;
@@ -50,11 +50,17 @@ PRINTF_LIKE(2, 3) static void warn(struct pass *pass, const char *format, ...)
     va_end(arguments);
 }
 
+void reader_damage_add(struct reader_damage *sum, struct reader_damage more)
+{
+    if (more.gaps && (!sum->gaps || more.first_byte < sum->first_byte))
+        sum->first_byte = more.first_byte;
+    sum->gaps += more.gaps;
+    sum->bytes += more.bytes;
+}
+
 static void note_damage(struct pass *pass, uint64_t start, uint64_t end)
 {
-    if (!pass->gaps++)
-        pass->first_damage = start;
-    pass->damaged_bytes += end - start;
+    reader_damage_add(&pass->damage, (struct reader_damage){1, end - start, start});
 }
 
 static bool expand(struct reader *reader, const struct block_header *header, const uint8_t *stored,
@@ -234,13 +240,15 @@ static void end_pass(struct reader *reader)
 {
     struct pass *pass = &reader->pass;
     pass->ended = true;
+    pass->warning_count = 0;
     if (pass->lacks_info)
         warn(pass, "The recording's settings are damaged; the figures assume exact mode.");
-    if (pass->gaps)
+    if (pass->damage.gaps)
         warn(pass,
              "The trace is damaged in %" PRIu64 " place%s, first at byte %" PRIu64 "; %" PRIu64
              " bytes were skipped, so events or names are missing.",
-             pass->gaps, pass->gaps == 1 ? "" : "s", pass->first_damage, pass->damaged_bytes);
+             pass->damage.gaps, pass->damage.gaps == 1 ? "" : "s", pass->damage.first_byte,
+             pass->damage.bytes);
     warn_of_ending(reader);
 }
 
@@ -260,9 +268,10 @@ bool reader_next(struct reader *reader, struct block *block)
     return true;
 }
 
-void reader_reject(struct reader *reader)
+void reader_reject(struct reader *reader, struct reader_damage rejected)
 {
-    note_damage(&reader->pass, reader->pass.block_start, reader->input.position);
+    reader_damage_add(&reader->pass.damage, rejected);
+    end_pass(reader);
 }
 
 bool reader_rewind(struct reader *reader)
@@ -277,8 +286,9 @@ struct reader_status reader_status(const struct reader *reader)
     return (struct reader_status){
         .position = reader->input.position,
         .size = reader->input.size,
-        .gaps = pass->gaps,
-        .complete = pass->saw_end && !pass->gaps && !pass->lacks_info,
+        .block_start = pass->block_start,
+        .gaps = pass->damage.gaps,
+        .complete = pass->saw_end && !pass->damage.gaps && !pass->lacks_info,
         .being_written = reader->input.being_written && !pass->saw_end,
     };
 }

@@ -22,9 +22,14 @@ struct reader_error {
 
 struct reader_status {
     uint64_t position, size; // In bytes; the size of a pipe is 0.
+    uint64_t block_start;    // Of the last block.
     uint64_t gaps;           // Damaged stretches passed so far.
     bool complete;           // The end has been read, and nothing was damaged.
     bool being_written;
+};
+
+struct reader_damage {
+    uint64_t gaps, bytes, first_byte;
 };
 
 struct reader;
@@ -37,8 +42,9 @@ void reader_close(struct reader *reader);
 const struct recording_info *reader_info(const struct reader *reader);
 // The next block after BLOCK_INFO, of any kind, valid until the next call. False at the end.
 bool reader_next(struct reader *reader, struct block *block);
-// Counts the last block as damaged: its checksum held, but its contents made no sense.
-void reader_reject(struct reader *reader);
+// After the last block: counts those whose checksums held, but whose contents made no sense.
+void reader_reject(struct reader *reader, struct reader_damage rejected);
+void reader_damage_add(struct reader_damage *sum, struct reader_damage more);
 // Starts another pass over the same blocks, even if the file has grown. False for a pipe.
 bool reader_rewind(struct reader *reader);
 

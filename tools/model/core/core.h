@@ -49,6 +49,7 @@ struct model_core {
     void *states[PART_LIMIT];
     enum part_id attached[PART_LIMIT]; // Each after those that it needs.
     size_t attached_count;
+    const struct model_part *prefetcher;
 
     struct core_process recording;
     uint64_t closed_processes;

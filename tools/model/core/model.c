@@ -6,7 +6,7 @@
 #include "runtime/base/memory.h"
 #include "tools/model/core/core.h"
 
-enum { MAX_NOTICES = 64, MAX_NOTICE_BYTES = 4096 };
+enum { MAX_NOTICES = 64, MAX_NOTICE_BYTES = 4096, EVENTS_FETCHED_AHEAD = 64 };
 
 void core_add_notice(struct model *model, struct text text)
 {
@@ -95,6 +95,8 @@ void *model_attach(struct model *model, const struct model_part *part)
         core->parts[part->id] = part;
         core->states[part->id] = part->create(model);
         core->attached[core->attached_count++] = part->id;
+        if (part->prefetch)
+            core->prefetcher = part;
     }
     return core->states[part->id];
 }
@@ -116,9 +118,9 @@ void model_subscribe_late(struct model *model, enum event_type type, model_handl
     model->core->has_late_subscriptions = true;
 }
 
-bool model_wants_events_from(const struct model *model, uint64_t time)
+uint64_t model_last_wanted_time(const struct model *model)
 {
-    return time <= model->filter.to || model->core->has_late_subscriptions;
+    return model->core->has_late_subscriptions ? UINT64_MAX : model->filter.to;
 }
 
 COLD static void open_window(struct model *model)
@@ -185,17 +187,27 @@ ALWAYS_INLINE void apply(struct model *model, const struct event *event)
         process_close(model, thread->process);
 }
 
-void model_apply(struct model *model, const struct event *events, size_t count)
+static void apply_slice(struct model *model, const struct event *events, size_t count)
 {
-    if (!count)
-        return;
-    model->core->has_applied_events = true;
-    CALL_PARTS(model, prefetch, events, count)
     for (const struct event *event = events; event < events + count; event++) {
+        // Another core may have decoded them.
+        PREFETCH((const void *)((uintptr_t)event + EVENTS_FETCHED_AHEAD * sizeof *event));
         if (LIKELY(event->time <= model->filter.to))
             apply(model, event);
         else
             apply_late(model, event);
+    }
+}
+
+void model_apply(struct model *model, const struct event *events, size_t count)
+{
+    struct model_core *core = model->core;
+    core->has_applied_events |= count > 0;
+    for (size_t done = 0; done < count; done += MODEL_SLICE) {
+        size_t ahead = done + (size_t)MODEL_SLICE * MODEL_SLICES_AHEAD;
+        if (core->prefetcher && ahead + MODEL_SLICE <= count)
+            core->prefetcher->prefetch(core->states[core->prefetcher->id], &events[ahead]);
+        apply_slice(model, &events[done], LESSER(count - done, MODEL_SLICE));
     }
 }
 

@@ -1,4 +1,4 @@
-// Creates and frees the heap part's pools, arenas, cells and threads.
+// Creates and frees the heap part's pools, arenas, sites and threads.
 #include <math.h>
 #include <stdlib.h>
 
@@ -14,9 +14,20 @@ struct pool *heap_pool(struct heap *heap, bool is_malloc, uint32_t name)
     pool = memory_zeroed(1, sizeof *pool);
     pool->index = (uint32_t)heap->pools.count;
     pool->name = name;
+    pool->live.changed_at = pool->activity.changed_at = heap->model->now;
     map_put_pointer(&heap->pools_by_name, key, pool);
     *ARRAY_ADD(&heap->pools) = pool;
     return pool;
+}
+
+static uint32_t next_serial(struct heap *heap)
+{
+    if (heap->arena_serials == UINT32_MAX) {
+        heap->recent_sites.count = heap->arena_serials = 0;
+        ARRAY_FOR_EACH (arena, &heap->arenas)
+            (*arena)->serial = ++heap->arena_serials;
+    }
+    return ++heap->arena_serials;
 }
 
 static struct arena *create_arena(struct heap *heap, struct model_process *process,
@@ -27,6 +38,8 @@ static struct arena *create_arena(struct heap *heap, struct model_process *proce
     arena->process = process;
     arena->pool = pool;
     arena->tag = (uint32_t)hash_word(key) | 1;
+    arena->serial = next_serial(heap);
+    arena->live.changed_at = arena->footprint.changed_at = heap->model->now;
     arena->sampled = heap->model->info.mode == MODE_LIGHT && pool->index == 0;
     arena->index = heap->arenas.count;
     *ARRAY_ADD(&heap->arenas) = arena;
@@ -53,17 +66,16 @@ struct arena *heap_arena(struct heap *heap, struct model_process *process, struc
 
 void arena_destroy(struct heap *heap, struct arena *arena)
 {
+    heap->prefetched_arena = NULL;
     struct arena *last = heap->arenas.items[--heap->arenas.count];
     heap->arenas.items[arena->index] = last;
     last->index = arena->index;
     map_remove(&heap->arenas_by_pool, map_pair_key(arena->process->id, arena->pool->index));
-    ARRAY_FOR_EACH (cell, &arena->cells)
-        series_free(&cell->live.history);
+    site_table_free(&arena->sites);
     series_free(&arena->live.history);
     series_free(&arena->footprint.history);
-    ARRAY_FREE(&arena->cells);
+    ARRAY_FREE(&arena->changed_sites);
     ARRAY_FREE(&arena->ties);
-    map_free(&arena->cell_numbers);
     map_free(&arena->interior.starts);
     block_table_free(&arena->blocks);
     free(arena);
@@ -77,21 +89,13 @@ struct heap_thread *heap_thread_create(struct heap *heap, struct model_thread *t
     return own;
 }
 
-uint32_t arena_add_cell(struct heap *heap, struct arena *arena, uint32_t stack, bool selected)
+uint32_t arena_find_site(struct heap *heap, struct arena *arena, uint32_t stack)
 {
-    // Past the limit, stacks share the two cells of the unknown stack.
-    if (stack && arena->cells.count >= LIVE_MAX_CELLS - 2)
-        return arena_cell(heap, arena, 0, selected);
-    size_t capacity = arena->cells.capacity;
-    *ARRAY_ADD(&arena->cells) =
-        (struct cell){.stack = stack, .selected = selected, .live.changed_at = heap->model->now};
-    map_put(&arena->cell_numbers, map_pair_key(selected, stack), arena->cells.count);
-    if (arena->cells.capacity != capacity) {
-        prefer_huge_pages(arena->cells.items, arena->cells.capacity * sizeof(struct cell));
-        prefer_huge_pages(arena->cell_numbers.entries,
-                          arena->cell_numbers.capacity * sizeof(struct map_entry));
-    }
-    return (uint32_t)arena->cells.count - 1;
+    uint32_t index = site_table_index(&arena->sites, arena->pool->index, stack);
+    ARRAY_EXTEND(&arena->changed_sites, index / 64 + 1);
+    ARRAY_EXTEND(&heap->recent_sites, (size_t)stack + 1);
+    heap->recent_sites.items[stack] = (struct recent_site){arena->serial, index};
+    return index;
 }
 
 // One over the chance of being sampled, which makes every sum an estimate without bias.
@@ -105,24 +109,16 @@ struct weight sample_weight(const struct heap *heap, uint64_t size)
 struct heap_block arena_describe(const struct heap *heap, const struct arena *arena,
                                  const struct live_block *block)
 {
-    const struct cell *cell = &arena->cells.items[live_block_cell(block)];
     struct weight weight = arena_weight(heap, arena, block->size);
     return (struct heap_block){
         .process = arena->process,
         .address = block->address,
         .size = block->size,
-        .time = heap->model->now - live_block_age(block, heap->model->now),
+        .time = block->time,
         .estimated_bytes = weight.bytes,
         .estimated_count = weight.count,
-        .stack = cell->stack,
+        .stack = live_block_stack(block, arena),
         .in_pool = arena->pool->index != 0,
-        .selected = cell->selected,
+        .selected = block->selected,
     };
-}
-
-void heap_set_timeline(struct heap *heap, struct timeline timeline)
-{
-    heap->timeline = timeline;
-    heap->last_sample = timeline_time(&timeline, timeline.count - 1);
-    heap->next_sample = heap->last_sample + timeline.step;
 }

@@ -17,16 +17,17 @@ enum heap_record {
     SAVED_RECENT_FREE,
     // These go on with a process and a pool:
     SAVED_ARENA = 16,
-    SAVED_CELL,
+    SAVED_ARENA_SITE,
     SAVED_BLOCKS,
     SAVED_TIE,
     SAVED_THREAD,
     SAVED_POOL_RESIZE,
 };
 
-static bool selects(const struct model *model, const struct model_process *process)
+static bool selects(const struct heap *heap, const struct model_process *process)
 {
-    return process->selected && !model->filter.thread && !model->filter.zone;
+    const struct model_filter *filter = &heap->model->filter;
+    return process->selected && !filter->thread && !filter->zone && !heap->skips_totals;
 }
 
 // The count comes first, so that a later version can add to the list.
@@ -58,11 +59,11 @@ static void site_fields(struct fields *fields, const struct heap *heap, struct s
     real_fields(fields, site->tally, TALLY_ITEMS);
     FIELDS_NUMBER(fields, site->largest_size);
     FIELDS_NUMBER(fields, site->peak_bytes);
-    FIELDS_NUMBER(fields, site->leaked_bytes);
+    FIELDS_NUMBER(fields, site->live_bytes);
     FIELDS_NUMBER(fields, site->oldest_age);
     FIELDS_NUMBER(fields, site->newest_age);
-    fields_real(fields, &site->leaked_blocks);
-    fields_real(fields, &site->leaked_variance);
+    fields_real(fields, &site->live_blocks);
+    fields_real(fields, &site->live_variance);
     fields_real(fields, &site->summed_age);
     fields_series(fields, &site->live);
 }
@@ -107,27 +108,27 @@ static void arena_fields(struct fields *fields, struct arena *arena)
     fields_gauge(fields, &arena->footprint);
 }
 
-static void cell_fields(struct fields *fields, const struct arena *arena, struct cell *cell)
+static void arena_site_fields(struct fields *fields, const struct arena *arena, struct site *site)
 {
-    cell->bytes_at_peak = fields_number(fields, cell_bytes_at_peak(cell, arena));
-    cell->peak_number = arena->peak_number;
-    FIELDS_NUMBER(fields, cell->largest_size);
-    fields_gauge(fields, &cell->live);
-    real_fields(fields, cell->tally, TALLY_ITEMS);
+    site_settle_peak(site, arena);
+    FIELDS_NUMBER(fields, site->peak_bytes);
+    FIELDS_NUMBER(fields, site->largest_size);
+    fields_series(fields, &site->live);
+    real_fields(fields, site->tally, TALLY_ITEMS);
 }
 
 static void block_fields(struct fields *fields, struct heap *heap, struct arena *arena,
                          struct live_block *block)
 {
-    uint32_t stack = fields->out ? arena->cells.items[live_block_cell(block)].stack : 0;
+    uint32_t stack = fields->out ? live_block_stack(block, arena) : 0;
     fields_id(fields, &stack, FIELD_STACK);
     uint64_t address = fields_number(fields, block->address);
     uint64_t size = fields_number(fields, (uint64_t)block->size << 1 | block->flagged);
     uint64_t now = heap->model->now, age = fields_number(fields, live_block_age(block, now));
     if (fields->out)
         return;
-    uint32_t cell = arena_cell(heap, arena, stack, selects(heap->model, arena->process));
-    *block = live_block(address, size >> 1, cell, now - LESSER(age, now));
+    *block = arena_block(heap, arena, address, size >> 1, stack, selects(heap, arena->process));
+    block->time = now - LESSER(age, now);
     block->flagged = size & 1;
 }
 
@@ -191,10 +192,11 @@ static struct fields *next_record(struct heap *heap, struct fields *fields, enum
 
 static void save_arena(struct heap *heap, struct fields *fields, struct arena *arena)
 {
+    arena_record_histories(heap, arena);
     arena_fields(next_record(heap, fields, SAVED_ARENA, arena), arena);
-    ARRAY_FOR_EACH (cell, &arena->cells) {
-        fields_id(next_record(heap, fields, SAVED_CELL, arena), &cell->stack, FIELD_STACK);
-        cell_fields(fields, arena, cell);
+    ARRAY_FOR_EACH (site, &arena->sites.list) {
+        fields_id(next_record(heap, fields, SAVED_ARENA_SITE, arena), &site->stack, FIELD_STACK);
+        arena_site_fields(fields, arena, site);
     }
     size_t count = 0;
     for (struct live_block *block = NULL; (block = block_table_next(&arena->blocks, block));) {
@@ -209,7 +211,7 @@ static void save_arena(struct heap *heap, struct fields *fields, struct arena *a
 static void save_pool_resize(struct heap *heap, struct fields *fields, uint32_t tid,
                              struct undoable_free *freed)
 {
-    if (!freed->block.used)
+    if (!freed->tag)
         return;
     ARRAY_FOR_EACH (arena, &heap->arenas) {
         if ((*arena)->tag != freed->tag)
@@ -244,7 +246,7 @@ void heap_save(void *state)
         fields_number(&fields, (*pool)->name);
         pool_fields(&fields, *pool);
     }
-    ARRAY_FOR_EACH (site, &heap->ended.sites)
+    ARRAY_FOR_EACH (site, &heap->ended.sites.list)
         site_fields(next_record(heap, &fields, SAVED_SITE, NULL), heap, site);
     ARRAY_FOR_EACH (process, &heap->ended.processes)
         process_fields(next_record(heap, &fields, SAVED_PROCESS, NULL), process);
@@ -261,16 +263,15 @@ void heap_save(void *state)
     buffer_free(&record);
 }
 
-static void load_cell(struct heap *heap, struct fields *fields, struct arena *arena)
+static void load_arena_site(struct heap *heap, struct fields *fields, struct arena *arena)
 {
     uint32_t stack = model_load_id(heap->model, fields->in, FIELD_STACK);
-    if (!selects(heap->model, arena->process))
+    if (!selects(heap, arena->process))
         return;
-    uint32_t index = arena_cell(heap, arena, stack, true);
-    struct cell *cell = &arena->cells.items[index];
-    cell_fields(fields, arena, cell);
-    // The blocks add this up again, so it is right even where some of them are lost.
-    cell->live.value = 0;
+    // The blocks add its live bytes up again, so they are right even where some blocks are lost.
+    uint32_t index = arena_site(heap, arena, stack);
+    arena_site_fields(fields, arena, &arena->sites.list.items[index]);
+    arena_mark_changed(arena, index);
 }
 
 static void load_blocks(struct heap *heap, struct fields *fields, struct arena *arena)
@@ -278,14 +279,12 @@ static void load_blocks(struct heap *heap, struct fields *fields, struct arena *
     while (fields->in->next < fields->in->end && !fields->in->failed) {
         struct live_block block = {0};
         block_fields(fields, heap, arena, &block);
-        struct live_block *slot = block_table_reserve(&arena->blocks, block.address);
-        if (slot->used)
+        uint32_t *link = block_table_reserve(&arena->blocks, block.address);
+        if (*link || !block_table_add(&arena->blocks, link, &block)->selected)
             continue;
-        *slot = block;
-        arena->blocks.count++;
-        struct cell *cell = &arena->cells.items[live_block_cell(&block)];
-        uint64_t bytes = cell->selected ? arena_weight(heap, arena, block.size).bytes : 0;
-        cell->live.value += bytes;
+        uint64_t bytes = arena_weight(heap, arena, block.size).bytes;
+        arena->sites.list.items[block.origin].live_bytes += bytes;
+        arena_mark_changed(arena, block.origin);
         arena->live.value += bytes;
         arena->pool->live.value += bytes;
     }
@@ -293,7 +292,7 @@ static void load_blocks(struct heap *heap, struct fields *fields, struct arena *
 
 static void load_arena(struct heap *heap, struct fields *fields, struct arena *arena)
 {
-    if (!selects(heap->model, arena->process))
+    if (!selects(heap, arena->process))
         return;
     arena_fields(fields, arena);
     arena->live.value = 0;
@@ -313,14 +312,14 @@ static void load_into_arena(struct heap *heap, struct fields *fields, uint64_t k
     struct arena *arena = heap_arena(heap, process, heap->pools.items[pool]);
     if (kind == SAVED_ARENA) {
         load_arena(heap, fields, arena);
-    } else if (kind == SAVED_CELL) {
-        load_cell(heap, fields, arena);
+    } else if (kind == SAVED_ARENA_SITE) {
+        load_arena_site(heap, fields, arena);
     } else if (kind == SAVED_BLOCKS) {
         load_blocks(heap, fields, arena);
     } else if (kind == SAVED_TIE) {
         struct tie *tie = ARRAY_ADD(&arena->ties);
         tie_fields(fields, heap, arena, tie);
-        tie->counts = tie->counts && model->in_window && selects(model, process);
+        tie->counts = tie->counts && model->in_window && selects(heap, process);
     } else {
         struct model_thread *thread =
             model_thread(model, process->id, (uint32_t)cursor_number(fields->in));

@@ -25,30 +25,32 @@ NOINLINE static void announce(struct heap *heap, const struct arena *arena,
             each->observer(each->context, change, &described);
 }
 
-ALWAYS_INLINE void change_live_bytes(struct heap *heap, struct arena *arena, struct cell *cell,
+// The change may be a negative number, modulo 2^64.
+ALWAYS_INLINE void change_live_bytes(struct heap *heap, struct arena *arena, uint32_t index,
                                      uint64_t change)
 {
-    cell->bytes_at_peak = cell_bytes_at_peak(cell, arena);
-    cell->peak_number = arena->peak_number;
-    heap_keep_time(heap);
-    gauge_add(&cell->live, heap, change);
-    gauge_add(&arena->pool->live, heap, change);
-    gauge_add(&arena->live, heap, change);
+    if (UNLIKELY(heap->model->now >= heap->next_sample))
+        heap_pass_samples(heap);
+    struct site *site = &arena->sites.list.items[index];
+    site_settle_peak(site, arena);
+    site->live_bytes += change;
+    arena->pool->live.value += change;
+    arena->live.value += change;
+    arena_mark_changed(arena, index);
 }
 
-ALWAYS_INLINE void add_live_bytes(struct heap *heap, struct arena *arena, struct cell *cell,
+ALWAYS_INLINE void add_live_bytes(struct heap *heap, struct arena *arena, uint32_t site,
                                   uint64_t bytes)
 {
     struct pool *pool = arena->pool;
-    change_live_bytes(heap, arena, cell, bytes);
+    change_live_bytes(heap, arena, site, bytes);
     if (arena->live.value > arena->peak_bytes) {
         arena->peak_bytes = arena->live.value;
         arena->peak_time = heap->model->now;
         arena->peak_number++;
     }
     uint64_t footprint = arena->live.value + arena->blocks.count * TYPICAL_BLOCK_OVERHEAD;
-    if (footprint > arena->footprint.value)
-        gauge_add(&arena->footprint, heap, footprint - arena->footprint.value);
+    arena->footprint.value = GREATER(arena->footprint.value, footprint);
     if (pool->live.value > pool->peak_bytes) {
         pool->peak_bytes = pool->live.value;
         pool->peak_time = heap->model->now;
@@ -58,9 +60,9 @@ ALWAYS_INLINE void add_live_bytes(struct heap *heap, struct arena *arena, struct
 // The block has left the table.
 ALWAYS_INLINE void release(struct heap *heap, struct arena *arena, const struct live_block *block)
 {
-    struct cell *cell = &arena->cells.items[live_block_cell(block)];
-    if (cell->selected)
-        change_live_bytes(heap, arena, cell, -arena_weight(heap, arena, block->size).bytes);
+    if (block->selected)
+        change_live_bytes(heap, arena, block->origin,
+                          -arena_weight(heap, arena, block->size).bytes);
     if (UNLIKELY(interior_wants(&arena->interior, block)))
         interior_remove(&arena->interior, block);
     if (UNLIKELY(heap->observers.count || block->flagged))
@@ -72,16 +74,16 @@ ALWAYS_INLINE void tally_free(struct heap *heap, struct arena *arena,
                               const struct live_block *block, uint64_t time, bool temporary,
                               double sign)
 {
-    struct cell *cell = &arena->cells.items[live_block_cell(block)];
-    if (!cell->selected)
+    if (!block->selected)
         return;
+    struct site *site = &arena->sites.list.items[block->origin];
     double count = sign * arena_weight(heap, arena, block->size).count;
     uint64_t lifetime = live_block_age(block, time);
-    cell->tally[TALLY_FREES] += count;
-    cell->tally[TALLY_LIFETIME] += count * (double)(int64_t)lifetime;
+    site->tally[TALLY_FREES] += count;
+    site->tally[TALLY_LIFETIME] += count * (double)(int64_t)lifetime;
     // Not one from before the window, or there could be more temporaries than allocations.
-    if (temporary && time - lifetime >= heap->timeline.start)
-        cell->tally[TALLY_TEMPORARIES] += count;
+    if (temporary && block->time >= heap->timeline.start)
+        site->tally[TALLY_TEMPORARIES] += count;
     arena->pool->lifetimes[bucket_of(lifetime)] += count;
 }
 
@@ -99,8 +101,8 @@ ALWAYS_INLINE void count_free(struct heap *heap, struct arena *arena, struct hea
 {
     bool temporary = own && is_temporary(arena, own, block, flags);
     tally_free(heap, arena, block, heap->model->now, temporary, 1);
-    *recent_free(heap, block->address) = (struct recent_free){
-        block->address, arena->tag, arena->cells.items[live_block_cell(block)].stack};
+    *recent_free(heap, block->address) =
+        (struct recent_free){block->address, arena->tag, live_block_stack(block, arena)};
     if (own && flags & FREE_BY_REALLOC) {
         own->resize = RESIZE_OF_BLOCK;
         own->resized = *block;
@@ -115,90 +117,89 @@ void arena_count_free(struct heap *heap, struct arena *arena, struct model_threa
     count_free(heap, arena, thread ? own_thread(heap, thread) : NULL, block, flags);
 }
 
-COLD static void displace(struct heap *heap, struct arena *arena, const struct model_thread *thread,
-                          struct live_block *slot)
+// Returns the link at which the newer block belongs.
+COLD static uint32_t *displace(struct heap *heap, struct arena *arena,
+                               const struct model_thread *thread, uint32_t *link)
 {
-    struct live_block old = *slot;
-    arena->blocks.count--;
+    struct live_block old = *block_table_remove(&arena->blocks, link);
     release(heap, arena, &old);
     ties_add_displaced(heap, arena, thread, &old);
+    return block_table_link(&arena->blocks, old.address);
 }
 
 ALWAYS_INLINE struct live_block *insert(struct heap *heap, struct arena *arena,
-                                        const struct model_thread *thread, struct live_block block)
+                                        const struct model_thread *thread,
+                                        const struct live_block *block)
 {
-    struct live_block *slot = block_table_reserve(&arena->blocks, block.address);
-    if (UNLIKELY(slot->used))
-        displace(heap, arena, thread, slot);
-    *slot = block;
-    arena->blocks.count++;
-    if (UNLIKELY(interior_wants(&arena->interior, slot)))
-        interior_add(&arena->interior, slot);
-    return slot;
+    uint32_t *link = block_table_reserve(&arena->blocks, block->address);
+    if (UNLIKELY(*link))
+        link = displace(heap, arena, thread, link);
+    struct live_block *record = block_table_add(&arena->blocks, link, block);
+    if (UNLIKELY(interior_wants(&arena->interior, block)))
+        interior_add(&arena->interior, record);
+    return record;
 }
 
 ALWAYS_INLINE void remove_block(struct heap *heap, struct arena *arena, struct heap_thread *own,
-                                struct live_block *slot, unsigned flags)
+                                uint32_t *link, unsigned flags)
 {
-    struct live_block block = *slot;
-    block_table_remove(&arena->blocks, slot);
-    release(heap, arena, &block);
-    count_free(heap, arena, own, &block, flags);
+    const struct live_block *block = block_table_remove(&arena->blocks, link);
+    release(heap, arena, block);
+    count_free(heap, arena, own, block, flags);
 }
 
 COLD static void settle_allocation(struct heap *heap, struct arena *arena,
                                    const struct model_thread *thread, uint64_t address)
 {
     if (ties_claim_allocation(heap, arena, thread, address))
-        remove_block(heap, arena, NULL, block_table_slot(&arena->blocks, address), 0);
+        remove_block(heap, arena, NULL, block_table_link(&arena->blocks, address), 0);
 }
 
-ALWAYS_INLINE void tally_allocation(struct heap *heap, struct arena *arena, struct cell *cell,
-                                    uint64_t size, struct weight weight)
+ALWAYS_INLINE void tally_allocation(struct heap *heap, struct arena *arena, uint32_t index,
+                                    uint64_t size)
 {
-    add_live_bytes(heap, arena, cell, weight.bytes);
-    gauge_add(&arena->pool->activity, heap, 1);
-    cell->tally[TALLY_ALLOCATIONS] += weight.count;
-    cell->tally[TALLY_BYTES] += (double)(int64_t)weight.bytes;
-    cell->largest_size = GREATER(cell->largest_size, size);
+    struct weight weight = arena_weight(heap, arena, size);
+    struct site *site = &arena->sites.list.items[index];
+    add_live_bytes(heap, arena, index, weight.bytes);
+    arena->pool->activity.value++;
+    site->tally[TALLY_ALLOCATIONS] += weight.count;
+    site->tally[TALLY_BYTES] += (double)(int64_t)weight.bytes;
+    site->largest_size = GREATER(site->largest_size, size);
     arena->pool->sizes[bucket_of(size)] += weight.count;
     if (UNLIKELY(arena->sampled)) {
         double variance = weight.count * (weight.count - 1);
-        cell->tally[TALLY_ALLOCATIONS_VARIANCE] += variance;
-        cell->tally[TALLY_BYTES_VARIANCE] += variance * (double)size * (double)size;
+        site->tally[TALLY_ALLOCATIONS_VARIANCE] += variance;
+        site->tally[TALLY_BYTES_VARIANCE] += variance * (double)size * (double)size;
     }
 }
 
-// Returns the block's cell.
-ALWAYS_INLINE struct cell *allocate(struct heap *heap, struct arena *arena,
+// Returns the block's site, or NULL where it is not selected.
+ALWAYS_INLINE struct site *allocate(struct heap *heap, struct arena *arena,
                                     struct model_thread *thread, struct heap_thread *own,
                                     uint64_t stack, uint64_t size, uint64_t address)
 {
-    uint32_t index = arena_cell(heap, arena, (uint32_t)stack, thread->selected && thread->in_zone);
-    size = LESSER(size, LIVE_MAX_SIZE);
-    struct cell *cell = &arena->cells.items[index];
-    const struct live_block *slot =
-        insert(heap, arena, thread, live_block(address, size, index, heap->model->now));
-    own->last[arena != own->arena] =
-        (struct last_allocation){address, heap->model->now & LIVE_TIME_MASK, arena->tag};
-    if (cell->selected)
-        tally_allocation(heap, arena, cell, size, arena_weight(heap, arena, size));
+    bool selected = thread->selected && thread->in_zone && !heap->skips_totals;
+    struct live_block block = arena_block(heap, arena, address, size, (uint32_t)stack, selected);
+    const struct live_block *record = insert(heap, arena, thread, &block);
+    own->last[arena != own->arena] = (struct last_allocation){address, block.time, arena->tag};
+    if (selected)
+        tally_allocation(heap, arena, block.origin, block.size);
     if (UNLIKELY(heap->observers.count))
-        announce(heap, arena, slot, HEAP_ALLOCATED);
+        announce(heap, arena, record, HEAP_ALLOCATED);
     if (UNLIKELY(arena->ties.count))
         settle_allocation(heap, arena, thread, address);
-    return cell;
+    return selected ? &arena->sites.list.items[block.origin] : NULL;
 }
 
 static void tally_reallocation(const struct heap *heap, const struct heap_thread *own,
-                               struct cell *cell, uint64_t size)
+                               struct site *site, uint64_t size)
 {
     double count = arena_weight(heap, own->arena, size).count;
     uint64_t old_size = own->resized.size;
-    cell->tally[TALLY_REALLOCATIONS] += count;
+    site->tally[TALLY_REALLOCATIONS] += count;
     if (own->resize == RESIZE_OF_BLOCK && size > old_size && size - old_size <= old_size / 8) {
-        cell->tally[TALLY_SMALL_GROWTHS] += count;
-        cell->tally[TALLY_SMALL_GROWTH_BYTES] += count * (double)old_size;
+        site->tally[TALLY_SMALL_GROWTHS] += count;
+        site->tally[TALLY_SMALL_GROWTH_BYTES] += count * (double)old_size;
     }
 }
 
@@ -218,10 +219,10 @@ static void on_alloc(void *state, struct model_thread *thread, const struct even
     struct heap *heap = state;
     struct heap_thread *own = own_thread(heap, thread);
     uint64_t size = event->alloc.size;
-    struct cell *cell =
+    struct site *site =
         allocate(heap, own->arena, thread, own, event->alloc.stack, size, event->alloc.address);
-    if (event->detail == ALLOC_REALLOC && cell->selected)
-        tally_reallocation(heap, own, cell, size);
+    if (event->detail == ALLOC_REALLOC && site)
+        tally_reallocation(heap, own, site, size);
     own->resize = RESIZE_NONE;
     if (UNLIKELY(own->arena->sampled)) {
         charge_sample(heap, thread, own, size);
@@ -236,9 +237,9 @@ ALWAYS_INLINE void free_block(struct heap *heap, struct arena *arena, struct mod
 {
     if (UNLIKELY(arena->ties.count) && ties_claim_free(heap, arena, thread, &call))
         return;
-    struct live_block *slot = block_table_find(&arena->blocks, call.address);
-    if (LIKELY(slot)) {
-        remove_block(heap, arena, own, slot, call.flags);
+    uint32_t *link = arena->blocks.count ? block_table_link(&arena->blocks, call.address) : NULL;
+    if (LIKELY(link && *link)) {
+        remove_block(heap, arena, own, link, call.flags);
         return;
     }
     heap_free_unknown(heap, arena, thread, &call);
@@ -267,10 +268,9 @@ static void restore(struct heap *heap, struct arena *arena, const struct model_t
                     const struct undoable_free *freed)
 {
     const struct live_block *block = &freed->block;
-    struct cell *cell = &arena->cells.items[live_block_cell(block)];
-    insert(heap, arena, thread, *block);
-    if (cell->selected)
-        add_live_bytes(heap, arena, cell, arena_weight(heap, arena, block->size).bytes);
+    insert(heap, arena, thread, block);
+    if (block->selected)
+        add_live_bytes(heap, arena, block->origin, arena_weight(heap, arena, block->size).bytes);
     if (freed->time >= heap->timeline.start)
         tally_free(heap, arena, block, freed->time, freed->was_temporary, -1);
     announce(heap, arena, block, HEAP_RESTORED);
@@ -300,8 +300,8 @@ static void on_pool_alloc(void *state, struct model_thread *thread, const struct
     struct arena *arena = pool_arena(state, thread, event->pool_alloc.pool);
     struct heap_thread *own = own_thread(state, thread);
     struct undoable_free *freed = &own->pool_resize;
-    bool is_that_block = freed->block.used && freed->tag == arena->tag &&
-                         freed->block.address == event->pool_alloc.address;
+    bool is_that_block =
+        freed->tag == arena->tag && freed->block.address == event->pool_alloc.address;
     if (event->detail & POOL_RESTORED && is_that_block)
         restore(state, arena, thread, freed);
     else

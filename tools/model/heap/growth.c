@@ -86,9 +86,27 @@ static struct growth measure_along(const struct timeline *timeline, const uint64
     };
 }
 
-struct growth growth_measure(const struct timeline *timeline, const uint64_t *live,
+// As keeps_rising demands, and few sites do.
+static bool rises_three_times(const struct series *series)
+{
+    uint64_t first = series->initial ?: UINT64_MAX, second = UINT64_MAX;
+    for (uint32_t i = 0; i < series->count; i++) {
+        uint64_t value = series->points[i].value;
+        if (value > second)
+            return true;
+        second = value > first ? value : second;
+        first = value && value < first ? value : first;
+    }
+    return false;
+}
+
+struct growth growth_measure(const struct timeline *timeline, const struct series *bytes,
                              const uint64_t *activity)
 {
+    if (!rises_three_times(bytes))
+        return (struct growth){0};
+    uint64_t live[TIMELINE_SAMPLES];
+    series_sample(bytes, timeline, live);
     unsigned first = 0, last = timeline->count - 1;
     bool knows_activity = activity[last] > activity[0];
     while (first < last && !live[first])

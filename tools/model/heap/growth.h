@@ -17,6 +17,6 @@ struct growth {
     bool is_steady;
 };
 
-// Both arrays hold the timeline's samples: live bytes, and the allocations of all sites so far.
-struct growth growth_measure(const struct timeline *timeline, const uint64_t *live,
+// `activity` holds the timeline's samples of the allocations of all sites so far.
+struct growth growth_measure(const struct timeline *timeline, const struct series *bytes,
                              const uint64_t *activity);

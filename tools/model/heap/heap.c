@@ -34,6 +34,7 @@ static void destroy(void *state)
     }
     ARRAY_FREE(&heap->pools);
     ARRAY_FREE(&heap->arenas);
+    ARRAY_FREE(&heap->recent_sites);
     ARRAY_FREE(&heap->observers);
     ARRAY_FREE(&heap->flag_observers);
     map_free(&heap->pools_by_name);
@@ -65,10 +66,11 @@ static void restart_arena(struct arena *arena, uint64_t now)
     arena->peak_number++;
     gauge_restart(&arena->live, now);
     gauge_restart(&arena->footprint, now);
-    ARRAY_FOR_EACH (cell, &arena->cells) {
-        memset(cell->tally, 0, sizeof cell->tally);
-        cell->largest_size = 0;
-        gauge_restart(&cell->live, now);
+    ARRAY_FOR_EACH (site, &arena->sites.list) {
+        memset(site->tally, 0, sizeof site->tally);
+        site->largest_size = 0;
+        series_free(&site->live);
+        site->live.initial = site->live_bytes;
     }
 }
 
@@ -94,9 +96,10 @@ static void end_process(void *state, struct model_process *process)
     while (arena) {
         struct arena *next = arena->next;
         ties_settle(heap, arena);
-        ledger_add_arena(&heap->ended, heap, arena);
-        // Not through gauge_add: only allocations and frees move the timeline on, so that a wait
-        // before the exit does not coarsen it.
+        if (!heap->skips_totals)
+            ledger_add_arena(&heap->ended, heap, arena);
+        // Only allocations and frees move the timeline on, so that a wait before the exit does not
+        // coarsen it.
         struct gauge *live = &arena->pool->live;
         series_set(&live->history, &heap->timeline, live->changed_at, live->value);
         live->value -= arena->live.value;
@@ -138,6 +141,11 @@ const struct model_part heap_part = {
     .save = heap_save,
     .load = heap_load,
 };
+
+void heap_skip_totals(struct heap *heap)
+{
+    heap->skips_totals = true;
+}
 
 void heap_observe(struct heap *heap, heap_observer *observer, void *context)
 {

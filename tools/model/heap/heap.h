@@ -17,6 +17,10 @@ extern const struct model_part heap_part;
 
 struct heap;
 
+// For a report that only looks blocks up: none is selected, which saves most of the work. Only
+// before the first event.
+void heap_skip_totals(struct heap *heap);
+
 // One block, as observers and look-ups see it.
 struct heap_block {
     struct model_process *process;
@@ -54,3 +58,5 @@ uint64_t heap_live_bytes(const struct heap *heap, const struct model_process *pr
 // The figures up to model->now, where what is still live counts as leaked. It may be called at any
 // time, and takes time in proportion to sites and live blocks. Free it with heap_summary_destroy.
 struct heap_summary *heap_summarize(struct heap *heap);
+// The same for the last time, which saves copying the figures of the processes that have ended.
+struct heap_summary *heap_conclude(struct heap *heap);

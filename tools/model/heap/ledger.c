@@ -1,71 +1,77 @@
-// Sums the cells of arenas into sites.
-#include <string.h>
-
+// Sums the sites of arenas.
 #include "tools/model/heap/state.h"
 
-static struct site *ledger_site(struct ledger *ledger, uint32_t pool, uint32_t stack)
+uint32_t site_table_index(struct site_table *table, uint32_t pool, uint32_t stack)
 {
-    uint64_t key = map_pair_key(pool, stack), number = map_get(&ledger->site_numbers, key);
+    uint64_t key = map_pair_key(pool, stack), number = map_get(&table->numbers, key);
     if (number)
-        return &ledger->sites.items[number - 1];
-    map_put(&ledger->site_numbers, key, ledger->sites.count + 1);
-    struct site *site = ARRAY_ADD(&ledger->sites);
-    *site = (struct site){.stack = stack, .pool = pool, .newest_age = UINT64_MAX};
-    return site;
+        return (uint32_t)number - 1;
+    *ARRAY_ADD(&table->list) =
+        (struct site){.stack = stack, .pool = pool, .newest_age = UINT64_MAX};
+    map_put(&table->numbers, key, table->list.count);
+    return (uint32_t)table->list.count - 1;
+}
+
+void site_table_free(struct site_table *table)
+{
+    ARRAY_FOR_EACH (site, &table->list)
+        series_free(&site->live);
+    ARRAY_FREE(&table->list);
+    map_free(&table->numbers);
 }
 
 void ledger_add_site(struct ledger *ledger, const struct site *site,
                      const struct timeline *timeline)
 {
-    struct site *sum = ledger_site(ledger, site->pool, site->stack);
+    uint32_t index = site_table_index(&ledger->sites, site->pool, site->stack);
+    struct site *sum = &ledger->sites.list.items[index];
     for (unsigned item = 0; item < TALLY_ITEMS; item++)
         sum->tally[item] += site->tally[item];
     sum->largest_size = GREATER(sum->largest_size, site->largest_size);
     sum->peak_bytes += site->peak_bytes;
-    sum->leaked_bytes += site->leaked_bytes;
+    sum->live_bytes += site->live_bytes;
     sum->oldest_age = GREATER(sum->oldest_age, site->oldest_age);
     sum->newest_age = LESSER(sum->newest_age, site->newest_age);
-    sum->leaked_blocks += site->leaked_blocks;
-    sum->leaked_variance += site->leaked_variance;
+    sum->live_blocks += site->live_blocks;
+    sum->live_variance += site->live_variance;
     sum->summed_age += site->summed_age;
     series_add(&sum->live, &site->live, timeline);
 }
 
-static void add_cell(struct ledger *ledger, const struct heap *heap, const struct arena *arena,
-                     const struct cell *cell)
+static void measure_live_blocks(const struct heap *heap, struct arena *arena)
 {
-    struct site site = {
-        .stack = cell->stack,
-        .pool = arena->pool->index,
-        .largest_size = cell->largest_size,
-        .peak_bytes = cell_bytes_at_peak(cell, arena),
-        .leaked_bytes = cell->live.value,
-        .newest_age = UINT64_MAX,
-        .live = gauge_history(&cell->live, &heap->timeline),
-    };
-    memcpy(site.tally, cell->tally, sizeof site.tally);
-    if (arena->process->ended)
-        series_set(&site.live, &heap->timeline, heap->model->now, 0);
-    ledger_add_site(ledger, &site, &heap->timeline);
-    series_free(&site.live);
-}
-
-static void add_live_blocks(struct ledger *ledger, const struct heap *heap,
-                            const struct arena *arena)
-{
+    ARRAY_FOR_EACH (site, &arena->sites.list) {
+        site->live_blocks = site->live_variance = site->summed_age = 0;
+        site->oldest_age = 0;
+        site->newest_age = UINT64_MAX;
+    }
     for (struct live_block *block = NULL; (block = block_table_next(&arena->blocks, block));) {
-        const struct cell *cell = &arena->cells.items[live_block_cell(block)];
-        if (!cell->selected)
+        if (!block->selected)
             continue;
-        struct site *site = ledger_site(ledger, arena->pool->index, cell->stack);
+        struct site *site = &arena->sites.list.items[block->origin];
         double count = arena_weight(heap, arena, block->size).count, size = (double)block->size;
         uint64_t age = live_block_age(block, heap->model->now);
-        site->leaked_blocks += count;
-        site->leaked_variance += count * (count - 1) * size * size;
+        site->live_blocks += count;
+        site->live_variance += count * (count - 1) * size * size;
         site->summed_age += count * (double)age;
         site->oldest_age = GREATER(site->oldest_age, age);
         site->newest_age = LESSER(site->newest_age, age);
     }
+}
+
+// The smaller table is added to the larger, so the sites of a lone process are never copied.
+static void take_sites(struct ledger *ledger, const struct heap *heap, struct arena *arena)
+{
+    struct site_table rest = arena->sites;
+    arena->sites = (struct site_table){0};
+    if (rest.list.count > ledger->sites.list.count) {
+        struct site_table smaller = ledger->sites;
+        ledger->sites = rest;
+        rest = smaller;
+    }
+    ARRAY_FOR_EACH (site, &rest.list)
+        ledger_add_site(ledger, site, &heap->timeline);
+    site_table_free(&rest);
 }
 
 void ledger_remove_process(struct ledger *ledger, uint32_t id)
@@ -92,14 +98,19 @@ struct heap_process *ledger_take_process(struct ledger *ledger, struct heap_proc
 void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct arena *arena)
 {
     double allocations = 0, bytes = 0;
-    ARRAY_FOR_EACH (cell, &arena->cells) {
-        if (!cell->selected)
-            continue;
-        add_cell(ledger, heap, arena, cell);
-        allocations += cell->tally[TALLY_ALLOCATIONS];
-        bytes += cell->tally[TALLY_BYTES];
+    arena_record_histories(heap, arena);
+    measure_live_blocks(heap, arena);
+    ARRAY_FOR_EACH (site, &arena->sites.list) {
+        site_settle_peak(site, arena);
+        allocations += site->tally[TALLY_ALLOCATIONS];
+        bytes += site->tally[TALLY_BYTES];
+        if (arena->process->ended)
+            series_set(&site->live, &heap->timeline, heap->model->now, 0);
+        else
+            ledger_add_site(ledger, site, &heap->timeline);
     }
-    add_live_blocks(ledger, heap, arena);
+    if (arena->process->ended)
+        take_sites(ledger, heap, arena);
     if (arena->pool->index == 0 && arena->process->selected)
         ledger_take_process(ledger,
                             (struct heap_process){
@@ -125,14 +136,11 @@ void ledger_add_process(struct ledger *ledger, const struct heap_process *proces
 
 void ledger_free(struct ledger *ledger)
 {
-    ARRAY_FOR_EACH (site, &ledger->sites)
-        series_free(&site->live);
+    site_table_free(&ledger->sites);
     ARRAY_FOR_EACH (process, &ledger->processes) {
         series_free(&process->live);
         series_free(&process->footprint);
     }
-    ARRAY_FREE(&ledger->sites);
     ARRAY_FREE(&ledger->processes);
-    map_free(&ledger->site_numbers);
     map_free(&ledger->process_numbers);
 }

@@ -1,8 +1,8 @@
 // What the files of the heap part share. Not for other parts or reports.
 //
-// An arena is one pool in one process. It has the live blocks, and a cell for each stack that has
-// allocated there. When the process ends, its cells are folded into the ledger's sites, so memory
-// does not grow with processes times stacks.
+// An arena is one pool in one process. It has the live blocks, and a site for each stack that has
+// allocated there. When the process ends, its sites are folded into the ledger's, so memory does
+// not grow with processes times stacks.
 #pragma once
 
 #include "runtime/base/map.h"
@@ -26,15 +26,23 @@ enum tally_item {
     TALLY_ITEMS,
 };
 
-struct cell {
-    uint32_t stack;
-    bool selected;
-    // While this is behind the arena's, the live bytes are still those at the arena's peak.
+// What the selected blocks of one stack add up to, in one arena or over several.
+struct site {
+    uint32_t stack, pool;
+    uint64_t live_bytes;
+    // In an arena: while this is behind the arena's, its peak saw the present live bytes.
     uint64_t peak_number;
-    uint64_t bytes_at_peak;
-    uint64_t largest_size;
-    struct gauge live;
+    uint64_t peak_bytes, largest_size;
     double tally[TALLY_ITEMS];
+    struct series live; // In an arena, only up to arena_record_histories.
+    // Of the live blocks; only in a ledger.
+    uint64_t oldest_age, newest_age;
+    double live_blocks, live_variance, summed_age;
+};
+
+struct site_table {
+    ARRAY(struct site) list;
+    struct map numbers; // By pool and stack.
 };
 
 // An event that makes sense only if one of another thread, about as old, is still to come.
@@ -61,32 +69,28 @@ struct pool {
 
 struct arena {
     struct block_table blocks;
-    ARRAY(struct cell) cells;
-    struct map cell_numbers; // By stack and selection.
-    ARRAY(struct tie) ties;  // By time.
+    struct site_table sites;
+    ARRAY(uint64_t) changed_sites; // A bit for each whose history is behind.
+    ARRAY(struct tie) ties;        // By time.
     struct pool *pool;
     struct gauge live;
     struct gauge footprint; // See struct heap_process.
     uint64_t peak_bytes, peak_time, peak_number;
-    uint32_t tag; // Tells arenas apart among the recent frees.
+    uint32_t tag;    // Tells arenas apart among the recent frees.
+    uint32_t serial; // Never 0, and never that of another arena in `recent_sites`.
     bool sampled;
     struct interior_index interior;
     struct model_process *process;
     struct arena *next; // Of the same process, whose first is malloc's.
     size_t index;       // In the heap's list.
-};
-
-struct site {
-    uint32_t stack, pool;
-    double tally[TALLY_ITEMS];
-    uint64_t largest_size, peak_bytes, leaked_bytes, oldest_age, newest_age;
-    double leaked_blocks, leaked_variance, summed_age;
-    struct series live;
+    // What has been prefetched. The numbers stay in range, since malloc's table only grows.
+    struct upcoming {
+        uint32_t bucket, record;
+    } upcoming[MODEL_SLICE];
 };
 
 struct ledger {
-    ARRAY(struct site) sites;
-    struct map site_numbers; // By pool and stack.
+    struct site_table sites;
     ARRAY(struct heap_process) processes;
     struct map process_numbers; // By id.
 };
@@ -110,7 +114,7 @@ struct heap_thread {
     struct undoable_free {
         struct live_block block;
         uint64_t time;
-        uint32_t tag;
+        uint32_t tag; // 0 for none.
         bool was_temporary;
     } pool_resize;
 };
@@ -128,10 +132,20 @@ struct observation {
     void *context;
 };
 
+// Stacks are numbered as they first appear, so an array by stack is read almost in order.
+struct recent_site {
+    uint32_t serial, index; // Of the arena, and of the site in it.
+};
+
+// The `changed_at` of every gauge lies after the last sample time, so a change needs no check.
 struct heap {
     struct model *model;
+    bool skips_totals;
     struct timeline timeline;
-    uint64_t last_sample, next_sample;
+    uint64_t next_sample;
+    ARRAY(struct recent_site) recent_sites; // By stack.
+    uint32_t arena_serials;
+    struct arena *prefetched_arena;
     ARRAY(struct observation) observers;
     ARRAY(struct observation) flag_observers;
     ARRAY(struct pool *) pools;
@@ -161,12 +175,17 @@ struct free_call {
 struct pool *heap_pool(struct heap *heap, bool is_malloc, uint32_t name);
 struct arena *heap_arena(struct heap *heap, struct model_process *process, struct pool *pool);
 struct heap_thread *heap_thread_create(struct heap *heap, struct model_thread *thread);
-uint32_t arena_add_cell(struct heap *heap, struct arena *arena, uint32_t stack, bool selected);
+uint32_t arena_find_site(struct heap *heap, struct arena *arena, uint32_t stack);
 void arena_destroy(struct heap *heap, struct arena *arena);
 struct weight sample_weight(const struct heap *heap, uint64_t size);
 struct heap_block arena_describe(const struct heap *heap, const struct arena *arena,
                                  const struct live_block *block);
+
+// histories.c
 void heap_set_timeline(struct heap *heap, struct timeline timeline);
+// Records every value that has changed, and moves the timeline on to now.
+void heap_pass_samples(struct heap *heap);
+void arena_record_histories(const struct heap *heap, struct arena *arena);
 
 // events.c
 void heap_subscribe(struct heap *heap);
@@ -192,9 +211,12 @@ void heap_restore_unknown(struct heap *heap, struct arena *arena, const struct m
 void heap_add_error(struct heap *heap, const struct heap_error *error);
 
 // ledger.c
+// The index of the site, which is created where needed.
+uint32_t site_table_index(struct site_table *table, uint32_t pool, uint32_t stack);
+void site_table_free(struct site_table *table);
 void ledger_add_site(struct ledger *ledger, const struct site *site,
                      const struct timeline *timeline);
-// Where the process has ended, its sites' live bytes drop to 0.
+// Where the process has ended, the ledger takes the arena's sites, whose live bytes drop to 0.
 void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct arena *arena);
 // The first takes over the series, and the second copies them.
 struct heap_process *ledger_take_process(struct ledger *ledger, struct heap_process process);
@@ -204,7 +226,7 @@ void ledger_remove_process(struct ledger *ledger, uint32_t id);
 void ledger_free(struct ledger *ledger);
 
 // prefetch.c
-void heap_prefetch(void *state, const struct event *events, size_t count);
+void heap_prefetch(void *state, const struct event *events);
 
 // checkpoint.c
 void heap_save(void *state);
@@ -216,34 +238,51 @@ static inline struct weight arena_weight(const struct heap *heap, const struct a
     return UNLIKELY(arena->sampled) ? sample_weight(heap, size) : (struct weight){1, size};
 }
 
-static inline uint32_t arena_cell(struct heap *heap, struct arena *arena, uint32_t stack,
-                                  bool selected)
+// The index of the stack's site, which is created where needed.
+static inline uint32_t arena_site(struct heap *heap, struct arena *arena, uint32_t stack)
 {
-    uint64_t number = map_get(&arena->cell_numbers, map_pair_key(selected, stack));
-    return LIKELY(number) ? (uint32_t)number - 1 : arena_add_cell(heap, arena, stack, selected);
+    const struct recent_site *recent = heap->recent_sites.items;
+    if (LIKELY(stack < heap->recent_sites.count && recent[stack].serial == arena->serial))
+        return recent[stack].index;
+    return arena_find_site(heap, arena, stack);
 }
 
-static inline uint64_t cell_bytes_at_peak(const struct cell *cell, const struct arena *arena)
+ALWAYS_INLINE struct live_block arena_block(struct heap *heap, struct arena *arena,
+                                            uint64_t address, uint64_t size, uint32_t stack,
+                                            bool selected)
 {
-    return cell->peak_number == arena->peak_number ? cell->bytes_at_peak : cell->live.value;
+    return (struct live_block){
+        .address = address,
+        .time = heap->model->now,
+        .size_and_flags = LESSER(size, LIVE_MAX_SIZE) << 2 | selected,
+        .origin = selected ? arena_site(heap, arena, stack) : stack,
+    };
 }
 
-// The change may be a negative number, modulo 2^64.
-static inline void gauge_add(struct gauge *gauge, const struct heap *heap, uint64_t change)
+static inline uint32_t live_block_stack(const struct live_block *block, const struct arena *arena)
 {
-    if (UNLIKELY(gauge->changed_at < heap->last_sample))
-        series_set(&gauge->history, &heap->timeline, gauge->changed_at, gauge->value);
-    gauge->changed_at = heap->model->now;
-    gauge->value += change;
+    return block->selected ? arena->sites.list.items[block->origin].stack : block->origin;
 }
 
-// Before a gauge changes.
-static inline void heap_keep_time(struct heap *heap)
+// Before the site's live bytes change, or its `peak_bytes` are read.
+static inline void site_settle_peak(struct site *site, const struct arena *arena)
 {
-    if (LIKELY(heap->model->now < heap->next_sample))
-        return;
-    timeline_advance(&heap->timeline, heap->model->now);
-    heap_set_timeline(heap, heap->timeline);
+    uint64_t kept = -(uint64_t)(site->peak_number == arena->peak_number);
+    site->peak_bytes = (site->peak_bytes & kept) | (site->live_bytes & ~kept);
+    site->peak_number = arena->peak_number;
+}
+
+// Any index will do. The rest of a site is seldom used.
+ALWAYS_INLINE void arena_prefetch_site(const struct arena *arena, size_t index)
+{
+    uintptr_t site = (uintptr_t)arena->sites.list.items + index * sizeof(struct site);
+    PREFETCH((const void *)site);
+    PREFETCH((const void *)(site + offsetof(struct site, tally[TALLY_LIFETIME])));
+}
+
+static inline void arena_mark_changed(struct arena *arena, uint32_t site)
+{
+    arena->changed_sites.items[site / 64] |= UINT64_C(1) << site % 64;
 }
 
 static inline struct recent_free *recent_free(struct heap *heap, uint64_t address)

@@ -62,8 +62,8 @@ static struct heap_figures figures_of(const struct heap *heap, const struct site
         .allocated_bytes = whole_number(tally[TALLY_BYTES]),
         .temporary_allocations = whole_number(tally[TALLY_TEMPORARIES]),
         .peak_bytes = site->peak_bytes,
-        .leaked_allocations = whole_number(site->leaked_blocks),
-        .leaked_bytes = site->leaked_bytes,
+        .leaked_allocations = whole_number(site->live_blocks),
+        .leaked_bytes = site->live_bytes,
         .initial_bytes = site->live.initial,
         .reallocations = whole_number(tally[TALLY_REALLOCATIONS]),
         .small_growths = whole_number(tally[TALLY_SMALL_GROWTHS]),
@@ -71,7 +71,7 @@ static struct heap_figures figures_of(const struct heap *heap, const struct site
         .allocations_error = error_of(tally[TALLY_ALLOCATIONS_VARIANCE]),
         .allocated_bytes_error = error_of(tally[TALLY_BYTES_VARIANCE]),
         .peak_bytes_error = error_of(peak_variance(heap, site->pool, site->peak_bytes)),
-        .leaked_bytes_error = error_of(site->leaked_variance),
+        .leaked_bytes_error = error_of(site->live_variance),
     };
 }
 
@@ -118,12 +118,7 @@ static void add_site(struct heap_summary *summary, const struct heap *heap, stru
         return;
     heap_figures_add(&summary->pools.items[site->pool].figures, &figures);
     widen_site_errors(&figures, site->tally);
-    struct growth growth = {0};
-    if (site->live.count >= 3) {
-        uint64_t live[TIMELINE_SAMPLES];
-        series_sample(&site->live, &heap->timeline, live);
-        growth = growth_measure(&heap->timeline, live, activity);
-    }
+    struct growth growth = growth_measure(&heap->timeline, &site->live, activity);
     *ARRAY_ADD(&summary->sites) = (struct heap_site){
         .stack = site->stack,
         .pool = site->pool,
@@ -134,7 +129,7 @@ static void add_site(struct heap_summary *summary, const struct heap *heap, stru
                           : 0,
         .oldest_age_ns = site->oldest_age,
         .mean_age_ns =
-            figures.leaked_allocations ? whole_number(site->summed_age / site->leaked_blocks) : 0,
+            figures.leaked_allocations ? whole_number(site->summed_age / site->live_blocks) : 0,
         .newest_age_ns = figures.leaked_allocations ? site->newest_age : 0,
         .growth_bytes_per_s = growth.bytes_per_s,
         .growth_span_ns = growth.span_ns,
@@ -145,15 +140,17 @@ static void add_site(struct heap_summary *summary, const struct heap *heap, stru
     site->live = (struct series){0};
 }
 
-// The sites are sorted, and `next` is the pool's first. Returns the next pool's first.
+typedef ARRAY(struct site *) site_order;
+
+// `next` is the place of the pool's first site. Returns that of the next pool's first.
 static size_t add_pool(struct heap_summary *summary, const struct heap *heap,
-                       const struct pool *pool, struct ledger *ledger, size_t next)
+                       const struct pool *pool, const site_order *order, size_t next)
 {
     struct heap_pool *out = ARRAY_ADD(&summary->pools);
     uint64_t activity[TIMELINE_SAMPLES];
     gauge_sample(&pool->activity, &heap->timeline, activity);
-    for (; next < ledger->sites.count && ledger->sites.items[next].pool == pool->index; next++)
-        add_site(summary, heap, &ledger->sites.items[next], activity);
+    for (; next < order->count && order->items[next]->pool == pool->index; next++)
+        add_site(summary, heap, order->items[next], activity);
     out->name = pool->name;
     out->summed_peak_bytes = out->figures.peak_bytes;
     out->figures.peak_bytes = pool->peak_bytes;
@@ -175,8 +172,23 @@ static size_t add_pool(struct heap_summary *summary, const struct heap *heap,
 
 static int compare_sites(const void *left, const void *right)
 {
-    const struct site *a = left, *b = right;
+    const struct site *a = *(struct site *const *)left, *b = *(struct site *const *)right;
     return COMPARE(map_pair_key(a->pool, a->stack), map_pair_key(b->pool, b->stack));
+}
+
+// Stacks are numbered as they first appear, so a lone thread's sites are in order already.
+static site_order order_of(const struct site_table *sites)
+{
+    site_order order = {0};
+    bool is_sorted = true;
+    ARRAY_EXTEND(&order, sites->list.count);
+    for (size_t i = 0; i < order.count; i++) {
+        order.items[i] = &sites->list.items[i];
+        is_sorted = is_sorted && (!i || compare_sites(&order.items[i - 1], &order.items[i]) < 0);
+    }
+    if (!is_sorted)
+        ARRAY_SORT(&order, compare_sites);
+    return order;
 }
 
 static int compare_processes(const void *left, const void *right)
@@ -191,21 +203,18 @@ static int compare_errors(const void *left, const void *right)
     return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->stack, b->stack);
 }
 
-struct heap_summary *heap_summarize(struct heap *heap)
+// Uses up the ledger, which holds what has ended.
+static struct heap_summary *summarize(struct heap *heap, struct ledger ledger)
 {
     struct heap_summary *summary = memory_zeroed(1, sizeof *summary);
-    struct ledger ledger = {0};
-    ARRAY_FOR_EACH (site, &heap->ended.sites)
-        ledger_add_site(&ledger, site, &heap->timeline);
     ARRAY_FOR_EACH (arena, &heap->arenas)
         ledger_add_arena(&ledger, heap, *arena);
-    ARRAY_SORT(&ledger.sites, compare_sites);
+    site_order order = order_of(&ledger.sites);
     size_t next = 0;
     ARRAY_FOR_EACH (pool, &heap->pools)
-        next = add_pool(summary, heap, *pool, &ledger, next);
+        next = add_pool(summary, heap, *pool, &order, next);
+    ARRAY_FREE(&order);
 
-    ARRAY_FOR_EACH (process, &heap->ended.processes)
-        ledger_add_process(&ledger, process, &heap->timeline);
     ARRAY_FOR_EACH (process, &ledger.processes)
         *ARRAY_ADD(&summary->processes) = *process;
     ledger.processes.count = 0;
@@ -218,6 +227,23 @@ struct heap_summary *heap_summarize(struct heap *heap)
     timeline_advance(&summary->timeline, heap->model->now);
     ledger_free(&ledger);
     return summary;
+}
+
+struct heap_summary *heap_summarize(struct heap *heap)
+{
+    struct ledger ledger = {0};
+    ARRAY_FOR_EACH (site, &heap->ended.sites.list)
+        ledger_add_site(&ledger, site, &heap->timeline);
+    ARRAY_FOR_EACH (process, &heap->ended.processes)
+        ledger_add_process(&ledger, process, &heap->timeline);
+    return summarize(heap, ledger);
+}
+
+struct heap_summary *heap_conclude(struct heap *heap)
+{
+    struct ledger ledger = heap->ended;
+    heap->ended = (struct ledger){0};
+    return summarize(heap, ledger);
 }
 
 void heap_summary_destroy(struct heap_summary *summary)

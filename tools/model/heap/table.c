@@ -1,47 +1,67 @@
 #include "tools/model/heap/table.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "runtime/base/memory.h"
 
-enum { FIRST_CAPACITY = 16, SMALL_CAPACITY = 1 << 19, HUGE_PAGE_BYTES = 2 << 20 };
+enum { FEW_BUCKETS = 1 << 21, MAX_GROUPS = 1 << 26, VACANT_ONE_IN = 8 };
 
-void prefer_huge_pages(void *bytes, size_t size)
+static void grow(struct block_table *table)
 {
-    size_t skipped = -(uintptr_t)bytes % HUGE_PAGE_BYTES;
-    if (size >= skipped + HUGE_PAGE_BYTES)
-        madvise((char *)bytes + skipped, (size - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES,
-                MADV_HUGEPAGE);
+    if (table->group_capacity >= MAX_GROUPS)
+        memory_exhausted();
+    table->group_capacity = table->group_capacity ? table->group_capacity * 2 : 1;
+    size_t records = table->group_capacity * RECORDS_PER_GROUP;
+    table->records = memory_resize(table->records, records, sizeof *table->records);
+    table->records[0] = (struct live_block){0};
+    table->vacant = memory_resize(table->vacant, table->group_capacity, sizeof *table->vacant);
+    // Collisions cost mispredicted branches, so buckets are sparse while their size does not
+    // matter.
+    size_t buckets = GREATER(LESSER(records * 8, FEW_BUCKETS), records * 2);
+    free(table->buckets);
+    table->buckets = memory_zeroed(buckets, sizeof *table->buckets);
+    table->bucket_mask = buckets - 1;
+    for (struct live_block *block = NULL; (block = block_table_next(table, block));) {
+        uint32_t *bucket = block_table_bucket(table, block->address);
+        block->next = *bucket;
+        *bucket = (uint32_t)(block - table->records);
+    }
 }
 
-void block_table_grow(struct block_table *table)
+// Another round over the open groups begins only where it will find enough to be worth its time.
+void block_table_make_room(struct block_table *table)
 {
-    struct block_table old = *table;
-    table->capacity = old.capacity ? old.capacity * 2 : FIRST_CAPACITY;
-    // Collisions cost mispredicted branches, so a table is sparse while its size does not matter.
-    table->count_limit = table->capacity / 8 * (table->capacity <= SMALL_CAPACITY ? 2 : 5);
-    table->slots = memory_zeroed(table->capacity, sizeof *table->slots);
-    prefer_huge_pages(table->slots, table->capacity * sizeof *table->slots);
-    // A checkpoint lists blocks in the order of a large table. Hashed alike, they would pile up in
-    // the smaller tables that loading it passes through.
-    table->seed = hash_word(table->capacity);
-    for (struct live_block *block = NULL; (block = block_table_next(&old, block));)
-        *block_table_slot(table, block->address) = *block;
-    free(old.slots);
+    do {
+        if (++table->group < table->open_groups)
+            continue;
+        size_t records = table->open_groups * RECORDS_PER_GROUP;
+        if (records - table->count > records / VACANT_ONE_IN) {
+            table->group = 0;
+            continue;
+        }
+        if (table->open_groups == table->group_capacity)
+            grow(table);
+        table->group = table->open_groups++;
+        table->vacant[table->group] = UINT64_MAX << !table->group;
+    } while (!table->vacant[table->group]);
 }
 
 struct live_block *block_table_next(const struct block_table *table, struct live_block *previous)
 {
-    size_t index = previous ? (size_t)(previous - table->slots) + 1 : 0;
-    for (; index < table->capacity; index++)
-        if (table->slots[index].used)
-            return &table->slots[index];
+    size_t number = previous ? (size_t)(previous - table->records) + 1 : 1;
+    while (number < table->open_groups * RECORDS_PER_GROUP) {
+        uint64_t used = ~table->vacant[number / RECORDS_PER_GROUP] >> number % RECORDS_PER_GROUP;
+        if (used)
+            return &table->records[number + (size_t)__builtin_ctzll(used)];
+        number += RECORDS_PER_GROUP - number % RECORDS_PER_GROUP;
+    }
     return NULL;
 }
 
 void block_table_free(struct block_table *table)
 {
-    free(table->slots);
+    free(table->records);
+    free(table->buckets);
+    free(table->vacant);
     *table = (struct block_table){0};
 }

@@ -1,4 +1,9 @@
-// The live blocks of one process and pool, by address, at 24 bytes a slot. A zeroed table is empty.
+// The live blocks of one process and pool, by address. A zeroed table is empty.
+//
+// Programs use neighbouring addresses close together in time, and tend to free blocks in the order
+// of their allocation. The table keeps both kinds of locality: neighbours have neighbouring
+// buckets, and new blocks take the vacant records in order. Buckets chain their blocks, since runs
+// of neighbours would pile up under open addressing.
 #pragma once
 
 #include <stdbool.h>
@@ -8,99 +13,104 @@
 #include "runtime/base/compiler.h"
 #include "runtime/base/hash.h"
 
-// 16 TiB, 2.3 years and 67 million stacks.
+// 16 TiB, so that sums do not overflow.
 #define LIVE_MAX_SIZE ((UINT64_C(1) << 44) - 1)
-#define LIVE_TIME_MASK ((UINT64_C(1) << 56) - 1)
-enum { LIVE_CELL_LOW_BITS = 20, LIVE_MAX_CELLS = 1 << 26 };
+
+enum { BLOCK_SPACING_BITS = 4, RECORDS_PER_GROUP = 64 };
 
 struct live_block {
-    uint64_t address;
+    uint64_t address, time;
     union {
         struct {
-            uint64_t size : 44, cell_low : LIVE_CELL_LOW_BITS;
-            uint64_t time : 56, cell_high : 6, flagged : 1, used : 1;
+            uint64_t selected : 1; // Passed the filters, and so is counted in a site.
+            uint64_t flagged : 1;
+            uint64_t size : 62;
         };
-        uint64_t words[2];
+        // Field by field, compilers assemble the word in memory, and the next load of it stalls.
+        uint64_t size_and_flags;
     };
+    uint32_t origin; // The index of its site if it is selected, else its stack.
+    uint32_t next;   // In its bucket.
 };
 
-_Static_assert(sizeof(struct live_block) == 24, "memory grows with this");
+_Static_assert(sizeof(struct live_block) == 32, "memory grows with this");
 
+// Record 0 is never used, and so ends a chain.
 struct block_table {
-    struct live_block *slots;
-    size_t count, capacity, count_limit;
-    uint64_t seed;
+    struct live_block *records;
+    uint32_t *buckets;
+    uint64_t bucket_mask;
+    uint64_t *vacant; // A word for each group of records, and a bit for each record.
+    size_t count;
+    size_t group;                       // Where new blocks go just now.
+    size_t open_groups, group_capacity; // Memory after the open ones has not been touched.
 };
-
-static inline struct live_block live_block(uint64_t address, uint64_t size, uint32_t cell,
-                                           uint64_t time)
-{
-    // Field by field, compilers assemble this in memory, and the load of it then stalls.
-    uint64_t high = UINT64_C(1) << 7 | cell >> LIVE_CELL_LOW_BITS;
-    return (struct live_block){
-        .address = address,
-        .words = {LESSER(size, LIVE_MAX_SIZE) | (uint64_t)cell << 44,
-                  (time & LIVE_TIME_MASK) | high << 56},
-    };
-}
-
-static inline uint32_t live_block_cell(const struct live_block *block)
-{
-    return (uint32_t)block->cell_high << LIVE_CELL_LOW_BITS | (uint32_t)block->cell_low;
-}
 
 static inline uint64_t live_block_age(const struct live_block *block, uint64_t now)
 {
-    return (now - block->time) & LIVE_TIME_MASK;
+    return now - block->time;
 }
 
-// For memory where look-ups land all over, so that small pages would cost a TLB miss each.
-void prefer_huge_pages(void *bytes, size_t size);
-
-void block_table_grow(struct block_table *table);
+// Moves on to a group with a vacant record.
+void block_table_make_room(struct block_table *table);
 // The first block for NULL, and NULL after the last.
 struct live_block *block_table_next(const struct block_table *table, struct live_block *previous);
 void block_table_free(struct block_table *table);
 
-static inline size_t block_table_home(const struct block_table *table, uint64_t address)
+// Only the bits of the address that do not choose the bucket are hashed, to shift it.
+static inline uint32_t *block_table_bucket(const struct block_table *table, uint64_t address)
 {
-    return hash_combine(table->seed, address) & (table->capacity - 1);
+    uint64_t shift = hash_word(address & ~(table->bucket_mask << BLOCK_SPACING_BITS));
+    return &table->buckets[((address >> BLOCK_SPACING_BITS) + shift) & table->bucket_mask];
 }
 
-// The address's slot, or the vacant one where it belongs. The table must have slots.
-static inline struct live_block *block_table_slot(const struct block_table *table, uint64_t address)
+// The link to the address's record, or the 0 that ends its chain. The table must have buckets.
+static inline uint32_t *block_table_link(const struct block_table *table, uint64_t address)
 {
-    size_t index = block_table_home(table, address);
-    while (table->slots[index].used && table->slots[index].address != address)
-        index = (index + 1) & (table->capacity - 1);
-    return &table->slots[index];
+    uint32_t *link = block_table_bucket(table, address);
+    while (*link && table->records[*link].address != address)
+        link = &table->records[*link].next;
+    return link;
 }
 
 static inline struct live_block *block_table_find(const struct block_table *table, uint64_t address)
 {
-    struct live_block *slot = table->count ? block_table_slot(table, address) : NULL;
-    return slot && slot->used ? slot : NULL;
+    uint32_t number = table->count ? *block_table_link(table, address) : 0;
+    return number ? &table->records[number] : NULL;
 }
 
-// Like block_table_slot, with room made. Whoever fills a vacant slot adds one to the count.
-static inline struct live_block *block_table_reserve(struct block_table *table, uint64_t address)
+// Like block_table_link, with room made for block_table_add.
+static inline uint32_t *block_table_reserve(struct block_table *table, uint64_t address)
 {
-    if (table->count >= table->count_limit)
-        block_table_grow(table);
-    return block_table_slot(table, address);
+    if (UNLIKELY(!table->vacant || !table->vacant[table->group]))
+        block_table_make_room(table);
+    return block_table_link(table, address);
 }
 
-// Shifting later blocks back leaves no tombstones, so a heap that churns stays fast.
-static inline void block_table_remove(struct block_table *table, struct live_block *slot)
+// At the end of a chain.
+static inline struct live_block *block_table_add(struct block_table *table, uint32_t *link,
+                                                 const struct live_block *block)
 {
-    size_t mask = table->capacity - 1, hole = (size_t)(slot - table->slots);
-    for (size_t next = (hole + 1) & mask; table->slots[next].used; next = (next + 1) & mask) {
-        size_t home = block_table_home(table, table->slots[next].address);
-        if (((next - home) & mask) >= ((next - hole) & mask)) {
-            table->slots[hole] = table->slots[next];
-            hole = next;
-        }
-    }
-    table->slots[hole] = (struct live_block){0};
+    uint64_t vacant = table->vacant[table->group];
+    size_t number = table->group * RECORDS_PER_GROUP + (size_t)__builtin_ctzll(vacant);
+    table->vacant[table->group] = vacant & (vacant - 1);
+    table->count++;
+    *link = (uint32_t)number;
+    struct live_block *record = &table->records[number];
+    record->address = block->address;
+    record->time = block->time;
+    record->size_and_flags = block->size_and_flags;
+    record->origin = block->origin;
+    record->next = 0;
+    return record;
+}
+
+// The record keeps what it says of the block until the next one is added.
+static inline const struct live_block *block_table_remove(struct block_table *table, uint32_t *link)
+{
+    uint32_t number = *link;
+    *link = table->records[number].next;
+    table->vacant[number / RECORDS_PER_GROUP] |= UINT64_C(1) << number % RECORDS_PER_GROUP;
     table->count--;
+    return &table->records[number];
 }

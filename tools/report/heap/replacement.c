@@ -29,11 +29,13 @@ static const struct heap_site *fastest_growing(const struct heap_summary *summar
 }
 
 // The rise of a site that grows, or the loss of one that falls in every step; else 0.
-static double change_of(const struct heap_site *site, uint64_t from, uint64_t to)
+static double change_of(const struct heap_site *site, const struct timeline *timeline,
+                        uint64_t from, uint64_t to)
 {
-    double first = (double)series_at(&site->live, from), last = first;
+    double first = (double)series_at(&site->live, timeline, from), last = first;
     for (unsigned step = 1; step <= CHECKED_STEPS; step++) {
-        double next = (double)series_at(&site->live, from + (to - from) / CHECKED_STEPS * step);
+        double next =
+            (double)series_at(&site->live, timeline, from + (to - from) / CHECKED_STEPS * step);
         if (site->growth_bytes_per_s <= 0 && next >= last)
             return 0;
         last = next;
@@ -87,7 +89,7 @@ void replacement_discount(struct analysis *analysis, struct heap_summary *summar
     uint64_t to = fastest->growth_end_time, from = to - fastest->growth_span_ns / 2;
     struct changes changes = {0};
     ARRAY_FOR_EACH (site, &summary->sites) {
-        double bytes = change_of(site, from, to);
+        double bytes = change_of(site, &summary->timeline, from, to);
         if (bytes == 0)
             continue;
         struct text caller = text_of(stack_site(analysis, site->stack));

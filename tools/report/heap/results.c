@@ -38,7 +38,7 @@ const struct heap_summary *heap_results(struct analysis *analysis)
 {
     struct heap_results *results = analysis->heap_results;
     if (!results->summary) {
-        results->summary = heap_summarize(model_part(analysis->model, PART_HEAP));
+        results->summary = heap_conclude(model_part(analysis->model, PART_HEAP));
         suppress_leaks(analysis, results);
         replacement_discount(analysis, results->summary);
     }
