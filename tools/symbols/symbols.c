@@ -195,21 +195,24 @@ static bool is_wrapper_helper(const struct symbol_stack *stack, size_t index)
     return false;
 }
 
-static size_t find_caller(const struct symbol_stack *stack)
+// Among the first `count` frames. SIZE_MAX where all of those are wrappers.
+static size_t find_caller(const struct symbol_stack *stack, size_t count)
 {
-    for (size_t index = 0; index < stack->frames.count; index++)
+    for (size_t index = 0; index < count; index++)
         if (!stack->frames.items[index]->wrapper && !is_wrapper_helper(stack, index))
             return index;
-    return 0;
+    return SIZE_MAX;
 }
 
-void symbols_stack(struct symbols *symbols, uint64_t stack, struct symbol_stack *out)
+// From the innermost frame on, and at least `wanted` of them where the stack has as many.
+static void name_frames(struct symbols *symbols, uint64_t stack, struct symbol_stack *out,
+                        size_t wanted)
 {
     const struct catalog *catalog = symbols->sources.catalog;
     out->frames.count = 0;
     out->cut = out->too_deep = false;
-    for (struct catalog_stack node = catalog_stack(catalog, stack); node.frame;
-         node = catalog_stack(catalog, node.outer)) {
+    for (struct catalog_stack node = catalog_stack(catalog, stack);
+         node.frame && out->frames.count < wanted; node = catalog_stack(catalog, node.outer)) {
         struct named_frame named = find_frame(symbols, node.frame);
         if (!named.chain.count) {
             bool too_deep = catalog_frame(catalog, node.frame).offset == FRAME_OFFSET_TOO_DEEP;
@@ -219,14 +222,27 @@ void symbols_stack(struct symbols *symbols, uint64_t stack, struct symbol_stack 
         for (size_t index = named.own_frames; index < named.chain.count; index++)
             *ARRAY_ADD(&out->frames) = &named.chain.frames[index];
     }
-    out->caller = find_caller(out);
 }
 
+void symbols_stack(struct symbols *symbols, uint64_t stack, struct symbol_stack *out)
+{
+    name_frames(symbols, stack, out, SIZE_MAX);
+    size_t caller = find_caller(out, out->frames.count);
+    out->caller = caller == SIZE_MAX ? 0 : caller;
+}
+
+// Reports ask this of every stack, and the answer is nearly always among the first few frames.
 const struct symbol_frame *symbols_caller(struct symbols *symbols, uint64_t stack)
 {
     struct symbol_stack *frames = &symbols->scratch;
-    symbols_stack(symbols, stack, frames);
-    return frames->frames.count ? frames->frames.items[frames->caller] : NULL;
+    for (size_t searched = 2;; searched *= 2) {
+        name_frames(symbols, stack, frames, searched + MAX_WRAPPER_HELPERS);
+        size_t count = frames->frames.count, caller = find_caller(frames, LESSER(searched, count));
+        if (caller != SIZE_MAX)
+            return frames->frames.items[caller];
+        if (count <= searched)
+            return count ? frames->frames.items[0] : NULL;
+    }
 }
 
 const char *symbols_variable(struct symbols *symbols, uint64_t module, uint64_t offset,

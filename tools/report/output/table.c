@@ -10,7 +10,7 @@
 #include "tools/report/stack.h"
 #include "tools/text/escape.h"
 
-enum { DEFAULT_TEXT_ROWS = 10 };
+enum { DEFAULT_TEXT_ROWS = 10, FEW_ROWS = 20 };
 
 static const struct column *find_column(const struct column *columns, const char *name)
 {
@@ -35,6 +35,20 @@ static int compare_rows(const void *a, const void *b, void *column)
 {
     const char *first = *(const void *const *)a, *second = *(const void *const *)b;
     return cell_compare(column, first, second) ?: COMPARE(first, second);
+}
+
+// Puts the first `wanted` rows in order, which for a few of many is far quicker than a whole sort.
+static void sort_rows(const void **rows, size_t count, size_t wanted, const struct column *column)
+{
+    size_t sorted = wanted <= FEW_ROWS ? wanted : count;
+    qsort_r(rows, sorted, sizeof *rows, compare_rows, (void *)column);
+    for (size_t index = sorted; sorted && index < count; index++) {
+        const void *row = rows[index];
+        size_t place = sorted;
+        for (; place > 0 && compare_rows(&row, &rows[place - 1], (void *)column) < 0; place--)
+            rows[place] = rows[place - 1];
+        rows[place] = row;
+    }
 }
 
 static size_t row_limit(const struct report *report, const struct table *table)
@@ -96,11 +110,11 @@ void table_print(struct report *report, const struct table *table)
     }
     const struct column *sort = find_column(table->columns, report->options->sort)
                                     ?: find_column(table->columns, table->sort);
-    if (sort)
-        qsort_r(rows, count, sizeof *rows, compare_rows, (void *)sort);
     size_t shown = LESSER(count, row_limit(report, table));
     if (report->most_rows)
         shown = LESSER(shown, report->most_rows);
+    if (sort)
+        sort_rows(rows, count, shown, sort);
     if (report->json) {
         print_json(report, table, rows, shown);
     } else if (report->format == FORMAT_TEXT) {
