@@ -90,7 +90,7 @@ static bool judge_churn(const struct inquiry *inquiry, const struct caller *call
                       human_count(figures->temporary_allocations).text, human_percent(share).text);
     finding->evidence = string_format(
         "%s a second, of %s on average, each freed before its thread's next allocation.",
-        human_count((uint64_t)rate).text, human_bytes(mean_size).text);
+        human_count((uint64_t)fmin(rate, 0x1p63)).text, human_bytes(mean_size).text);
     finding->remedy = "Reuse one buffer across calls, or put it on the stack if it is small.";
     finding->rank = fmin(100 * rate * PAIR_SECONDS, 50);
     return true;
