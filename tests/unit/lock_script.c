@@ -111,6 +111,16 @@ void lock_replay_free(struct lock_replay *replay)
     catalog_destroy(replay->catalog);
 }
 
+struct lock_counts locks_totals(const struct locks *locks)
+{
+    struct lock_counts sum = {0};
+    ARRAY_FOR_EACH (group, &locks->groups) {
+        struct lock_counts counts = lock_group_counts(*group);
+        lock_counts_add(&sum, &counts);
+    }
+    return sum;
+}
+
 struct lock_counts counts_of_stack(const struct locks *locks, uint32_t stack)
 {
     struct lock_counts sum = {0};

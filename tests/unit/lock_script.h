@@ -38,4 +38,5 @@ struct lock_replay lock_replay_from_checkpoint(const struct lock_script *script,
 void lock_replay_free(struct lock_replay *replay);
 
 // Summed over all groups.
+struct lock_counts locks_totals(const struct locks *locks);
 struct lock_counts counts_of_stack(const struct locks *locks, uint32_t stack);

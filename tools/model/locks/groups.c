@@ -147,13 +147,3 @@ struct lock_counts lock_group_counts(const struct lock_group *group)
         lock_counts_add(&sum, &(*site)->counts);
     return sum;
 }
-
-struct lock_counts locks_totals(const struct locks *locks)
-{
-    struct lock_counts sum = {0};
-    ARRAY_FOR_EACH (group, &locks->groups) {
-        struct lock_counts counts = lock_group_counts(*group);
-        lock_counts_add(&sum, &counts);
-    }
-    return sum;
-}

@@ -278,6 +278,6 @@ model_handler lock_on_blame;
 void lock_cycle_free(struct lock_cycle *cycle);
 void lock_find_deadlocks(struct lock_state *state, struct lock_process *process);
 
-// save.c and load.c
+// checkpoint.c
 void lock_save(void *part);
 void lock_load(void *part, struct cursor *record);
