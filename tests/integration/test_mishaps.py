@@ -169,7 +169,8 @@ def test_setuid_program_is_explained():
     os.chmod(copy, 0o4755)
     if os.statvfs(copy).f_flag & os.ST_NOSUID:
         pytest.skip("the file system ignores setuid")
-    assert "true is setuid" in warnings(record(copy))
+    trace = record(copy, options=["--quiet"])
+    assert "true is setuid" in warnings(trace) and "true is setuid" in trace.stderr
 
 
 def test_cleared_environment_is_explained(recorder):

@@ -98,6 +98,8 @@ EXPECTED = {
     "wrong_cfi": Work(None, AtLeast(90), 0),
 }
 
+# Even a quiet recording tells of these.
+PARTLY_UNSEEN = {"exec_clean_env", "own_malloc"}
 # These leave holdup no way to record some events, and the trace must then say so.
 MAY_LOSE_EVENTS = {"rlimit_as"}
 
@@ -137,8 +139,10 @@ def test_case_passes_and_its_trace_holds_its_work(name, recorder):
     if name in MAY_LOSE_EVENTS and summary["dropped_events"]:
         assert summary["warnings"] and not summary["complete"]
         return
-    assert trace.stderr == ""
-    assert (summary["dropped_events"], summary["complete"]) == (0, True), summary["warnings"]
+    told = [f"holdup: {warning}" for warning in summary["warnings"] if name in PARTLY_UNSEEN]
+    assert set(trace.stderr.splitlines()) <= set(told)
+    assert summary["dropped_events"] == 0
+    assert summary["complete"] == (name != "exec_clean_env"), summary["warnings"]
 
     expected = EXPECTED[name]
     heap = trace.json("heap", "--top", "0")

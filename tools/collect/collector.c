@@ -69,8 +69,7 @@ static bool create_parts(struct collector *collector, struct failure *failure)
     if (!collector->poller)
         return failure_set(failure, "cannot wait for descriptors: %s", strerror(errno));
     collector->notices.quiet = options->quiet;
-    collector->jobs = (struct jobs){
-        .poller = collector->poller, .embedder = collector->embedder, .quiet = options->quiet};
+    collector->jobs = (struct jobs){.poller = collector->poller, .embedder = collector->embedder};
     collector->viewers =
         (struct viewers){.poller = collector->poller, .embedder = collector->embedder};
     collector->images = images_create(

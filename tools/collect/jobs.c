@@ -35,7 +35,7 @@ static bool pass_message_on(struct running_job *running)
 {
     char message[PIPE_BUF];
     ssize_t length = read(running->pipe.descriptor, message, sizeof message);
-    if (length > 0 && !running->jobs->quiet)
+    if (length > 0)
         message_print("%.*s", (int)length, message);
     return length > 0;
 }

@@ -23,7 +23,6 @@ struct job {
 struct jobs {
     struct poller *poller;
     struct embedder *embedder;
-    bool quiet;
     size_t count;
     LIST_HEAD(, running_job) running;
 };

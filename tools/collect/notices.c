@@ -15,12 +15,9 @@ static bool is_known(struct notices *notices, const char *text)
     return false;
 }
 
-void notices_add(struct notices *notices, const char *format, ...)
+// Takes over the text.
+static void add(struct notices *notices, char *text, bool is_printed)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = string_format_list(format, arguments);
-    va_end(arguments);
     if (notices->texts.count > MAX_NOTICES || is_known(notices, text)) {
         free(text);
         return;
@@ -30,8 +27,24 @@ void notices_add(struct notices *notices, const char *format, ...)
         text = string_format("Further warnings from the recorder are left out.");
     }
     *ARRAY_ADD(&notices->texts) = text;
-    if (!notices->quiet)
+    if (is_printed)
         message_print("%s", text);
+}
+
+void notices_add(struct notices *notices, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add(notices, string_format_list(format, arguments), true);
+    va_end(arguments);
+}
+
+void notices_advise(struct notices *notices, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add(notices, string_format_list(format, arguments), !notices->quiet);
+    va_end(arguments);
 }
 
 static void note(struct drain *drain, const char *string)
@@ -40,11 +53,10 @@ static void note(struct drain *drain, const char *string)
     drain_note(drain, &(struct event){.type = EVENT_NOTICE, .notice.text = &text});
 }
 
-void notices_add_once(const struct notices *notices, struct drain *drain, const char *text)
+void notices_add_once(struct drain *drain, const char *text)
 {
     note(drain, text);
-    if (!notices->quiet)
-        message_print("%s", text);
+    message_print("%s", text);
 }
 
 void notices_note(struct notices *notices, struct drain *drain)

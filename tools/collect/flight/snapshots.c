@@ -11,6 +11,7 @@ struct snapshot {
     const struct recording *recording;
     const char *base, *label;
     unsigned number;
+    bool quiet;
 };
 
 static char *write_snapshot(void *context)
@@ -25,9 +26,11 @@ static char *write_snapshot(void *context)
         writer_mark_finishing(writer);
         recording_write_snapshot(snapshot->recording, -1, writer);
     }
-    char *message = writer && writer_close(writer, &failure)
-                        ? string_format("the %s trigger wrote %s", snapshot->label, path)
-                        : string_format("a snapshot failed: %s", failure.text);
+    char *message = NULL;
+    if (!writer || !writer_close(writer, &failure))
+        message = string_format("a snapshot failed: %s", failure.text);
+    else if (!snapshot->quiet)
+        message = string_format("the %s trigger wrote %s", snapshot->label, path);
     free(path);
     return message;
 }
@@ -48,8 +51,7 @@ static void tell_of_cap(struct collector *collector)
     if (recording->cap_is_told || !triggers_are_exhausted(recording->triggers))
         return;
     recording->cap_is_told = true;
-    notices_add_once(&collector->notices, collector->drain,
-                     "Triggers have reached --max-snapshots, and write no more.");
+    notices_add_once(collector->drain, "Triggers have reached --max-snapshots, and write no more.");
 }
 
 void snapshots_take_due(struct collector *collector)
@@ -60,6 +62,7 @@ void snapshots_take_due(struct collector *collector)
     check_crashes(collector);
     tell_of_cap(collector);
     struct snapshot snapshot = {.recording = recording,
+                                .quiet = collector->options.quiet,
                                 .base = writer_is_file(recording->writer) ? recording->path
                                                                           : collector->base};
     while (!jobs_are_many(&collector->jobs) &&

@@ -62,10 +62,10 @@ void diagnose_watched(struct diagnosis *diagnosis, pid_t entry, const char *exec
 {
     const char *name = basename(executable);
     if (is_python(name) && !python_uses_malloc(entry))
-        notices_add(diagnosis->notices,
-                    "%s keeps small objects in its own allocator, where they are not seen. Set "
-                    "PYTHONMALLOC=malloc to record them.",
-                    name);
+        notices_advise(diagnosis->notices,
+                       "%s keeps small objects in its own allocator, where they are not seen. Set "
+                       "PYTHONMALLOC=malloc to record them.",
+                       name);
     int file = procfs_open(entry, "exe");
     if (file < 0)
         file = executable_open(executable);
