@@ -55,12 +55,39 @@ def test_unwritable_output_is_refused_before_the_program_runs(output):
     (["--flight", "10"], "out of range"),
     (["--trigger-wait", "1s"], "--flight"),
     (["--overflow", "stop"], "--flight"),
+    (["--sample-bytes", "64K"], "--mode light"),
     (["--buffer", "1G"], "out of range"),
     (["--max-depth", "0"], "out of range"),
 ])
 def test_wrong_option_is_named(options, cause):
     result = holdup("record", *options, "--", "echo", "ran", status=125, cwd=scratch())
     assert result.stdout == "" and cause in result.stderr
+
+
+@pytest.mark.parametrize("variables", [
+    {"HOLDUP_SAMPLE_BYTES": "64K"}, {"HOLDUP_OVERFLOW": "stop"}, {"HOLDUP_TRIGGER_WAIT": "1s"},
+    {"HOLDUP_TRIGGER_HEAP": "1M", "HOLDUP_FLIGHT": "1M", "HOLDUP_ONLY": "locks"}])
+def test_variable_that_does_not_apply_stops_no_recording(recorder, variables):
+    trace = recorder("true", env=variables)
+    assert trace.json("summary")["complete"]
+    assert (f"{next(iter(variables))} is ignored" in trace.stderr) == (recorder is record)
+
+
+@pytest.mark.parametrize("name, value", [
+    ("HOLDUP_FLIGHT", "10"), ("HOLDUP_BUFFER", "1G"), ("HOLDUP_MAX_DEPTH", "0"),
+    ("HOLDUP_OUTPUT", "-")])
+def test_wrong_variable_is_named(name, value):
+    env = {name: value, "HOLDUP_SAMPLE_BYTES": "64K"}
+    assert name in holdup("record", "true", env=env, status=125, cwd=scratch()).stderr
+    assert name in run("true", env=env | {"LD_PRELOAD": LIBRARY}, cwd=scratch()).stderr
+
+
+@pytest.mark.parametrize("command, status", [("record", 125), ("snapshot", 2), ("start", 2)])
+def test_a_dash_is_no_name_for_a_trace(command, status):
+    directory = scratch()
+    operand = "true" if command == "record" else os.getpid()
+    assert "stdout" in holdup(command, "-o", "-", operand, status=status, cwd=directory).stderr
+    assert not list(directory.iterdir())
 
 
 @pytest.mark.parametrize("variables, cause", [

@@ -3,8 +3,10 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "tools/cli/framework/arguments.h"
 #include "tools/collect/clock.h"
 #include "tools/collect/flight/ring.h"
 #include "tools/text/units.h"
@@ -31,6 +33,8 @@ static unsigned mode, overflow = NOT_GIVEN, allocator, unwinder, clock_choice;
 static unsigned only = RECORD_HEAP | RECORD_LOCKS | RECORD_MMAP;
 static uint64_t max_depth = 1024;
 static bool no_children;
+// Told last, since the bare form passes on only the first message, which must be the error.
+static ARRAY(char *) unused_variables;
 
 const struct command_option recording_options[] = {
     {"output", 'o', .path = &given.output,
@@ -73,32 +77,48 @@ const struct command_option recording_options[] = {
 static void check_size(const char *name, uint64_t size, uint64_t least, uint64_t most)
 {
     if (size < least || size > most)
-        message_fail("--%s %s is out of range: give %s to %s", name, human_bytes(size).text,
-                     human_bytes(least).text, human_bytes(most).text);
+        message_fail("%s %s is out of range: give %s to %s", arguments_spelling(name).text,
+                     human_bytes(size).text, human_bytes(least).text, human_bytes(most).text);
 }
 
-static uint64_t threshold(const char *name, uint64_t value)
+// A flag that does not apply is a mistake, but a variable may be set for other runs.
+static void set_aside(const char *name, const char *needs)
+{
+    if (!arguments_took_variable(name))
+        message_fail("--%s needs %s", name, needs);
+    *ARRAY_ADD(&unused_variables) =
+        string_format("%s is ignored, since it needs %s", arguments_spelling(name).text, needs);
+}
+
+static uint64_t threshold(const char *name, uint64_t value, unsigned watched)
 {
     if (value == NO_NUMBER)
         return 0;
-    if (given.flight_bytes == NO_NUMBER)
-        message_fail("--%s takes snapshots of a flight recording; add --flight SIZE", name);
+    if (given.flight_bytes == NO_NUMBER) {
+        set_aside(name, "--flight SIZE");
+        return 0;
+    }
+    if (watched & ~only) {
+        char *needs = string_format("what %s leaves out", arguments_spelling("only").text);
+        set_aside(name, needs);
+        free(needs);
+        return 0;
+    }
     if (!value)
-        message_fail("--%s must be more than 0", name);
+        message_fail("%s must be more than 0", arguments_spelling(name).text);
     return value;
 }
 
 static void settle_flight(struct collect_options *options)
 {
     struct trigger_options *triggers = &options->triggers;
-    triggers->wait_ns = threshold("trigger-wait", triggers->wait_ns);
-    triggers->zone_ns = threshold("trigger-zone", triggers->zone_ns);
-    triggers->heap_bytes = threshold("trigger-heap", triggers->heap_bytes);
-    if ((triggers->wait_ns && !(only & RECORD_LOCKS)) ||
-        (triggers->heap_bytes && !(only & RECORD_HEAP)))
-        message_fail("a trigger watches what --only leaves out");
-    if (options->flight_bytes == NO_NUMBER && overflow != NOT_GIVEN)
-        message_fail("--overflow is about a flight recording; add --flight SIZE");
+    triggers->wait_ns = threshold("trigger-wait", triggers->wait_ns, RECORD_LOCKS);
+    triggers->zone_ns = threshold("trigger-zone", triggers->zone_ns, 0);
+    triggers->heap_bytes = threshold("trigger-heap", triggers->heap_bytes, RECORD_HEAP);
+    if (options->flight_bytes == NO_NUMBER && overflow != NOT_GIVEN) {
+        set_aside("overflow", "--flight SIZE");
+        overflow = NOT_GIVEN;
+    }
     if (options->flight_bytes == NO_NUMBER)
         options->flight_bytes = 0;
     else
@@ -109,13 +129,14 @@ static void settle_flight(struct collect_options *options)
 
 static void settle_drain(struct drain_settings *drain)
 {
-    if (drain->sample_bytes == NO_NUMBER)
+    if (drain->sample_bytes != NO_NUMBER && mode != MODE_LIGHT)
+        set_aside("sample-bytes", "--mode light");
+    if (drain->sample_bytes == NO_NUMBER || mode != MODE_LIGHT)
         drain->sample_bytes = default_sample_bytes;
-    else if (mode != MODE_LIGHT)
-        message_fail("--sample-bytes is about light mode; add --mode light");
     check_size("sample-bytes", drain->sample_bytes, 1, MAX_SAMPLE_BYTES);
     if (max_depth < 1 || max_depth > MAX_STACK_DEPTH)
-        message_fail("--max-depth is out of range: give 1 to %d", MAX_STACK_DEPTH);
+        message_fail("%s is out of range: give 1 to %d", arguments_spelling("max-depth").text,
+                     MAX_STACK_DEPTH);
     drain->mode = mode;
     drain->recorded = only | RECORD_API;
     drain->max_depth = (unsigned)max_depth;
@@ -127,11 +148,25 @@ static void settle_drain(struct drain_settings *drain)
 struct collect_options recording_options_get(void)
 {
     struct collect_options options = given;
+    recording_options_check_output(options.output);
     check_size("buffer", options.region_bytes, DRAIN_MIN_REGION_BYTES, DRAIN_MAX_REGION_BYTES);
     settle_drain(&options.drain);
     settle_flight(&options);
     options.jemalloc = allocator == ALLOCATOR_CHOICE_JEMALLOC;
+    ARRAY_FOR_EACH (note, &unused_variables) {
+        if (!options.quiet)
+            message_print("%s", *note);
+        free(*note);
+    }
+    ARRAY_FREE(&unused_variables);
     return options;
+}
+
+void recording_options_check_output(const char *output)
+{
+    if (output && strcmp(output, "-") == 0)
+        message_fail("%s '-': a trace does not go to stdout; name a file or a FIFO",
+                     arguments_spelling("output").text);
 }
 
 pid_t recording_options_pid(const char *operand)

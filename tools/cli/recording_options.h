@@ -12,3 +12,5 @@ extern const struct command_option recording_options[];
 struct collect_options recording_options_get(void);
 // Reads the operand of a control command. Exits with a message where it is no pid.
 pid_t recording_options_pid(const char *operand);
+// Exits with a message where this cannot be the name of a trace. NULL passes.
+void recording_options_check_output(const char *output);

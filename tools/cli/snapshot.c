@@ -14,6 +14,7 @@ static int run(const struct invocation *call)
 {
     struct failure failure;
     char written[PATH_MAX];
+    recording_options_check_output(output);
     if (!control_snapshot(recording_options_pid(call->operands[0]), output, written, &failure))
         message_fail("%s", failure.text);
     message_print("wrote %s", written);

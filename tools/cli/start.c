@@ -13,6 +13,7 @@ static int run(const struct invocation *call)
     struct failure failure;
     char written[PATH_MAX];
     pid_t pid = recording_options_pid(call->operands[0]);
+    recording_options_check_output(output);
     if (!control_start(pid, output, written, &failure))
         message_fail("%s", failure.text);
     message_print("recording to %s", written);

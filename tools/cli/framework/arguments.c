@@ -10,6 +10,8 @@
 #include "tools/cli/framework/help.h"
 #include "tools/cli/framework/option.h"
 
+static ARRAY(struct variable_name) used_variables;
+
 struct parser {
     const struct command *command;
     struct option_list options;
@@ -91,7 +93,25 @@ static void read_environment(const struct parser *parser)
         const char *problem = option_set(option, value);
         if (problem)
             message_fail("%s='%s': %s", variable.text, value, problem);
+        *ARRAY_ADD(&used_variables) = variable;
     }
+}
+
+bool arguments_took_variable(const char *name)
+{
+    struct variable_name variable = option_variable(&(struct command_option){.name = name});
+    ARRAY_FOR_EACH (used, &used_variables)
+        if (strcmp(used->text, variable.text) == 0)
+            return true;
+    return false;
+}
+
+struct variable_name arguments_spelling(const char *name)
+{
+    struct variable_name spelling = option_variable(&(struct command_option){.name = name});
+    if (!arguments_took_variable(name))
+        snprintf(spelling.text, sizeof spelling.text, "--%s", name);
+    return spelling;
 }
 
 static void check_operands(const struct command *command, const struct invocation *call)

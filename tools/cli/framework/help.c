@@ -17,7 +17,8 @@ const char help_summary[] = "Find who churns or leaks memory, who waits for whic
 
 const char help_environment[] =
     "An option that is not given is read from its variable: HOLDUP_ and its name in capitals, such "
-    "as HOLDUP_MAX_DEPTH for --max-depth. The same variables serve a bare LD_PRELOAD.";
+    "as HOLDUP_MAX_DEPTH for --max-depth. The same variables serve a bare LD_PRELOAD. One that "
+    "does not apply to the recording is ignored.";
 
 const char *const help_group_titles[GROUP_HIDDEN] = {
     [GROUP_RECORDING] = "Record and watch",
