@@ -189,6 +189,14 @@ def test_heaptrack_finds_the_same_totals(name, file):
     assert re.search(r"^\w+\n +at .*scenarios.c:\d+$", text, re.M)
 
 
+def test_heaptrack_has_only_the_stacks_that_match():
+    trace = scenario("requests")
+    expected = heap_totals(trace, "--match", "^serve$")
+    _, totals = heaptrack(trace, "--match", "^serve$")
+    assert 0 < expected["allocations"] < heap_totals(trace)["allocations"]
+    assert all(totals[cost] == expected[cost] for cost in ("allocations", "temporary", "leaked"))
+
+
 def test_kinds_of_block_are_numbered_as_they_are_first_allocated_which_the_gui_needs():
     text = scenario("temporaries").text("export", "-f", "heaptrack")
     kinds = list(dict.fromkeys(int(kind, 16) for kind in re.findall(r"^\+ (\w+)$", text, re.M)))

@@ -123,6 +123,11 @@ def test_a_cycle_is_found_among_many_held_locks_or_the_report_says_why_not():
         assert "order cycles may be missing" in warning
 
 
+def test_a_single_hold_has_no_average():
+    (finding,) = lock_findings(record(build("locks/faults.c"), "single_hold"))
+    assert finding["evidence"].startswith("One hold of") and "average" not in finding["evidence"]
+
+
 def test_light_mode_finds_a_long_hold():
     program = build("locks/faults.c")
     assert kinds(record(program, "long_hold", options=["--mode", "light"])) == ["long_hold"]

@@ -20,7 +20,7 @@ static const struct command_option options[] = {
     {"tolerance", .percent = &gate.tolerance_percent,
      .help = "How far a total may exceed the baseline's; 5 by default"},
     {"allow-incomplete", .flag = &gate.allows_incomplete,
-     .help = "Let a trace pass although it is cut off, damaged or has lost events"},
+     .help = "Let a trace pass although it is cut off, damaged or lacks events"},
     {0},
 };
 
@@ -32,12 +32,13 @@ static int run(const struct invocation *call)
         message_fail("--tolerance applies to a baseline; give --baseline FILE too");
     struct analysis *analysis = analysis_open(call->operands[0], call->options);
     struct analysis *earlier = baseline_path ? analysis_open(baseline_path, call->options) : NULL;
-    profile_run(analysis, &profile_default_options);
+    struct profile_options settings = profile_default_options;
+    settings.only_matching = true;
+    profile_run(analysis, &settings);
     if (earlier)
-        profile_run(earlier, &profile_default_options);
-    struct profile *profile = profile_create(analysis, &profile_default_options, earlier);
-    struct profile *baseline =
-        earlier ? profile_create(earlier, &profile_default_options, analysis) : NULL;
+        profile_run(earlier, &settings);
+    struct profile *profile = profile_create(analysis, &settings, earlier);
+    struct profile *baseline = earlier ? profile_create(earlier, &settings, analysis) : NULL;
 
     struct report *report = report_begin(analysis);
     if (earlier)
@@ -61,9 +62,10 @@ COMMAND(.name = "check", .group = GROUP_SHARING, .operands = "FILE", .run = run,
             "number in the JSON of `holdup summary`. Against a baseline, the allocations, the "
             "allocated, peak and leaked bytes, and the lock acquisitions and waiting are "
             "checked.\n\n"
-            "A trace that is incomplete fails, and so does a limit on what was not recorded.",
-        .options = options, .formats = "text|json|csv", .omitted = WITHOUT_MATCH,
-        .shows_leaks = true,
+            "A trace that is incomplete fails, as does one that lacks the program itself, such as "
+            "a static one. So do a limit on what was not recorded, and a timespan or filter that "
+            "selects nothing. With no limit and no baseline, only these are checked.",
+        .options = options, .formats = "text|json|csv", .shows_leaks = true,
         .examples = {
             {"holdup check test.holdup --max heap.leaked_bytes=1M --max locks.wait_ns=50ms",
              "Fail on a leak or on contention"},

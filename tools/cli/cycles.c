@@ -49,8 +49,10 @@ COMMAND(.name = "cycles", .group = GROUP_API_REPORTS, .operands = "FILE", .run =
             "Draws frames as bars, with a cell for each slice of time. A cell has the colour of "
             "the innermost zone, or a letter where there is no colour; lock waits stand apart as "
             "'#'. A line marks each multiple of the budget, a second lane counts the other "
-            "threads that were busy, and a legend gives the mean time of each zone.",
-        .options = options, .formats = "text|json|csv", .omitted = WITHOUT_ZONE | WITHOUT_MATCH,
+            "threads that were busy, and a legend gives the mean time of each zone.\n\n"
+            "--zone keeps the frames in which that zone ran, and draws only it and those nested in "
+            "it. --match chooses among the sets.",
+        .options = options, .formats = "text|json|csv",
         .examples = {{"holdup cycles game.holdup --min-duration 17ms", "Show the dropped frames"},
                      {"holdup cycles game.holdup --order first -t 5s- --resolution 200us",
                       "Look closely at the frames after five seconds"}})

@@ -5,7 +5,8 @@
 #include "tools/report/html/diff_page.h"
 #include "tools/report/html/flames.h"
 
-static struct profile_options settings = {PROFILE_SITE_FRAMES, FRAMES_DEFAULT_BUDGET_NS};
+static struct profile_options settings = {.site_frames = PROFILE_SITE_FRAMES,
+                                          .budget_ns = FRAMES_DEFAULT_BUDGET_NS};
 static struct timespan windows[FLAME_SIDES]; // Zeroed where not given.
 static bool shows_noise;
 

@@ -28,9 +28,8 @@ static const struct command_option options[] = {
 
 static void check_options(const struct report_options *common, enum metric metric)
 {
-    if (common->format != FORMAT_PPROF &&
-        (common->has_metric || common->match || labels.count || pool || kind))
-        message_fail("--metric, --match, --label, --pool and --kind need --format pprof");
+    if (common->format != FORMAT_PPROF && (common->has_metric || labels.count || pool || kind))
+        message_fail("--metric, --label, --pool and --kind need --format pprof");
     if (common->format != FORMAT_CHROME && holds != HOLDS_ALL)
         message_fail("--holds needs --format chrome");
     if (pool && !metric_is_of_heap(metric))
@@ -102,9 +101,11 @@ COMMAND(.name = "export", .group = GROUP_SHARING, .operands = "FILE", .run = run
             "pprof: the profile that holds --metric (allocated_bytes unless given): heap, waits, "
             "holds, blame, zones or samples. Profiles of several hosts merge with pprof itself.\n\n"
             "heaptrack: every allocation, for heaptrack_print and heaptrack's GUI.\n\n"
-            "An output whose name ends in .gz or .zst is compressed so; pprof is always gzipped.",
+            "Without --format, the output's name chooses: NAME.pb.gz is pprof, heaptrack.NAME.zst "
+            "is heaptrack, and NAME.json is chrome. A name that ends in .gz or .zst is compressed "
+            "so; pprof is always gzipped.",
         .options = options, .formats = "chrome|pprof|heaptrack", .takes_metric = true,
-        .omitted = WITHOUT_TOP,
+        .compresses = true, .omitted = WITHOUT_TOP,
         .examples = {{"holdup export app.holdup -f chrome -t 2s-3s -o app.json",
                       "Open one second in Perfetto"},
                      {"holdup export app.holdup -f pprof --metric blocked_ns -o blame.pb.gz",

@@ -18,9 +18,10 @@ static int run(const struct invocation *call)
 
 COMMAND(.name = "fibers", .group = GROUP_API_REPORTS, .operands = "FILE", .run = run,
         .summary = "How long each fiber ran, and what it did",
-        .description = "Lists the program's fibers with their runs, their time on a thread, how "
-                       "often they moved between threads, and the zones, allocations and lock "
-                       "waits of their runs.",
-        .formats = "text|json|csv", .sort_by = {fiber_columns}, .omitted = WITHOUT_ZONE,
+        .description =
+            "Lists the program's fibers with their runs, their time on a thread, how "
+            "often they moved between threads, and the zones, allocations and lock "
+            "waits of their runs. --zone keeps the runs during which that zone was open.",
+        .formats = "text|json|csv", .sort_by = {fiber_columns},
         .examples = {{"holdup fibers app.holdup --sort longest_run_ns", "Find who hogs a thread"},
                      {"holdup fibers app.holdup --thread worker", "See what ran on one thread"}})

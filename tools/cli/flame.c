@@ -44,9 +44,11 @@ static int run(const struct invocation *call)
     weights_attach(analysis, metric);
     analysis_run(analysis);
     struct weights weights = weights_collect(analysis, metric, pool ?: kind);
-    if (!weights.stacks.count)
+    if (!weights.stacks.count) {
+        weights_warn_if_left_out(analysis, metric);
         analysis_warn(analysis, "No stack has any %s, so the graph is empty.",
                       metric_descriptions[metric].name);
+    }
     struct flame_tree tree = {0};
     flame_tree_add(&tree, FLAME_NEW, analysis, &weights,
                    (inverted ? FLAME_INVERTED : 0) | (lines ? FLAME_WITH_LINES : 0));

@@ -30,8 +30,8 @@ COMMAND(.name = "frames", .group = GROUP_API_REPORTS, .operands = "FILE", .run =
         .description =
             "For each set of frames that the program marked: their number, rate and percentiles, "
             "and how many took longer than the budget. For those slow frames it shows the zones "
-            "that they spent their time in, beside the same zones' time in the other frames.",
+            "that they spent their time in, beside the same zones' time in the other frames.\n\n"
+            "--zone keeps the frames in which that zone ran.",
         .options = options, .formats = "text|json|csv", .sort_by = {frame_set_columns},
-        .omitted = WITHOUT_ZONE,
         .examples = {{"holdup frames game.holdup --budget 8.3ms", "Aim at 120 frames a second"},
                      {"holdup frames game.holdup -t 10s-", "Leave out the loading screen"}})

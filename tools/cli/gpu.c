@@ -18,7 +18,9 @@ COMMAND(.name = "gpu", .group = GROUP_API_REPORTS, .operands = "FILE", .run = ru
         .summary = "The GPU spans that the program supplied",
         .description =
             "Shows how busy each GPU context was and how its clock drifted, then the "
-            "count, total time and percentiles of its spans by name. CSV lists the spans.",
-        .formats = "text|json|csv", .sort_by = {gpu_span_columns}, .omitted = WITHOUT_ZONE,
+            "count, total time and percentiles of its spans by name. CSV lists the spans.\n\n"
+            "--match chooses spans by name, and --zone those that were handed in from inside that "
+            "zone.",
+        .formats = "text|json|csv", .sort_by = {gpu_span_columns},
         .examples = {{"holdup gpu game.holdup", "See where the GPU's time went"},
                      {"holdup gpu game.holdup --sort p99_ns", "Find the passes with outliers"}})

@@ -52,6 +52,8 @@ static int run(const struct invocation *call)
         histogram_count(&histogram, analysis);
     }
 
+    if (call->options->match && !message && (mark || call->options->zone))
+        analysis_warn(analysis, "--match has no effect where --zone or --mark names the subject.");
     struct report *report = report_begin(analysis);
     histogram_print(report, &histogram);
     int status = report_end(report);
@@ -67,8 +69,9 @@ COMMAND(.name = "histogram", .group = GROUP_API_REPORTS, .operands = "FILE", .ru
             "Draws a linear and a logarithmic histogram, with the mean, the median, the least and "
             "the most. It measures the durations of the zone that --zone names, or the time "
             "between consecutive occurrences of that zone, of a frame mark or of a message.\n\n"
-            "Where nothing is named, it takes the recurring zone with the most time.",
-        .options = options, .formats = "text|json|csv|svg", .omitted = WITHOUT_MATCH | WITHOUT_TOP,
+            "Where nothing is named, it takes the recurring zone with the most time, among those "
+            "that pass --match. With --message, --match narrows the messages.",
+        .options = options, .formats = "text|json|csv|svg", .omitted = WITHOUT_TOP,
         .examples = {
             {"holdup histogram app.holdup --zone request", "See how long requests take"},
             {"holdup histogram app.holdup --zone request --between", "See how they arrive"},

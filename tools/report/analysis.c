@@ -1,11 +1,14 @@
 #include "tools/report/analysis.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "runtime/base/memory.h"
 #include "tools/model/replay.h"
 #include "tools/model/zones/zones.h"
+#include "tools/report/coverage.h"
 #include "tools/report/heap/results.h"
 #include "tools/report/named_threads.h"
 #include "tools/report/output/file.h"
@@ -54,6 +57,9 @@ struct analysis *analysis_open(const char *path, const struct report_options *op
         message_fail("%s: %s", path, error.text);
     if (output_file_is(options->output, path))
         message_fail("%s is the trace itself; give -o another name", options->output);
+    if (output_file_holds_trace(options->output))
+        message_fail("%s is a trace, which no report replaces; give -o another name",
+                     options->output);
 
     struct analysis_source *source = memory_zeroed(1, sizeof *source);
     struct model_filter filter = {options->timespan.from, options->timespan.to,
@@ -160,34 +166,40 @@ static void warn_of_sampling(struct analysis *analysis)
                       human_bytes(analysis->model->info.sample_bytes).text);
 }
 
-static bool has_zone_named(const struct catalog *catalog, const char *name)
+static void warn_of_missing_directory(struct analysis *analysis, const char *option,
+                                      const char *path)
 {
-    for (uint32_t id = catalog_counts(catalog).names; id > 0; id--)
-        if (strcmp(catalog_name(catalog, id), name) == 0)
-            return true;
-    return false;
+    struct stat status;
+    int error = stat(path, &status) != 0 ? errno : S_ISDIR(status.st_mode) ? 0 : ENOTDIR;
+    if (error)
+        analysis_warn(analysis, "%s %s is of no use: %s.", option, path, strerror(error));
 }
 
-// An empty report must not look like a healthy program.
-static void warn_of_empty_filters(struct analysis *analysis)
+static void warn_of_options(struct analysis *analysis)
 {
     const struct report_options *options = &analysis->options;
-    bool has_process = false, has_thread = analysis->model->events > 0;
-    ARRAY_FOR_EACH (process, &analysis->model->processes)
-        has_process |= (*process)->selected;
-    ARRAY_FOR_EACH (thread, &analysis->model->threads)
-        has_thread |= (*thread)->selected;
-    if (options->pid && !has_process)
-        analysis_warn(analysis, "No process has the pid %u; 'holdup summary' lists them.",
-                      options->pid);
-    else if (options->thread && !has_thread)
-        analysis_warn(analysis, "No thread has the id or name '%s'; 'holdup summary' lists them.",
-                      options->thread);
-    if (options->zone && !has_zone_named(analysis->catalog, options->zone))
-        analysis_warn(analysis, "No zone is named '%s'; 'holdup zones' lists them.", options->zone);
-    if (options->timespan.from > analysis->source->replay->end_time)
-        analysis_warn(analysis, "The timespan begins after the trace's end at %s.",
-                      human_time(analysis->source->replay->end_time).text);
+    if (analysis->why_empty)
+        analysis_warn(analysis, "%s", analysis->why_empty);
+    for (size_t index = 0; index < options->debug_directories.count; index++)
+        warn_of_missing_directory(analysis, "--debug-dir", options->debug_directories.items[index]);
+    if (options->sysroot)
+        warn_of_missing_directory(analysis, "--sysroot", options->sysroot);
+    for (size_t index = 0; index < options->ignored.count; index++)
+        analysis_warn(analysis, "--%s has no effect on this report.",
+                      options->ignored.items[index]);
+}
+
+// The model has fitted the window to a checkpoint, whose totals know no thread or zone.
+static void settle_window(struct analysis *analysis, uint64_t end_time)
+{
+    const struct model *model = analysis->model;
+    const struct model_filter *filter = &model->filter;
+    uint64_t earliest = filter->thread || filter->zone ? model->checkpoint_time : 0;
+    analysis->to = LESSER(filter->to, end_time);
+    analysis->from = LESSER(GREATER(filter->from, earliest), analysis->to);
+    analysis->lacks_overwritten =
+        !model_checkpoint_counts(model) && analysis->options.timespan.from < model->checkpoint_time;
+    analysis->why_empty = coverage_why_empty(analysis, end_time);
 }
 
 void analysis_run(struct analysis *analysis)
@@ -202,22 +214,25 @@ void analysis_run(struct analysis *analysis)
     progress_end(&source->progress);
     source->has_run = true;
 
-    analysis->from = LESSER(analysis->options.timespan.from, replay->end_time);
-    analysis->to = LESSER(analysis->options.timespan.to, replay->end_time);
+    settle_window(analysis, replay->end_time);
+    analysis->misses_program = coverage_misses_program(analysis->model);
     analysis->is_flight = replay->has_flight;
     analysis->flight = replay->flight;
     bool is_flight_short = replay->flight.dropped || replay->flight.oversized;
     analysis->complete = reader_status(source->reader).complete &&
                          !analysis->model->dropped_events && !analysis->model->gaps &&
-                         !is_flight_short;
+                         !is_flight_short && !analysis->misses_program;
     ARRAY_FOR_EACH (process, &analysis->model->processes)
         symbols_add_process(analysis->symbols, (*process)->pid, replay->end_time);
     warn_of_losses(analysis);
+    if (analysis->misses_program)
+        analysis_warn(analysis, "The program itself was not recorded: the figures are at most "
+                                "those of what started it.");
     if (!analysis->complete && !analysis->warnings.count && !is_flight_short)
         analysis_warn(analysis, "The trace is incomplete: some of its events are missing.");
     warn_of_flight_limits(analysis);
     warn_of_sampling(analysis);
-    warn_of_empty_filters(analysis);
+    warn_of_options(analysis);
 }
 
 void analysis_close(struct analysis *analysis)
@@ -225,6 +240,7 @@ void analysis_close(struct analysis *analysis)
     ARRAY_FOR_EACH (warning, &analysis->warnings)
         free(*warning);
     ARRAY_FREE(&analysis->warnings);
+    free(analysis->why_empty);
     heap_results_destroy(analysis->heap_results);
     thread_tallies_destroy(analysis->thread_tallies);
     stack_names_destroy(analysis->names);

@@ -29,8 +29,11 @@ struct analysis {
     void *stack_writer_context;
 
     // Known after analysis_run:
-    uint64_t from, to; // The window, clamped to the trace.
-    bool complete;     // Finished and undamaged, with nothing dropped.
+    uint64_t from, to;   // What is counted: the window, fitted to the trace and to its checkpoint.
+    bool complete;       // Finished and undamaged, with nothing dropped and the program in it.
+    bool misses_program; // See coverage_misses_program.
+    bool lacks_overwritten; // The window or a filter asks for events that a flight ring gave up.
+    char *why_empty;        // NULL unless the window and the filters select nothing.
     bool is_flight;
     struct flight_counts flight;
     ARRAY(char *) warnings; // Read them through analysis_warnings.

@@ -71,6 +71,7 @@ struct report_options {
     const char *sysroot;
     struct string_list suppressions; // Paths.
     bool runtime_leaks;
+    struct string_list ignored; // Names of options that were given, but mean nothing here.
 };
 
 // How many rows to list: what --top asks for, or else `usual`.

@@ -247,7 +247,7 @@ void report_explain(struct report *report, const char *explanation)
 static bool has_filters(const struct report_options *options)
 {
     return options->timespan.from || options->timespan.to != UINT64_MAX || options->pid ||
-           options->thread || options->zone;
+           options->thread || options->zone || options->match;
 }
 
 void report_no_events(struct report *report, const char *events, const char *how)

@@ -36,6 +36,26 @@ STEP void long_hold(void)
     run_workers(refresh_cache);
 }
 
+static volatile int peeker_tid;
+
+STEP void *peek_at_cache(void *unused)
+{
+    peeker_tid = gettid();
+    pthread_mutex_lock(&cache_lock);
+    pthread_mutex_unlock(&cache_lock);
+    return unused;
+}
+
+STEP void single_hold(void)
+{
+    pthread_mutex_lock(&cache_lock);
+    pthread_t peeker = start(peek_at_cache, NULL);
+    await_sleep(&peeker_tid);
+    pause_ms(300);
+    pthread_mutex_unlock(&cache_lock);
+    join(peeker);
+}
+
 STEP void *write_log(void *unused)
 {
     pthread_mutex_t own_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -189,6 +209,7 @@ int main(int argc, char **argv)
 {
     static const struct scenario scenarios[] = {
         SCENARIO(long_hold),
+        SCENARIO(single_hold),
         SCENARIO(middling_hold),
         SCENARIO(hot_lock),
         SCENARIO(allocation_under_lock),

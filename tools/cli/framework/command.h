@@ -54,14 +54,9 @@ enum command_group {
     GROUP_HIDDEN,
 };
 
-// Common options that a report has no use for. It refuses those that filter.
-enum report_omission {
-    WITHOUT_PID = 1,
-    WITHOUT_THREAD = 2,
-    WITHOUT_ZONE = 4,
-    WITHOUT_MATCH = 8,
-    WITHOUT_TOP = 16,
-};
+// Common options that a report has no use for. It takes them with a warning, as it does --sort and
+// --metric where it has no fields or no metric.
+enum report_omission { WITHOUT_ZONE = 1, WITHOUT_TOP = 2 };
 
 struct invocation {
     char **operands; // Ends with NULL.
@@ -94,6 +89,7 @@ struct command {
     const char *formats;                              // "text|json|csv". The first is the default.
     const struct column *sort_by[COMMAND_MAX_TABLES]; // The tables that --sort may name.
     bool takes_metric;
+    bool compresses;  // An output whose name ends in .gz or .zst.
     bool shows_leaks; // Takes --suppressions and --runtime-leaks, as one with a metric does.
     unsigned omitted; // report_omission
 };

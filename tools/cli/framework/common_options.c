@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "tools/cli/framework/choices.h"
+#include "tools/cli/framework/output_name.h"
 #include "tools/report/output/table.h"
 
 #define NOT_GIVEN UINT_MAX
@@ -46,21 +47,20 @@ static const struct {
     unsigned omitted_by;
 } common[] = {
     {{"format", 'f', .choice = &format,
-      .help = "What to write; by default the first, or what the name of the output ends in"},
+      .help = "What to write; by default what the name of the output says, or else the first"},
      0},
     {{"output", 'o', .path = &options.output, .help = "Write to this file, not to stdout"}, 0},
     {{"timespan", 't', .timespan = &options.timespan,
       .help = "Only this window from the trace's start, such as 1.5s-2m, 10s- or -500; "
               "a bare number is milliseconds"},
      0},
-    {{"pid", .value = "PID", .parse = set_pid, .help = "Only this process"}, WITHOUT_PID},
-    {{"thread", .value = "TID|NAME", .text = &options.thread, .help = "Only this thread"},
-     WITHOUT_THREAD},
+    {{"pid", .value = "PID", .parse = set_pid, .help = "Only this process"}, 0},
+    {{"thread", .value = "TID|NAME", .text = &options.thread, .help = "Only this thread"}, 0},
     {{"zone", .value = "NAME", .text = &options.zone, .help = "Only what happens inside this zone"},
      WITHOUT_ZONE},
     {{"match", .value = "REGEX", .parse = set_match,
       .help = "Only rows with a name, function or file that matches"},
-     WITHOUT_MATCH},
+     0},
     {{"top", .value = "N", .parse = set_top, .help = "List this many rows; 0 lists all"},
      WITHOUT_TOP},
     {{"sort", .value = "FIELD", .choice = &sort, .help = "Order the rows by this field"}, 0},
@@ -89,6 +89,9 @@ static const struct {
      0},
 };
 
+// Scripts give the common options to every report, so one without effect is taken all the same.
+static const char *ignored_values[COUNT_OF(common)];
+
 static char *sort_choices_of(const struct command *command)
 {
     char *choices = NULL;
@@ -99,7 +102,7 @@ static char *sort_choices_of(const struct command *command)
     return choices;
 }
 
-// False where the command has no use for the option.
+// False where the command does not take the option.
 static bool adapt(struct command_option *option, const struct command *command,
                   const struct option_list *list)
 {
@@ -113,11 +116,19 @@ static bool adapt(struct command_option *option, const struct command *command,
         option->choices = command->formats;
     if (option->choice == &sort)
         option->choices = list->sort_choices;
-    if (option->choice == &metric)
-        return command->takes_metric;
     if (option->list == &options.suppressions || option->flag == &options.runtime_leaks)
         return command->shows_leaks || command->takes_metric;
-    return !option->choice || option->choices;
+    return true;
+}
+
+static bool has_effect(size_t index, const struct command *command, const struct option_list *list)
+{
+    const struct command_option *option = &common[index].option;
+    if (option->choice == &sort)
+        return list->sort_choices;
+    if (option->choice == &metric)
+        return command->takes_metric;
+    return !(command->omitted & common[index].omitted_by);
 }
 
 struct option_list option_list_of(const struct command *command)
@@ -128,10 +139,10 @@ struct option_list option_list_of(const struct command *command)
     list.own_count = list.all.count;
     for (size_t index = 0; command->formats && index < COUNT_OF(common); index++) {
         struct command_option option = common[index].option;
-        unsigned omission = command->omitted & common[index].omitted_by;
-        // Scripts give --top to every report, and ignoring it changes no figure.
-        option.hidden = omission == WITHOUT_TOP;
-        if ((!omission || option.hidden) && adapt(&option, command, &list))
+        if (!has_effect(index, command, &list))
+            option = (struct command_option){option.name, .help = option.help, .hidden = true,
+                                             .text = &ignored_values[index]};
+        if (adapt(&option, command, &list))
             *ARRAY_ADD(&list.all) = option;
     }
     return list;
@@ -151,11 +162,14 @@ static struct text choice_at(const char *choices, unsigned index)
     return word;
 }
 
-static unsigned default_format(const struct command *command)
+static struct string_list ignored_options(void)
 {
-    const char *extension = options.output ? strrchr(options.output, '.') : NULL;
-    int index = extension ? choices_find(command->formats, text_of(extension + 1)) : -1;
-    return index < 0 ? 0 : (unsigned)index;
+    static const char *names[COUNT_OF(common) + 1];
+    struct string_list list = {.items = names};
+    for (size_t index = 0; index < COUNT_OF(common); index++)
+        if (ignored_values[index])
+            names[list.count++] = common[index].option.name;
+    return list;
 }
 
 const struct report_options *common_options_finish(const struct command *command,
@@ -163,11 +177,12 @@ const struct report_options *common_options_finish(const struct command *command
 {
     static char sort_field[64];
     if (format == NOT_GIVEN)
-        format = default_format(command);
+        format = output_name_format(command, options.output);
     options.format = choices_find(FORMAT_NAMES, choice_at(command->formats, format));
     options.has_metric = metric != NOT_GIVEN;
     options.metric = options.has_metric ? metric : METRIC_ALLOCATIONS;
     options.color = color;
+    options.ignored = ignored_options();
     if (sort != NOT_GIVEN) {
         struct text field = choice_at(list->sort_choices, sort);
         snprintf(sort_field, sizeof sort_field, "%.*s", (int)field.length, field.bytes);

@@ -58,7 +58,7 @@ static void end_run(const struct model *model, struct model_thread *thread)
     if (!fiber)
         return;
     thread->parts[PART_FIBERS] = fiber->thread = NULL;
-    if (!model->in_window || !thread->selected)
+    if (!model->in_window || !thread->selected || !fiber->run_in_zone)
         return;
     uint64_t duration = model->now - LESSER(fiber->run_start, model->now);
     struct fiber_totals run = {
@@ -79,6 +79,7 @@ static void begin_run(const struct model *model, struct model_thread *thread, st
     thread->parts[PART_FIBERS] = fiber;
     fiber->thread = thread;
     fiber->run_start = model->now;
+    fiber->run_in_zone = thread->in_zone;
     fiber->costs_at_run_start = zone_costs_of_thread(model, thread);
     fiber->run_migrated = fiber->last_tid && fiber->last_tid != thread->tid;
     fiber->last_tid = thread->tid;
@@ -148,11 +149,12 @@ static void on_end(void *state, struct model_thread *thread, const struct event 
 
 static void on_zone(void *state, struct model_thread *thread, const struct event *event)
 {
-    (void)event;
     const struct fibers *fibers = state;
     struct fiber *fiber = thread->parts[PART_FIBERS];
-    if (fiber)
-        fiber->totals.zones += fibers->model->in_window && thread->selected;
+    if (!fiber)
+        return;
+    fiber->run_in_zone |= thread->in_zone;
+    fiber->totals.zones += event->type == EVENT_ZONE_BEGIN && model_counts(fibers->model, thread);
 }
 
 static void open_window(void *state)
@@ -165,6 +167,7 @@ static void open_window(void *state)
         fiber->run_start = model->filter.from;
         fiber->costs_at_run_start = zone_costs_of_thread(model, *thread);
         fiber->run_migrated = false;
+        fiber->run_in_zone = (*thread)->in_zone;
     }
 }
 
@@ -267,6 +270,7 @@ static void *create(struct model *model)
     model_subscribe(model, EVENT_THREAD_END, on_switch, fibers);
     model_subscribe(model, EVENT_FIBER_END, on_end, fibers);
     model_subscribe(model, EVENT_ZONE_BEGIN, on_zone, fibers);
+    model_subscribe(model, EVENT_ZONE_NAME, on_zone, fibers);
     return fibers;
 }
 

@@ -35,6 +35,7 @@ struct fiber {
     uint64_t run_start;
     struct zone_costs costs_at_run_start;
     bool run_migrated;
+    bool run_in_zone; // The zone of the filter has been open during this run.
 };
 
 typedef ARRAY(struct fiber *) fiber_list;

@@ -2,6 +2,7 @@
 
 #include "runtime/base/memory.h"
 #include "tools/model/record_fields.h"
+#include "tools/model/zones/zones.h"
 
 enum record_tag { RECORD_SET = 1, RECORD_CLOCK = 2 };
 
@@ -21,6 +22,8 @@ struct frames {
     struct model *model;
     uint64_t budget_ns;
     frame_set_list sets;
+    struct zones *zones;  // Only with a zone filter.
+    struct map zone_ends; // By process: when that zone was last seen to run.
     ARRAY(struct frame_observer) observers;
 };
 
@@ -51,12 +54,27 @@ static void forget_process(void *state, struct model_process *process)
     process->parts[PART_FRAMES] = NULL;
 }
 
+static void on_slice(void *context, const struct zone_slice *slice)
+{
+    struct frames *frames = context;
+    map_put(&frames->zone_ends, slice->thread->process->id, slice->end);
+}
+
+static bool has_zone(struct frames *frames, const struct frame_instance *frame)
+{
+    if (!frames->zones)
+        return true;
+    zones_cut_slices(frames->zones, frame->thread->process);
+    return map_get(&frames->zone_ends, frame->thread->process->id) > frame->start;
+}
+
 static void end_frame(struct frames *frames, struct frame_clock *clock,
                       const struct model_thread *thread)
 {
     const struct model *model = frames->model;
     struct frame_instance frame = {thread, clock->set, ++clock->frames, clock->start, model->now};
-    if (!model_counts(model, thread) || frame.start < model->filter.from || frame.start > frame.end)
+    if (!model->in_window || !thread->selected || frame.start < model->filter.from ||
+        frame.start > frame.end || !has_zone(frames, &frame))
         return;
     struct frame_set *set = set_of(frames, frame.set);
     distribution_add(&set->durations, frame.end - frame.start);
@@ -147,6 +165,10 @@ static void *create(struct model *model)
     struct frames *frames = memory_zeroed(1, sizeof *frames);
     frames->model = model;
     frames->budget_ns = FRAMES_DEFAULT_BUDGET_NS;
+    if (model->filter.zone) {
+        frames->zones = model_attach(model, &zones_part);
+        zones_observe(frames->zones, &(struct zone_observer){frames, .slice = on_slice});
+    }
     model_subscribe(model, EVENT_FRAME, on_frame, frames);
     return frames;
 }
@@ -158,6 +180,7 @@ static void destroy(void *state)
         distribution_free(&set->durations);
     KEYED_FREE(&frames->sets);
     ARRAY_FREE(&frames->observers);
+    map_free(&frames->zone_ends);
     free(frames);
 }
 

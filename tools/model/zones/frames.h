@@ -1,7 +1,7 @@
 // Frames: the time between two marks of a set, or from a start to its end.
 //
 // Each process marks its own frames; sets of one name are summed up. A frame counts if it lies
-// wholly within the window and the thread that ends it passes the filters.
+// wholly within the window, the thread that ends it is selected, and the filter's zone ran in it.
 #pragma once
 
 #include <stdbool.h>

@@ -5,11 +5,14 @@
 #include "tools/model/ordering.h"
 #include "tools/report/compare/measures.h"
 #include "tools/report/compare/stable_names.h"
+#include "tools/report/coverage.h"
+#include "tools/report/stack.h"
 
 enum { BLAMED = 3, INDENT = 6, AMOUNT_WIDTH = 10 };
 
 struct outcome {
-    const char *kind; // "limit", "baseline" or "complete".
+    const char *kind;   // "limit", "baseline", "complete" or "coverage".
+    const char *reason; // Why it fails, where no figure does.
     char path[sizeof((struct summary_field *)NULL)->path];
     const char *field;               // The path, once the outcome is in its place.
     uint64_t value, limit, baseline; // The first and the last may be TABLE_UNKNOWN.
@@ -33,10 +36,15 @@ struct judge {
 };
 
 static const struct column outcome_columns[] = {
-    COLUMN(struct outcome, kind, COLUMN_STRING),    COLUMN(struct outcome, field, COLUMN_STRING),
-    COLUMN(struct outcome, value, COLUMN_COUNT),    COLUMN(struct outcome, limit, COLUMN_COUNT),
-    COLUMN(struct outcome, baseline, COLUMN_COUNT), COLUMN(struct outcome, passed, COLUMN_BOOL),
-    COLUMN(struct outcome, estimated, COLUMN_BOOL), {0},
+    COLUMN(struct outcome, kind, COLUMN_STRING),
+    COLUMN(struct outcome, field, COLUMN_STRING),
+    COLUMN(struct outcome, value, COLUMN_COUNT),
+    COLUMN(struct outcome, limit, COLUMN_COUNT),
+    COLUMN(struct outcome, baseline, COLUMN_COUNT),
+    COLUMN(struct outcome, passed, COLUMN_BOOL),
+    COLUMN(struct outcome, estimated, COLUMN_BOOL),
+    COLUMN(struct outcome, reason, COLUMN_STRING),
+    {0},
 };
 
 static const struct column culprit_columns[] = {
@@ -72,15 +80,39 @@ static const enum measure_id gated_totals[] = {
     TOTAL_LEAKED_BYTES, TOTAL_ACQUISITIONS,    TOTAL_WAIT,
 };
 
-static bool was_recorded(const struct profile *profile, const char *path)
+static bool sees_allocator(const struct model *model)
 {
-    if (strncmp(path, "heap.", strlen("heap.")) == 0)
-        return profile->sources & SOURCE_HEAP;
-    if (strncmp(path, "locks.", strlen("locks.")) != 0)
-        return true;
+    bool has_unhooked = false;
+    ARRAY_FOR_EACH (process, &model->processes) {
+        if (!(*process)->selected || !coverage_sees_process(*process))
+            continue;
+        if ((*process)->allocator != ALLOCATOR_UNHOOKED)
+            return true;
+        has_unhooked = true;
+    }
+    return !has_unhooked;
+}
+
+static bool starts_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+// NULL where the recording can give this figure.
+static const char *why_unknown(const struct profile *profile, const char *path)
+{
+    static const char left_out[] = "this recording's --mode or --only leaves it out";
+    if (starts_with(path, "flight."))
+        return profile->analysis->is_flight ? NULL : "this is no flight recording";
+    if (starts_with(path, "heap.") && !(profile->sources & SOURCE_HEAP))
+        return left_out;
+    if (starts_with(path, "heap.") && !sees_allocator(profile->analysis->model))
+        return "the program's allocator comes before holdup";
+    if (!starts_with(path, "locks."))
+        return NULL;
     const char *figure = path + strlen("locks.");
     bool needs_holds = lock_figure_is_bound(figure) || strcmp(figure, "order_cycle_count") == 0;
-    return profile->sources & (needs_holds ? SOURCE_HOLDS : SOURCE_WAITS);
+    return profile->sources & (needs_holds ? SOURCE_HOLDS : SOURCE_WAITS) ? NULL : left_out;
 }
 
 static struct outcome *add_outcome(struct judge *judge, const char *kind, const char *path)
@@ -96,7 +128,8 @@ static void apply_limit(struct judge *judge, const struct gate_limit *limit)
     struct summary_field field;
     summary_field_at(judge->profile->summary, limit->field, &field);
     struct outcome *outcome = add_outcome(judge, "limit", field.path);
-    outcome->value = was_recorded(judge->profile, field.path) ? field.value : TABLE_UNKNOWN;
+    outcome->reason = why_unknown(judge->profile, field.path);
+    outcome->value = outcome->reason ? TABLE_UNKNOWN : field.value;
     outcome->limit = limit->most;
     outcome->baseline = TABLE_UNKNOWN;
     outcome->passed = outcome->value != TABLE_UNKNOWN && outcome->value <= limit->most;
@@ -110,13 +143,16 @@ static void apply_limit(struct judge *judge, const struct gate_limit *limit)
 static void compare_total(struct judge *judge, const struct measure_type *type)
 {
     const struct measure *old = profile_find(judge->baseline, PROFILE_TOTALS, "", type->name);
-    const struct measure *new = profile_find(judge->profile, PROFILE_TOTALS, "", type->name);
+    const char *reason = why_unknown(judge->profile, type->name);
+    const struct measure *new =
+        reason ? NULL : profile_find(judge->profile, PROFILE_TOTALS, "", type->name);
     if (!old)
         return;
     double allowed =
         (double)old->value * judge->gate->tolerance_percent / 100 +
         (double)measure_slack(type, old->value, old->variance + (new ? new->variance : 0));
     struct outcome *outcome = add_outcome(judge, "baseline", type->name);
+    outcome->reason = reason;
     outcome->value = new ? new->value : TABLE_UNKNOWN;
     outcome->baseline = old->value;
     outcome->limit = old->value + (uint64_t)LESSER(allowed, (double)(INT64_MAX / 2));
@@ -224,9 +260,7 @@ static void print_outcome(struct report *report, const struct judge *judge,
 {
     if (outcome->value == TABLE_UNKNOWN) {
         report_paragraph(report, 0, STYLE_BAD, "FAIL  %s is unknown: %s", outcome->path,
-                         strncmp(outcome->path, "flight.", strlen("flight.")) == 0
-                             ? "this is no flight recording"
-                             : "this recording's --mode or --only leaves it out");
+                         outcome->reason ?: "the recording does not give it");
         return;
     }
     struct human value = outcome->human(outcome->value), limit = outcome->human(outcome->limit);
@@ -244,24 +278,73 @@ static void print_outcome(struct report *report, const struct judge *judge,
     print_culprits(report, judge, outcome);
 }
 
-static void require_complete(struct judge *judge, const struct profile *profile, const char *path)
+static void refuse(struct judge *judge, const char *kind, const char *side, const char *reason)
 {
-    if (profile->analysis->complete || judge->gate->allows_incomplete)
-        return;
-    struct outcome *outcome = add_outcome(judge, "complete", path);
+    struct outcome *outcome = add_outcome(judge, kind, side);
     outcome->value = outcome->limit = outcome->baseline = TABLE_UNKNOWN;
+    outcome->reason = reason;
+}
+
+static bool has_thread(const struct model *model)
+{
+    ARRAY_FOR_EACH (process, &model->processes)
+        if ((*process)->selected && (*process)->thread_count)
+            return true;
+    return false;
+}
+
+static void require_evidence(struct judge *judge, const struct profile *profile, const char *side)
+{
+    const struct analysis *analysis = profile->analysis;
+    if (analysis->why_empty)
+        refuse(judge, "coverage", side, analysis->why_empty);
+    else if (analysis->misses_program && !has_thread(analysis->model))
+        refuse(judge, "coverage", side, "The program was not recorded.");
+    if (judge->gate->allows_incomplete || analysis->why_empty)
+        return;
+    if (analysis->misses_program && has_thread(analysis->model))
+        refuse(judge, "complete", side, "the program itself was not recorded");
+    else if (!analysis->complete && !analysis->misses_program)
+        refuse(judge, "complete", side, "its figures may be too low");
+    else if (analysis->lacks_overwritten)
+        refuse(judge, "complete", side,
+               "the timespan or a filter needs events that the flight ring has overwritten");
+}
+
+// A function that does nothing within the window and the other filters is a result, not a typo.
+static bool knows_match(const struct profile *profile)
+{
+    if (!profile)
+        return false;
+    ARRAY_FOR_EACH (measure, &profile->measures)
+        if (measure->subject == PROFILE_SITES || measure->subject == PROFILE_LOCKS)
+            return true;
+    for (uint32_t stack = catalog_counts(profile->analysis->catalog).stacks; stack > 0; stack--)
+        if (stack_matches(profile->analysis, stack))
+            return true;
+    return false;
+}
+
+// What only the baseline has was fixed, and is no typo.
+static void require_match(struct judge *judge)
+{
+    if (judge->profile->analysis->options.match && !knows_match(judge->profile) &&
+        !knows_match(judge->baseline))
+        refuse(judge, "coverage", "trace", "No stack or lock passes --match.");
 }
 
 static void print_text(struct report *report, const struct judge *judge, size_t failures)
 {
     ARRAY_FOR_EACH (outcome, &judge->outcomes) {
-        if (strcmp(outcome->kind, "complete") != 0)
-            print_outcome(report, judge, outcome);
-        else
+        if (strcmp(outcome->kind, "coverage") == 0)
+            report_paragraph(report, 0, STYLE_BAD, "FAIL  nothing of the %s was checked. %s",
+                             outcome->path, outcome->reason);
+        else if (strcmp(outcome->kind, "complete") == 0)
             report_paragraph(report, 0, STYLE_BAD,
-                             "FAIL  the %s is incomplete, so its figures may be too low "
-                             "(--allow-incomplete accepts that)",
-                             outcome->path);
+                             "FAIL  the %s is incomplete: %s (--allow-incomplete accepts that)",
+                             outcome->path, outcome->reason);
+        else
+            print_outcome(report, judge, outcome);
     }
     size_t count = judge->outcomes.count;
     if (failures)
@@ -270,20 +353,42 @@ static void print_text(struct report *report, const struct judge *judge, size_t 
     else if (count)
         report_line(report, 0, STYLE_GOOD, "%zu check%s passed.", count, plural(count));
     else
-        report_line(report, 0, STYLE_WARNING, "No limit was checked: give --max or --baseline.");
+        report_line(report, 0, STYLE_PLAIN, "The trace is %s.",
+                    judge->profile->analysis->complete ? "complete" : "incomplete, as allowed");
+}
+
+static bool is_blind(const struct judge *judge)
+{
+    ARRAY_FOR_EACH (outcome, &judge->outcomes)
+        if (strcmp(outcome->kind, "coverage") == 0)
+            return true;
+    return judge->profile->analysis->misses_program && !judge->gate->allows_incomplete;
+}
+
+static void apply_limits(struct judge *judge)
+{
+    size_t before = judge->outcomes.count;
+    ARRAY_FOR_EACH (limit, &judge->gate->limits)
+        apply_limit(judge, limit);
+    if (judge->baseline)
+        apply_baseline(judge);
+    if (judge->outcomes.count == before)
+        analysis_warn(judge->profile->analysis, "No limit was checked: %s.",
+                      judge->baseline ? "the baseline has recorded neither heap nor locks"
+                                      : "give --max or --baseline");
 }
 
 bool gate_apply(struct report *report, const struct gate *gate, const struct profile *profile,
                 const struct profile *baseline)
 {
     struct judge judge = {.gate = gate, .profile = profile, .baseline = baseline};
-    require_complete(&judge, profile, "trace");
+    require_evidence(&judge, profile, "trace");
     if (baseline)
-        require_complete(&judge, baseline, "baseline");
-    ARRAY_FOR_EACH (limit, &gate->limits)
-        apply_limit(&judge, limit);
-    if (baseline)
-        apply_baseline(&judge);
+        require_evidence(&judge, baseline, "baseline");
+    require_match(&judge);
+    // Zeros that stand for nothing would read as limits that hold.
+    if (!is_blind(&judge))
+        apply_limits(&judge);
     size_t failures = 0;
     ARRAY_FOR_EACH (outcome, &judge.outcomes) {
         outcome->field = outcome->path;

@@ -9,6 +9,7 @@
 #include "tools/model/zones/groups.h"
 #include "tools/report/compare/measures.h"
 #include "tools/report/compare/stable_names.h"
+#include "tools/report/stack.h"
 #include "tools/text/message.h"
 
 enum { LEAST_FOR_P99 = 100, FEW_INSTANCES = 5, LEAST_LONE_SPREAD_NS = 300000 };
@@ -140,7 +141,8 @@ static void add_heap(const struct owner *totals)
     const struct heap_summary *heap = profile->summary->heap;
     add_heap_totals(totals, &profile->summary->totals.heap);
     ARRAY_FOR_EACH (site, &heap->sites)
-        add_site(profile, heap, site);
+        if (!profile->options.only_matching || stack_matches(profile->analysis, site->stack))
+            add_site(profile, heap, site);
 }
 
 // Of the largest process, since a sum would count shared pages and short-lived helpers.
@@ -194,7 +196,8 @@ static void add_locks(const struct owner *totals)
     add(totals, TOTAL_WAIT, rows->totals.wait_ns);
     add(totals, TOTAL_HOLD, rows->totals.hold_ns);
     ARRAY_FOR_EACH (row, &rows->list)
-        add_lock(totals->profile, row);
+        if (!totals->profile->options.only_matching || row->matches)
+            add_lock(totals->profile, row);
 }
 
 static void add_percentiles(const struct owner *owner, const struct distribution *durations)

@@ -60,6 +60,7 @@ enum { PROFILE_SITE_FRAMES = 3 };
 struct profile_options {
     uint64_t site_frames; // How many functions tell heap sites apart; 0 for all.
     uint64_t budget_ns;
+    bool only_matching; // Leaves out the sites and locks that do not pass --match.
 };
 
 struct profile {

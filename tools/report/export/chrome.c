@@ -7,6 +7,7 @@
 #include "tools/model/zones/frames.h"
 #include "tools/report/export/chrome_state.h"
 #include "tools/report/labels.h"
+#include "tools/report/report.h"
 #include "tools/report/stack.h"
 #include "tools/text/command_line.h"
 #include "tools/text/message.h"
@@ -63,10 +64,18 @@ static void put_zone_arguments(struct json *json, struct analysis *analysis,
     json_end_object(json);
 }
 
+static bool name_matches(const struct chrome_export *export, uint32_t name)
+{
+    const struct analysis *analysis = export->analysis;
+    return report_matches(&analysis->options, zones_name_text(analysis->catalog, name));
+}
+
 static void on_zone(void *context, const struct zone_instance *zone)
 {
     struct chrome_export *export = context;
     struct analysis *analysis = export->analysis;
+    if (!name_matches(export, zone->name) && !(zone->stack && stack_matches(analysis, zone->stack)))
+        return;
     const struct model_process *process = zone->thread->process;
     const struct fibers *fibers = model_part(analysis->model, PART_FIBERS);
     const struct slice_owner *owner =
@@ -92,6 +101,8 @@ static void on_frame(void *context, const struct frame_instance *frame)
 {
     struct chrome_export *export = context;
     const char *set = frames_set_name(export->analysis->catalog, frame->set);
+    if (!report_matches(&export->analysis->options, set))
+        return;
     struct slice_owner *owner =
         chrome_owner(export, OWNER_FRAMES, frame->thread->process->pid, frame->set, set);
     struct chrome_place place = take_lane(export, owner, frame->start, frame->end);
@@ -111,7 +122,8 @@ static void on_frame(void *context, const struct frame_instance *frame)
 static void on_message(void *context, struct model_thread *thread, const struct event *event)
 {
     struct chrome_export *export = context;
-    if (!model_counts(export->analysis->model, thread))
+    if (!model_counts(export->analysis->model, thread) ||
+        !report_matches_text(&export->analysis->options, *event->message.text))
         return;
     chrome_instant(&export->writer, "message", *event->message.text,
                    chrome_thread(export, thread)->place, event->time);
@@ -125,7 +137,7 @@ static void on_gpu_span(void *context, const struct gpu_context *gpu, uint32_t l
     const struct model *model = export->analysis->model;
     int64_t from = supplied_trace_time(model, span.start),
             to = supplied_trace_time(model, span.end);
-    if (to < 0 || to < from)
+    if (to < 0 || to < from || !name_matches(export, zones_location_name(model->catalog, location)))
         return;
     uint64_t start = (uint64_t)GREATER(from, 0), end = (uint64_t)to;
     struct slice_owner *owner = chrome_owner(export, OWNER_GPU, gpu->process->pid, gpu->id,

@@ -6,12 +6,15 @@
 #include "tools/model/memory/resident.h"
 #include "tools/model/signals/plots.h"
 #include "tools/report/export/chrome_state.h"
+#include "tools/report/report.h"
 
 enum { HEAP_STEP_NS = 1000000 };
 
 static void write_value(struct chrome_export *export, const char *name,
                         const struct model_process *process, uint64_t time, struct plot_value value)
 {
+    if (!report_matches(&export->analysis->options, name))
+        return;
     struct json *json = chrome_counter(&export->writer, name, process->pid, time);
     json_begin_object(json, "args");
     if (value.is_integer)

@@ -3,6 +3,7 @@
 #include "tools/report/export/chrome_state.h"
 #include "tools/report/labels.h"
 #include "tools/report/locks/rows.h"
+#include "tools/report/report.h"
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
 
@@ -24,15 +25,25 @@ void chrome_settings_free(struct chrome_settings *settings)
     ARRAY_FREE(&settings->lock_names);
 }
 
+static const char *lock_name(const struct chrome_export *export, const struct lock_span *span)
+{
+    // A trace that is still being written may have gained locks since their names were learned.
+    __auto_type names = &export->settings->lock_names;
+    return span->group->id < names->count ? names->items[span->group->id] : "a lock";
+}
+
+static bool is_exported(const struct chrome_export *export, const struct lock_span *span)
+{
+    return span->counted && (report_matches(&export->analysis->options, lock_name(export, span)) ||
+                             stack_matches(export->analysis, span->stack));
+}
+
 // Leaves the slice's arguments open.
 static struct json *begin_slice(struct chrome_export *export, const char *category,
                                 const char *verb, const struct lock_span *span,
                                 struct chrome_place place)
 {
-    // A trace that is still being written may have gained locks since their names were learned.
-    __auto_type names = &export->settings->lock_names;
-    const char *lock = span->group->id < names->count ? names->items[span->group->id] : "a lock";
-    char *name = string_format("%s %s", verb, lock);
+    char *name = string_format("%s %s", verb, lock_name(export, span));
     struct json *json =
         chrome_slice(&export->writer, category, name, place, span->start, span->end);
     free(name);
@@ -66,7 +77,8 @@ static void on_hold(void *context, const struct lock_span *span)
 {
     struct chrome_export *export = context;
     enum chrome_holds wanted = export->settings->holds;
-    if (!span->counted || wanted == HOLDS_NONE || (wanted == HOLDS_BLOCKING && !span->blocked_ns))
+    if (wanted == HOLDS_NONE || (wanted == HOLDS_BLOCKING && !span->blocked_ns) ||
+        !is_exported(export, span))
         return;
     struct slice_owner *holder = chrome_thread(export, span->thread);
     uint32_t lane = write_hold(export, holder, "hold", "hold", span);
@@ -113,7 +125,7 @@ static void put_holder(struct json *json, struct analysis *analysis, const struc
 static void on_wait(void *context, const struct lock_span *span)
 {
     struct chrome_export *export = context;
-    if (!span->counted)
+    if (!is_exported(export, span))
         return;
     struct chrome_place waiter = chrome_thread(export, span->thread)->place;
     struct json *json = begin_slice(export, "wait", "wait for", span, waiter);
@@ -136,7 +148,7 @@ static void on_wait(void *context, const struct lock_span *span)
 static void on_condition_wait(void *context, const struct lock_span *span)
 {
     struct chrome_export *export = context;
-    if (span->counted)
+    if (is_exported(export, span))
         end_slice(export, begin_slice(export, "condition", "sleep on a condition of", span,
                                       chrome_thread(export, span->thread)->place));
 }

@@ -8,6 +8,7 @@
 #include "tools/model/memory/resident.h"
 #include "tools/report/export/heaptrack_writer.h"
 #include "tools/report/heap/results.h"
+#include "tools/report/stack.h"
 #include "tools/text/command_line.h"
 
 enum { NS_PER_MS = 1000000, TICK_NS = 10 * NS_PER_MS, LARGE_BYTES = 64 << 10 };
@@ -63,6 +64,11 @@ static void write_held_back(struct exporting *exporting, uint64_t least_bytes, s
     exporting->listed.count = kept;
 }
 
+static bool is_exported(const struct exporting *exporting, const struct heap_site *site)
+{
+    return !site->pool && stack_matches(exporting->analysis, site->stack);
+}
+
 // Blocks from before the window or the checkpoint are live, but are no allocations of the export.
 static void start(struct exporting *exporting)
 {
@@ -73,7 +79,7 @@ static void start(struct exporting *exporting)
         return;
     struct heap_summary *summary = heap_summarize(exporting->heap);
     ARRAY_FOR_EACH (site, &summary->sites) {
-        uint64_t bytes = site->pool ? 0 : site->figures.leaked_bytes;
+        uint64_t bytes = !is_exported(exporting, site) ? 0 : site->figures.leaked_bytes;
         heaptrack_adjust(&exporting->writer, site->stack, (int64_t)bytes);
         exporting->live_bytes += bytes;
     }
@@ -147,11 +153,24 @@ static void on_freed(struct exporting *exporting, const struct heap_block *block
     exporting->live_bytes -= block->estimated_bytes;
 }
 
+static void retire_latest(struct exporting *exporting)
+{
+    struct latest_allocation *latest = KEYED_GET(&exporting->threads, exporting->thread);
+    write_latest(exporting, latest);
+    latest->block = 0;
+}
+
 static void on_change(void *context, enum heap_change change, const struct heap_block *block)
 {
     struct exporting *exporting = context;
     if (!exporting->has_started || block->in_pool || !block->selected)
         return;
+    if (!stack_matches(exporting->analysis, block->stack)) {
+        // The thread's latest block is no temporary once another follows, exported or not.
+        if (change == HEAP_ALLOCATED)
+            retire_latest(exporting);
+        return;
+    }
     uint32_t kind = heaptrack_kind(&exporting->writer, block->stack, block->estimated_bytes);
     if (change == HEAP_ALLOCATED) {
         on_allocated(exporting, block, kind);
@@ -167,7 +186,7 @@ static void on_change(void *context, enum heap_change change, const struct heap_
 static void settle_suppressed(struct exporting *exporting)
 {
     ARRAY_FOR_EACH (site, &heap_results(exporting->analysis)->sites)
-        if (!site->pool)
+        if (is_exported(exporting, site))
             heaptrack_adjust(&exporting->writer, site->stack,
                              (int64_t)-site->figures.suppressed_bytes);
 }

@@ -175,11 +175,13 @@ void pprof_export(FILE *out, struct analysis *analysis, const struct pprof_setti
         add_lock_samples(&exporting);
     else
         add_weighted_samples(&exporting);
-    if (!exporting.has_samples)
+    if (!exporting.has_samples) {
+        weights_warn_if_left_out(analysis, settings->metric);
         analysis_warn(
             analysis,
             "The profile is empty: nothing in the trace, or within the filters, has any %s.",
             metric_descriptions[metric].name);
+    }
     analysis_warnings(analysis);
     ARRAY_FOR_EACH (warning, &analysis->warnings)
         pprof_comment(exporting.profile, *warning);

@@ -193,3 +193,13 @@ void weights_path(struct analysis *analysis, const struct weighted_stack *weight
         *ARRAY_ADD(&path->labels) = with_lines ? stack_frame_site(analysis, frame) : frame->label;
     }
 }
+
+void weights_warn_if_left_out(struct analysis *analysis, enum metric metric)
+{
+    if (metric == METRIC_ZONE_NS || metric == METRIC_SAMPLES)
+        return;
+    bool is_of_heap = metric_is_of_heap(metric);
+    if (!(analysis->model->info.recorded & (is_of_heap ? RECORD_HEAP : RECORD_LOCKS)))
+        analysis_warn(analysis, "%s not recorded; see --only.",
+                      is_of_heap ? "malloc was" : "Locks were");
+}

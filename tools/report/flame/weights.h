@@ -55,3 +55,5 @@ void weights_free(struct weights *weights);
 // `with_lines` adds the file and line to each.
 void weights_path(struct analysis *analysis, const struct weighted_stack *weighted, bool with_lines,
                   struct label_path *path);
+// For an empty result: warns where --only has left out what the metric measures.
+void weights_warn_if_left_out(struct analysis *analysis, enum metric metric);

@@ -6,6 +6,7 @@
 #include "tools/model/ordering.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"
+#include "tools/report/report.h"
 
 // One frame that is far longer than the rest is cut, so that the rest can still be read. For the
 // same reason, a budget that is far longer than all frames stays out of sight.
@@ -60,13 +61,15 @@ static void consider(void *context, const struct frame_instance *frame)
         put_in_order(list, choice->settings);
 }
 
-static const struct frame_set *choose_set(const struct catalog *catalog, const frame_set_list *sets,
-                                          const char *name)
+static const struct frame_set *choose_set(const struct analysis *analysis,
+                                          const frame_set_list *sets, const char *name)
 {
     const struct frame_set *chosen = NULL;
     ARRAY_FOR_EACH (set, sets) {
-        if (name ? strcmp(name, frames_set_name(catalog, set->name)) == 0
-                 : !set->name && set->durations.count)
+        const char *own_name = frames_set_name(analysis->catalog, set->name);
+        if (!report_matches(&analysis->options, own_name))
+            continue;
+        if (name ? strcmp(name, own_name) == 0 : !set->name && set->durations.count)
             return set;
         if (!name && set->durations.count > (chosen ? chosen->durations.count : 0))
             chosen = set;
@@ -81,8 +84,7 @@ void cycles_choose(struct cycles *cycles, struct analysis *analysis)
     frames_set_budget(frames, cycles->settings.budget_ns);
     frames_observe(frames, &(struct frame_observer){&choice, consider, note_beginner});
     analysis_run(analysis);
-    const struct frame_set *set =
-        choose_set(analysis->catalog, frames_sets(frames), cycles->settings.set);
+    const struct frame_set *set = choose_set(analysis, frames_sets(frames), cycles->settings.set);
     if (set) {
         cycles->has_set = true;
         cycles->set = set->name;

@@ -97,8 +97,9 @@ static void add_special(legend *rows, struct legend_row row, uint64_t total_ns, 
         *ARRAY_ADD(rows) = row;
 }
 
-static legend make_legend(const struct catalog *catalog, const struct cycles *cycles)
+static legend make_legend(const struct analysis *analysis, const struct cycles *cycles)
 {
+    const struct catalog *catalog = analysis->catalog;
     legend rows = {0};
     size_t frames = cycles->frames.count ?: 1;
     uint64_t outside_ns = 0, wait_ns = 0, others_ns = 0;
@@ -137,7 +138,8 @@ static legend make_legend(const struct catalog *catalog, const struct cycles *cy
                 (struct legend_row){
                     "lock_wait", NULL, "waiting for a lock", {WAIT}, .terminal_color = WAIT_COLOR},
                 wait_ns, frames);
-    add_special(&rows, (struct legend_row){"no_zone", NULL, "in no zone", .symbol = {NO_ZONE}},
+    const char *outside = analysis->options.zone ? "outside --zone" : "in no zone";
+    add_special(&rows, (struct legend_row){"no_zone", NULL, outside, .symbol = {NO_ZONE}},
                 outside_ns, frames);
     return rows;
 }
@@ -308,7 +310,10 @@ static void json_head(struct report *report, const struct cycles *cycles, const 
 static void print_head(struct report *report, const struct cycles *cycles)
 {
     const struct cycle_settings *settings = &cycles->settings;
-    if (settings->set && !cycles->has_set) {
+    if (report->options->match && !cycles->has_set) {
+        analysis_warn(report->analysis, "No set of frames passes --match; 'holdup frames' lists "
+                                        "them, and --zone chooses frames by a zone.");
+    } else if (settings->set && !cycles->has_set) {
         analysis_warn(report->analysis,
                       "No set of frames is named '%s'; 'holdup frames' lists them.", settings->set);
     } else if (!cycles->set_frames) {
@@ -334,7 +339,7 @@ static void print_head(struct report *report, const struct cycles *cycles)
 
 void cycles_print(struct report *report, const struct cycles *cycles)
 {
-    legend rows = make_legend(report->analysis->catalog, cycles);
+    legend rows = make_legend(report->analysis, cycles);
     ARRAY(struct cycle_row) bars = {0};
     ARRAY_FOR_EACH (cycle, &cycles->frames)
         *ARRAY_ADD(&bars) = make_row(cycle, &cycles->settings, &rows);
@@ -342,8 +347,8 @@ void cycles_print(struct report *report, const struct cycles *cycles)
     if (report->json)
         json_head(report, cycles, &rows);
     if (report->format != FORMAT_TEXT) {
-        table_print(report,
-                    &(struct table){"frames", cycle_columns, TABLE_ROWS(&bars), .is_main = true});
+        table_print(report, &(struct table){"frames", cycle_columns, TABLE_ROWS(&bars),
+                                            .is_main = true, .is_filtered = true});
     } else if (bars.count) {
         int columns = number_columns(cycles);
         report_line(report, 0, STYLE_DIM, "%*s%*s", columns, "frame", TIME_COLUMNS, "took");

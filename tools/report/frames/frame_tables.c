@@ -98,6 +98,8 @@ static void print_shares(struct report *report, const struct set_row *row, bool 
         report_heading(report, "What other threads did meanwhile");
     if (rows.count && !other_threads) {
         *ARRAY_ADD(&rows) = make_share_row(set, &set->outside_zones, NULL);
+        if (report->options->zone)
+            rows.items[rows.count - 1].label = "[outside --zone]";
         report_heading(report, "Where the %s slow frame%s of '%s' spent %s time",
                        human_exact(set->slow_frames).text, plural(set->slow_frames), row->name,
                        set->slow_frames == 1 ? "its" : "their");

@@ -241,7 +241,8 @@ void heap_report_print(struct report *report)
         heap_rankings_print(report);
     print_pools(report);
     print_processes(report);
-    heap_distributions_print(report);
+    if (report->json || report->analysis->model->info.recorded & RECORD_HEAP)
+        heap_distributions_print(report);
     heap_mappings_print(report);
     heap_resident_print(report);
 }

@@ -66,9 +66,9 @@ void heap_mappings_print(struct report *report)
 static const struct column sample_columns[] = {
     SAMPLE(time_ns, COLUMN_TIME, "time"),
     SAMPLE(resident_bytes, COLUMN_BYTES, "resident"),
-    SAMPLE(heap_bytes, COLUMN_BYTES, "live heap", .estimated = true),
-    SAMPLE(overhead_bytes, COLUMN_BYTES, "allocator", .estimated = true),
-    SAMPLE(mapping_bytes, COLUMN_BYTES, "mappings"),
+    SAMPLE(heap_bytes, COLUMN_BYTES, "live heap", .estimated = true, .hide_empty = true),
+    SAMPLE(overhead_bytes, COLUMN_BYTES, "allocator", .estimated = true, .hide_empty = true),
+    SAMPLE(mapping_bytes, COLUMN_BYTES, "mappings", .hide_empty = true),
     SAMPLE(file_bytes, COLUMN_BYTES, "files"),
     SAMPLE(other_bytes, COLUMN_BYTES, "rest"),
     SAMPLE(untouched_bytes, COLUMN_BYTES, "heap not resident", .hide_empty = true),

@@ -113,15 +113,20 @@ static struct site_rows rows_where(struct analysis *analysis,
     return rows;
 }
 
+static const char *why_empty(const struct analysis *analysis)
+{
+    if (!(analysis->model->info.recorded & RECORD_HEAP))
+        return "None was recorded.";
+    return analysis->options.match ? "No site passes --match." : "Nothing was allocated.";
+}
+
 void heap_sites_print(struct report *report, const char *name, size_t top)
 {
     struct site_rows rows = rows_where(report->analysis, NULL);
-    table_print(report,
-                &(struct table){name, heap_site_columns, TABLE_ROWS(&rows.list),
-                                .sort = "allocations", .is_main = true, .is_filtered = true,
-                                .top = top, .always_top = top > 0, .indent = 2,
-                                .if_empty = report->options->match ? "No site passes --match."
-                                                                   : "Nothing was allocated."});
+    table_print(report, &(struct table){name, heap_site_columns, TABLE_ROWS(&rows.list),
+                                        .sort = "allocations", .is_main = true, .is_filtered = true,
+                                        .top = top, .always_top = top > 0, .indent = 2,
+                                        .if_empty = why_empty(report->analysis)});
     ARRAY_FREE(&rows.list);
 }
 

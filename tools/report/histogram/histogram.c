@@ -6,9 +6,11 @@
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/groups.h"
 #include "tools/report/labels.h"
+#include "tools/report/report.h"
 
 struct pass {
     struct histogram *histogram;
+    const struct report_options *options;
     struct model *model;
     struct zones *zones;
     void (*take)(struct histogram *histogram, uint64_t value);
@@ -66,6 +68,8 @@ static void on_message(void *context, struct model_thread *thread, const struct 
     struct pass *pass = context;
     const struct text *text = event->message.text;
     size_t length = strlen(pass->histogram->name);
+    if (!report_matches_text(pass->options, *text))
+        return;
     if (!length ||
         (text->length && memmem(text->bytes, text->length, pass->histogram->name, length)))
         occur(pass, thread);
@@ -75,7 +79,8 @@ static void run_pass(struct histogram *histogram, struct analysis *analysis,
                      void (*take)(struct histogram *, uint64_t))
 {
     struct model *model = analysis->model;
-    struct pass pass = {histogram, model, model_attach(model, &zones_part), .take = take};
+    struct pass pass = {histogram, &analysis->options, model, model_attach(model, &zones_part),
+                        .take = take};
     histogram->partial = 0;
     switch (histogram->subject) {
     case ZONE_DURATIONS:
@@ -96,13 +101,15 @@ static void run_pass(struct histogram *histogram, struct analysis *analysis,
     map_free(&pass.previous);
 }
 
-static const char *choose_zone(const struct catalog *catalog, const struct zones *zones,
+static const char *choose_zone(const struct analysis *analysis, const struct zones *zones,
                                uint64_t least_count)
 {
+    const struct catalog *catalog = analysis->catalog;
     zone_group_list groups = zone_groups_collect(zones, ZONES_BY_NAME);
     const struct zone_group *chosen = NULL;
     ARRAY_FOR_EACH (group, &groups)
         if (group->durations.count >= least_count &&
+            report_matches(&analysis->options, zones_name_text(catalog, group->name)) &&
             (!chosen || group->totals.total_ns > chosen->totals.total_ns))
             chosen = group;
     const char *name = chosen ? zones_name_text(catalog, chosen->name) : NULL;
@@ -115,14 +122,14 @@ char *histogram_choose(struct analysis *analysis, enum histogram_subject *subjec
     const struct zones *zones = model_attach(analysis->model, &zones_part);
     const struct frames *frames = model_attach(analysis->model, &frames_part);
     analysis_run(analysis);
-    const char *zone =
-        choose_zone(analysis->catalog, zones, 2) ?: choose_zone(analysis->catalog, zones, 1);
+    const char *zone = choose_zone(analysis, zones, 2) ?: choose_zone(analysis, zones, 1);
     if (zone)
         return name_copy(zone);
     ARRAY_FOR_EACH (set, frames_sets(frames)) {
-        if (set->durations.count) {
+        const char *name = frames_set_name(analysis->catalog, set->name);
+        if (set->durations.count && report_matches(&analysis->options, name)) {
             *subject = BETWEEN_MARKS;
-            return name_copy(frames_set_name(analysis->catalog, set->name));
+            return name_copy(name);
         }
     }
     return NULL;

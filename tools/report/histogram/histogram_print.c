@@ -196,7 +196,8 @@ static void print_data(struct report *report, const struct histogram *histogram,
     ARRAY_FOR_EACH (bin, &histogram->log)
         *ARRAY_ADD(&bins) = *bin;
     table_print_record(report, NULL, figure_columns, figures);
-    table_print(report, &(struct table){"bins", bin_columns, TABLE_ROWS(&bins), .is_main = true});
+    table_print(report, &(struct table){"bins", bin_columns, TABLE_ROWS(&bins), .is_main = true,
+                                        .is_filtered = true});
     ARRAY_FREE(&bins);
 }
 

@@ -31,7 +31,8 @@ static void write_scope(struct json *json, const struct analysis *analysis)
     json_number(json, "from", analysis->from);
     json_number(json, "to", analysis->to);
     json_begin_object(json, "filters");
-    json_bool(json, "timespan", options->timespan.from || options->timespan.to != UINT64_MAX);
+    json_bool(json, "timespan",
+              analysis->from || options->timespan.from || options->timespan.to != UINT64_MAX);
     json_number(json, "pid", options->pid);
     json_string(json, "thread", options->thread);
     json_string(json, "zone", options->zone);

@@ -110,21 +110,30 @@ static bool holds_long(const struct examiner *examiner, const struct lock_row *r
            share_of_run(examiner, counts->blocked_ns) >= least_hot_share;
 }
 
+static char *long_hold_evidence(const struct examiner *examiner, const struct lock_row *row,
+                                const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &holder->counts;
+    struct human share = human_percent(holder->share), holds = human_count(holder->count);
+    if (examiner->is_light)
+        return string_format("%s of its holds caused %s of the waiting for this lock. The %swait "
+                             "was %s.",
+                             holds.text, share.text, row->counts.contended == 1 ? "" : "median ",
+                             human_time(row->wait_p50_ns).text);
+    if (holder->count <= 1)
+        return string_format("One hold of %s caused %s of the waiting for this lock.",
+                             human_time(counts->hold_ns).text, share.text);
+    return string_format("%s holds of %s on average and %s at most caused %s of the waiting for "
+                         "this lock.",
+                         holds.text, human_time(counts->hold_ns / holder->count).text,
+                         human_time(counts->longest_hold_ns).text, share.text);
+}
+
 static void add_long_hold(const struct examiner *examiner, const struct lock_row *row,
                           const struct lock_use *holder)
 {
     const struct lock_counts *counts = &holder->counts;
-    struct human share = human_percent(holder->share), holds = human_count(holder->count);
-    char *evidence =
-        examiner->is_light
-            ? string_format("%s of its holds caused %s of the waiting for this lock. The median "
-                            "wait was %s.",
-                            holds.text, share.text, human_time(row->wait_p50_ns).text)
-            : string_format("%s hold%s of %s on average and %s at most caused %s of the waiting "
-                            "for this lock.",
-                            holds.text, plural(holder->count),
-                            human_time(counts->hold_ns / GREATER(holder->count, 1U)).text,
-                            human_time(counts->longest_hold_ns).text, share.text);
+    char *evidence = long_hold_evidence(examiner, row, holder);
     add(examiner, row->name,
         (struct finding){
             .kind = "long_hold",
@@ -317,13 +326,12 @@ static void examine_stall(const struct examiner *examiner, const struct stall_su
 void lock_findings(const struct lock_rows *rows, struct findings *findings)
 {
     struct analysis *analysis = rows->analysis;
-    uint64_t from = analysis->options.timespan.from ? analysis->from : 0;
     struct examiner examiner = {
         .rows = rows,
         .analysis = analysis,
         .findings = findings,
         .stalls = stall_sums_create(rows),
-        .duration = analysis->to - from,
+        .duration = analysis->to - analysis->from,
         .is_light = analysis->model->info.mode == MODE_LIGHT,
     };
     lock_cycle_findings(rows, findings);

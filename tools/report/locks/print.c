@@ -247,6 +247,10 @@ static void print_totals(struct report *report, const struct lock_rows *rows)
     const struct analysis *analysis = report->analysis;
     struct human length = human_time(analysis->to - analysis->from);
     report_heading(report, "Locks");
+    if (rows->list.count)
+        lock_scope_print(report);
+    else if (!report->json && !(analysis->model->info.recorded & RECORD_LOCKS))
+        return;
     if (report->json) {
         table_print_record(report, "totals", columns, rows);
         lock_bounds_print(report);

@@ -68,6 +68,13 @@ bool lock_figure_is_bound(const char *name)
     return false;
 }
 
+void lock_scope_print(struct report *report)
+{
+    if (!(report->analysis->model->info.recorded & RECORD_LOCKS))
+        report_paragraph(report, 2, STYLE_DIM,
+                         "Only the locks that the program announced; see --only.");
+}
+
 void lock_bounds_print(struct report *report)
 {
     if (!shows_bounds(report->analysis))

@@ -64,6 +64,8 @@ const struct lock_row *lock_rows_find(const struct lock_rows *rows, const struct
 
 // Whether light mode knows only a lower bound of this member of lock_counts.
 bool lock_figure_is_bound(const char *name);
+// In text, says so where the locks are only those that the program announced.
+void lock_scope_print(struct report *report);
 // In light mode, lists those members.
 void lock_bounds_print(struct report *report);
 

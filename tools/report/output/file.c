@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/wire/format.h"
 #include "tools/text/message.h"
 
 // NULL for a device, a pipe or a link, and where the file system or a missing /proc rules it out.
@@ -87,6 +88,21 @@ bool output_file_is(const char *path, const char *other_path)
 {
     struct stat a, b;
     return path && stat(path, &a) == 0 && stat(other_path, &b) == 0 && is_same(&a, &b);
+}
+
+bool output_file_holds_trace(const char *path)
+{
+    struct stat status;
+    if (!path || strcmp(path, "-") == 0 || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    int descriptor = open(path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return false;
+    char start[sizeof FILE_MAGIC - 1];
+    bool is_trace = read(descriptor, start, sizeof start) == sizeof start &&
+                    memcmp(start, FILE_MAGIC, sizeof start) == 0;
+    close(descriptor);
+    return is_trace;
 }
 
 bool output_file_shares_stderr(FILE *stream)

@@ -16,5 +16,7 @@ struct output_file output_file_open(const char *path);
 bool output_file_close(struct output_file *file);
 // Whether both exist and are one file.
 bool output_file_is(const char *path, const char *other_path);
+// Whether the output exists, and begins as a trace does.
+bool output_file_holds_trace(const char *path);
 // Whether what is written to the stream shows up where stderr does.
 bool output_file_shares_stderr(FILE *stream);

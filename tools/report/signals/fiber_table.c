@@ -67,7 +67,8 @@ static int by_group_then_time(const void *left, const void *right)
 // One that never ran is listed only where no filter could have kept its runs out.
 static bool is_listed(const struct model_filter *filter, const struct fiber *fiber)
 {
-    return fiber->totals.runs || (fiber->process->selected && !filter->thread && !filter->from);
+    return fiber->totals.runs ||
+           (fiber->process->selected && !filter->thread && !filter->zone && !filter->from);
 }
 
 void fiber_table_print(struct report *report, const struct fibers *fibers)

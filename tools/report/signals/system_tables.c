@@ -1,6 +1,7 @@
 #include "tools/report/signals/system_tables.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "tools/report/labels.h"
 
@@ -10,6 +11,7 @@ struct printing {
     struct report *report;
     const struct system *system;
     enum system_table only;
+    const char *thread;
     struct map recorded_threads; // By tid.
     bool has_rows;
 };
@@ -28,6 +30,18 @@ static void print(struct printing *printing, const char *heading, const char *ex
     if (table.row_count || report->json || printing->only != SYSTEM_ALL_TABLES)
         table_print(report, &table);
     free((void *)table.rows);
+}
+
+static bool is_chosen(const struct printing *printing, uint64_t tid)
+{
+    const char *wanted = printing->thread;
+    if (!wanted)
+        return true;
+    const struct model_thread *recorded = map_get_pointer(&printing->recorded_threads, tid);
+    if (recorded && recorded->name && strcmp(recorded->name, wanted) == 0)
+        return true;
+    char *end;
+    return strtoull(wanted, &end, 10) == tid && end != wanted && !*end;
 }
 
 struct thread_row {
@@ -75,8 +89,9 @@ static void print_threads(struct printing *printing)
 {
     ARRAY(struct thread_row) rows = {0};
     ARRAY_FOR_EACH (thread, &printing->system->threads)
-        if (thread->totals.runs || thread->totals.cpu_ns || thread->totals.wakeups ||
-            thread->state.pid)
+        if ((thread->totals.runs || thread->totals.cpu_ns || thread->totals.wakeups ||
+             thread->state.pid) &&
+            is_chosen(printing, thread->state.tid))
             *ARRAY_ADD(&rows) = make_thread_row(printing, thread);
     print(printing, "Threads",
           "A thread's time on a CPU is known only between a switch to it and the next switch from "
@@ -162,8 +177,9 @@ static void print_wakeups(struct printing *printing)
     };
     ARRAY(struct row) rows = {0};
     ARRAY_FOR_EACH (waker, &printing->system->wakers)
-        *ARRAY_ADD(&rows) =
-            (struct row){waker->state.waker_tid, waker->state.tid, waker->totals.wakeups};
+        if (is_chosen(printing, waker->state.waker_tid) || is_chosen(printing, waker->state.tid))
+            *ARRAY_ADD(&rows) =
+                (struct row){waker->state.waker_tid, waker->state.tid, waker->totals.wakeups};
     print(printing, "Who woke whom",
           "Threads are given by tid; 0 is the idle task, or an interrupt.",
           (struct table){"wakeups", columns, TABLE_ROWS(&rows), .sort = "count"});
@@ -229,13 +245,30 @@ static void print_power(struct printing *printing)
           (struct table){"power", columns, TABLE_ROWS(&rows), .sort = "microjoules"});
 }
 
-void system_tables_print(struct report *report, const struct system *system, enum system_table only)
+static void warn_of_thread(const struct printing *printing)
+{
+    bool is_known = false;
+    ARRAY_FOR_EACH (thread, &printing->system->threads)
+        is_known |= is_chosen(printing, thread->state.tid);
+    ARRAY_FOR_EACH (waker, &printing->system->wakers)
+        is_known |= is_chosen(printing, waker->state.waker_tid);
+    struct analysis *analysis = printing->report->analysis;
+    if (!is_known)
+        analysis_warn(analysis, "No system event tells of a thread with the id or name '%s'.",
+                      printing->thread);
+    analysis_warn(analysis, "--thread has no effect on the CPUs, reasons, load and power.");
+}
+
+void system_tables_print(struct report *report, const struct system *system, enum system_table only,
+                         const char *thread)
 {
     static void (*const printers[SYSTEM_ALL_TABLES])(struct printing *) = {
         print_threads, print_cpus, print_reasons, print_wakeups, print_load, print_power};
-    struct printing printing = {report, system, .only = only};
-    ARRAY_FOR_EACH (thread, &system->model->threads)
-        map_put_pointer(&printing.recorded_threads, (*thread)->tid, *thread);
+    struct printing printing = {report, system, .only = only, .thread = thread};
+    ARRAY_FOR_EACH (recorded, &system->model->threads)
+        map_put_pointer(&printing.recorded_threads, (*recorded)->tid, *recorded);
+    if (thread)
+        warn_of_thread(&printing);
     for (enum system_table table = 0; table < SYSTEM_ALL_TABLES; table++)
         if (only == SYSTEM_ALL_TABLES || only == table)
             printers[table](&printing);

@@ -19,5 +19,6 @@ enum system_table {
 extern const struct column system_thread_columns[], system_cpu_columns[];
 
 // Of all tables, CSV gets the first that has rows.
-void system_tables_print(struct report *report, const struct system *system,
-                         enum system_table only);
+// `thread` is a tid or a name, or NULL for all.
+void system_tables_print(struct report *report, const struct system *system, enum system_table only,
+                         const char *thread);

@@ -66,7 +66,8 @@ static void print_recording(struct report *report, const struct summary *summary
                      totals->process_count == 1 ? "" : "es", human_count(totals->thread_count).text,
                      plural(totals->thread_count), analysis->estimated ? "light" : "exact",
                      analysis->complete ? "complete" : "INCOMPLETE, see the warnings");
-    if (analysis->options.timespan.from || analysis->options.timespan.to != UINT64_MAX)
+    if (analysis->from || analysis->options.timespan.from ||
+        analysis->options.timespan.to != UINT64_MAX)
         report_line(report, 2, STYLE_PLAIN, "Only from %s to %s.", human_time(analysis->from).text,
                     human_time(analysis->to).text);
     if (analysis->options.match)
@@ -81,9 +82,18 @@ static void print_findings(struct report *report, const struct summary *summary)
     report_explain(report, "Hangs and what leads to one come first, then costs by their share of "
                            "the run. holdup does not see CPU time, I/O, or locks built directly on "
                            "futexes, so a program without findings may still be slow.");
-    if (!summary->findings.list.count)
+    bool is_blind = summary->analysis->misses_program || summary->analysis->why_empty;
+    if (!summary->findings.list.count && is_blind)
+        report_line(report, 2, STYLE_WARNING, "Nothing to judge by; see the warnings.");
+    else if (!summary->findings.list.count)
         report_line(report, 2, STYLE_GOOD, "None in what was recorded.");
     findings_print(report, &summary->findings);
+}
+
+static bool was_watched(const struct summary *summary, unsigned subject, uint64_t seen)
+{
+    const struct analysis *analysis = summary->analysis;
+    return analysis->model->info.recorded & subject && (seen || !analysis->misses_program);
 }
 
 // Text says so in place of zeros that mean nothing.
@@ -98,7 +108,7 @@ static bool begin_section(struct report *report, const char *heading, bool is_re
 static void print_heap(struct report *report, const struct summary *summary)
 {
     const struct heap_figures *heap = &summary->totals.heap;
-    if (!begin_section(report, "Heap", summary->analysis->model->info.recorded & RECORD_HEAP))
+    if (!begin_section(report, "Heap", was_watched(summary, RECORD_HEAP, heap->allocations)))
         return;
     report_explain(report, "Bytes are those asked of malloc and new, without the allocator's "
                            "overhead or the API's pools. A temporary is freed before its thread "
@@ -120,9 +130,10 @@ static void print_heap(struct report *report, const struct summary *summary)
 
 static void print_locks(struct report *report, const struct summary *summary)
 {
-    bool is_recorded = summary->analysis->model->info.recorded & RECORD_LOCKS;
-    if (!begin_section(report, "Locks", is_recorded || summary->locks->list.count))
+    size_t count = summary->locks->list.count;
+    if (!begin_section(report, "Locks", count || was_watched(summary, RECORD_LOCKS, count)))
         return;
+    lock_scope_print(report);
     report_explain(report, "Times add up over threads, so they can exceed the run. A wait on a "
                            "condition is neither a wait nor a hold. Beneath each contended lock "
                            "is the holder that kept others waiting longest.");
