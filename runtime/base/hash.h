@@ -29,3 +29,9 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t lengt
         word = word << 8 | *next++;
     return hash_combine(hash, word);
 }
+
+// The top `64 - dropped_bits` bits of a quicker hash, whose low bits are poor.
+static inline uint64_t hash_top(uint64_t value, unsigned dropped_bits)
+{
+    return value * 0x9e3779b97f4a7c15U >> dropped_bits;
+}

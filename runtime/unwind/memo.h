@@ -5,6 +5,7 @@
 // server's stacks apart. An interpreter's are too many: there the memos miss, and take a rest.
 #pragma once
 
+#include "runtime/base/hash.h"
 #include "runtime/unwind/walk.h"
 
 enum { MEMO_SLOT_BITS = 11, MEMO_MAX_CREDIT = 2048, MEMO_STRIDE = 4 };
@@ -30,7 +31,7 @@ struct memos {
 ALWAYS_INLINE struct memo **memos_slot(const struct memos *memos, struct caller caller)
 {
     uint64_t key = (caller.pc ^ caller.sp << 16) + ((uint64_t)memos->last_id << 32);
-    return &memos->slots[key * 0x9e3779b97f4a7c15U >> (64 - MEMO_SLOT_BITS)];
+    return &memos->slots[hash_top(key, 64 - MEMO_SLOT_BITS)];
 }
 
 // Going outward and stopping at the first difference, it reads only what a walk would read.

@@ -144,7 +144,8 @@ void model_advance(struct model *model, uint64_t time)
 
 ALWAYS_INLINE struct model_thread *thread_of(struct model *model, const struct event *event)
 {
-    uint64_t key = map_pair_key(event->process, event->thread);
+    // In this order the key is one load.
+    uint64_t key = map_pair_key(event->thread, event->process);
     __auto_type cached = &model->core->thread_cache[event->thread % THREAD_CACHE_SIZE];
     if (UNLIKELY(cached->key != key || !cached->thread)) {
         cached->thread = model_thread(model, event->process, event->thread);
@@ -180,8 +181,9 @@ ALWAYS_INLINE void apply(struct model *model, const struct event *event)
     if (UNLIKELY(thread->ended) && !(thread = after_end(model, thread, event)))
         return;
     __auto_type list = &model->core->subscriptions[event->type];
-    for (size_t i = 0; i < list->count; i++)
-        list->items[i].handler(list->items[i].state, thread, event);
+    const struct subscription *next = list->items;
+    for (size_t left = list->count; left > 0; left--, next++)
+        next->handler(next->state, thread, event);
     model->events += model->in_window & thread->selected;
     if (UNLIKELY(event->type == EVENT_PROCESS_END))
         process_close(model, thread->process);

@@ -89,13 +89,22 @@ struct heap_thread *heap_thread_create(struct heap *heap, struct model_thread *t
     return own;
 }
 
-uint32_t arena_find_site(struct heap *heap, struct arena *arena, uint32_t stack)
+uint32_t arena_site(struct heap *heap, struct arena *arena, uint32_t stack)
 {
+    if (arena_has_recent_site(heap, arena, stack))
+        return heap->recent_sites.items[stack].index;
     uint32_t index = site_table_index(&arena->sites, arena->pool->index, stack);
     ARRAY_EXTEND(&arena->changed_sites, index / 64 + 1);
     ARRAY_EXTEND(&heap->recent_sites, (size_t)stack + 1);
     heap->recent_sites.items[stack] = (struct recent_site){arena->serial, index};
     return index;
+}
+
+struct live_block arena_block(struct heap *heap, struct arena *arena, uint64_t address,
+                              uint64_t size, uint32_t stack, bool selected)
+{
+    return live_block(address, heap->model->now, size, selected,
+                      selected ? arena_site(heap, arena, stack) : stack);
 }
 
 // One over the chance of being sampled, which makes every sum an estimate without bias.

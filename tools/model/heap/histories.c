@@ -46,6 +46,8 @@ static void record_gauge(const struct heap *heap, struct gauge *gauge)
 
 void heap_pass_samples(struct heap *heap)
 {
+    if (!heap_sample_is_due(heap))
+        return;
     timeline_advance(&heap->timeline, heap->model->now);
     heap_set_timeline(heap, heap->timeline);
     ARRAY_FOR_EACH (arena, &heap->arenas) {

@@ -70,7 +70,7 @@ struct live_block *interior_find(struct interior_index *index, const struct bloc
     if (!index->built) {
         index->built = true;
         for (struct live_block *each = NULL; (each = block_table_next(table, each));)
-            if (interior_wants(index, each))
+            if (interior_wants(index, each->size))
                 interior_add(index, each);
     }
     return find_large(index, table, address);

@@ -15,10 +15,9 @@ struct interior_index {
     struct map starts;
 };
 
-static inline bool interior_wants(const struct interior_index *index,
-                                  const struct live_block *block)
+static inline bool interior_wants(const struct interior_index *index, uint64_t size)
 {
-    return block->size >= INTERIOR_LARGE_BYTES && index->built;
+    return size >= INTERIOR_LARGE_BYTES && index->built;
 }
 
 void interior_add(struct interior_index *index, const struct live_block *block);

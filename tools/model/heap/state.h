@@ -119,7 +119,7 @@ struct heap_thread {
     } pool_resize;
 };
 
-enum { RECENT_FREES = 1024 };
+enum { RECENT_FREE_BITS = 10, RECENT_FREES = 1 << RECENT_FREE_BITS };
 
 // Tells a double free from an invalid one, and whose block it was.
 struct recent_free {
@@ -175,7 +175,11 @@ struct free_call {
 struct pool *heap_pool(struct heap *heap, bool is_malloc, uint32_t name);
 struct arena *heap_arena(struct heap *heap, struct model_process *process, struct pool *pool);
 struct heap_thread *heap_thread_create(struct heap *heap, struct model_thread *thread);
-uint32_t arena_find_site(struct heap *heap, struct arena *arena, uint32_t stack);
+// The index of the stack's site, which is created where needed.
+uint32_t arena_site(struct heap *heap, struct arena *arena, uint32_t stack);
+// A block that is allocated now.
+struct live_block arena_block(struct heap *heap, struct arena *arena, uint64_t address,
+                              uint64_t size, uint32_t stack, bool selected);
 void arena_destroy(struct heap *heap, struct arena *arena);
 struct weight sample_weight(const struct heap *heap, uint64_t size);
 struct heap_block arena_describe(const struct heap *heap, const struct arena *arena,
@@ -183,15 +187,19 @@ struct heap_block arena_describe(const struct heap *heap, const struct arena *ar
 
 // histories.c
 void heap_set_timeline(struct heap *heap, struct timeline timeline);
-// Records every value that has changed, and moves the timeline on to now.
+// Before live bytes change. Where a sample time has passed, records them and moves the timeline on.
 void heap_pass_samples(struct heap *heap);
 void arena_record_histories(const struct heap *heap, struct arena *arena);
 
 // events.c
 void heap_subscribe(struct heap *heap);
+model_handler heap_on_any_alloc, heap_on_any_free;
 // Counts the free of a block that has left the table. The thread is NULL where unknown.
 void arena_count_free(struct heap *heap, struct arena *arena, struct model_thread *thread,
                       const struct live_block *block, unsigned flags);
+
+// plain.c
+model_handler heap_on_alloc, heap_on_free;
 
 // anomalies.c
 void ties_add_displaced(struct heap *heap, struct arena *arena, const struct model_thread *thread,
@@ -238,25 +246,11 @@ static inline struct weight arena_weight(const struct heap *heap, const struct a
     return UNLIKELY(arena->sampled) ? sample_weight(heap, size) : (struct weight){1, size};
 }
 
-// The index of the stack's site, which is created where needed.
-static inline uint32_t arena_site(struct heap *heap, struct arena *arena, uint32_t stack)
+static inline bool arena_has_recent_site(const struct heap *heap, const struct arena *arena,
+                                         uint32_t stack)
 {
-    const struct recent_site *recent = heap->recent_sites.items;
-    if (LIKELY(stack < heap->recent_sites.count && recent[stack].serial == arena->serial))
-        return recent[stack].index;
-    return arena_find_site(heap, arena, stack);
-}
-
-ALWAYS_INLINE struct live_block arena_block(struct heap *heap, struct arena *arena,
-                                            uint64_t address, uint64_t size, uint32_t stack,
-                                            bool selected)
-{
-    return (struct live_block){
-        .address = address,
-        .time = heap->model->now,
-        .size_and_flags = LESSER(size, LIVE_MAX_SIZE) << 2 | selected,
-        .origin = selected ? arena_site(heap, arena, stack) : stack,
-    };
+    return stack < heap->recent_sites.count &&
+           heap->recent_sites.items[stack].serial == arena->serial;
 }
 
 static inline uint32_t live_block_stack(const struct live_block *block, const struct arena *arena)
@@ -267,8 +261,8 @@ static inline uint32_t live_block_stack(const struct live_block *block, const st
 // Before the site's live bytes change, or its `peak_bytes` are read.
 static inline void site_settle_peak(struct site *site, const struct arena *arena)
 {
-    uint64_t kept = -(uint64_t)(site->peak_number == arena->peak_number);
-    site->peak_bytes = (site->peak_bytes & kept) | (site->live_bytes & ~kept);
+    uint64_t at_peak = site->peak_bytes, live = site->live_bytes;
+    site->peak_bytes = site->peak_number == arena->peak_number ? at_peak : live;
     site->peak_number = arena->peak_number;
 }
 
@@ -287,7 +281,30 @@ static inline void arena_mark_changed(struct arena *arena, uint32_t site)
 
 static inline struct recent_free *recent_free(struct heap *heap, uint64_t address)
 {
-    return &heap->recent_frees[hash_word(address) % RECENT_FREES];
+    return &heap->recent_frees[hash_top(address, 64 - RECENT_FREE_BITS)];
+}
+
+static inline void heap_remember_free(struct heap *heap, const struct arena *arena,
+                                      const struct live_block *block)
+{
+    *recent_free(heap, block->address) =
+        (struct recent_free){block->address, arena->tag, live_block_stack(block, arena)};
+}
+
+static inline bool is_last(const struct last_allocation *last, const struct arena *arena,
+                           const struct live_block *block)
+{
+    return last->address == block->address && last->time == block->time && last->tag == arena->tag;
+}
+
+static inline bool heap_selects(const struct heap *heap, const struct model_thread *thread)
+{
+    return thread->selected && thread->in_zone && !heap->skips_totals;
+}
+
+static inline bool heap_sample_is_due(const struct heap *heap)
+{
+    return heap->model->now >= heap->next_sample;
 }
 
 // Rounds any real number, NaN too, into range.

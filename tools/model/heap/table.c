@@ -21,6 +21,8 @@ static void grow(struct block_table *table)
     free(table->buckets);
     table->buckets = memory_zeroed(buckets, sizeof *table->buckets);
     table->bucket_mask = buckets - 1;
+    table->hashed_bits = ~(table->bucket_mask << BLOCK_SPACING_BITS);
+    table->dropped_bits = (unsigned)__builtin_clzll(table->bucket_mask);
     for (struct live_block *block = NULL; (block = block_table_next(table, block));) {
         uint32_t *bucket = block_table_bucket(table, block->address);
         block->next = *bucket;

@@ -39,12 +39,21 @@ _Static_assert(sizeof(struct live_block) == 32, "memory grows with this");
 struct block_table {
     struct live_block *records;
     uint32_t *buckets;
-    uint64_t bucket_mask;
+    uint64_t bucket_mask, hashed_bits;
+    unsigned dropped_bits;
     uint64_t *vacant; // A word for each group of records, and a bit for each record.
     size_t count;
     size_t group;                       // Where new blocks go just now.
     size_t open_groups, group_capacity; // Memory after the open ones has not been touched.
 };
+
+static inline struct live_block live_block(uint64_t address, uint64_t time, uint64_t size,
+                                           bool selected, uint32_t origin)
+{
+    return (struct live_block){address, time,
+                               .size_and_flags = LESSER(size, LIVE_MAX_SIZE) << 2 | selected,
+                               .origin = origin};
+}
 
 static inline uint64_t live_block_age(const struct live_block *block, uint64_t now)
 {
@@ -60,7 +69,7 @@ void block_table_free(struct block_table *table);
 // Only the bits of the address that do not choose the bucket are hashed, to shift it.
 static inline uint32_t *block_table_bucket(const struct block_table *table, uint64_t address)
 {
-    uint64_t shift = hash_word(address & ~(table->bucket_mask << BLOCK_SPACING_BITS));
+    uint64_t shift = hash_top(address & table->hashed_bits, table->dropped_bits);
     return &table->buckets[((address >> BLOCK_SPACING_BITS) + shift) & table->bucket_mask];
 }
 
@@ -79,10 +88,15 @@ static inline struct live_block *block_table_find(const struct block_table *tabl
     return number ? &table->records[number] : NULL;
 }
 
+static inline bool block_table_has_room(const struct block_table *table)
+{
+    return table->vacant && table->vacant[table->group];
+}
+
 // Like block_table_link, with room made for block_table_add.
 static inline uint32_t *block_table_reserve(struct block_table *table, uint64_t address)
 {
-    if (UNLIKELY(!table->vacant || !table->vacant[table->group]))
+    if (!block_table_has_room(table))
         block_table_make_room(table);
     return block_table_link(table, address);
 }

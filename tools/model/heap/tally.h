@@ -1,0 +1,69 @@
+// What an allocation or a free of a selected block adds to its site, its arena and its pool. None
+// of these makes a call. Those that change live bytes need heap_sample_is_due to be false.
+#pragma once
+
+#include "tools/model/heap/state.h"
+
+enum { TYPICAL_BLOCK_OVERHEAD = 16 };
+
+// For values below 2^63.
+ALWAYS_INLINE unsigned bucket_of(uint64_t value)
+{
+    return 63 ^ (unsigned)__builtin_clzll(value << 1 | 1);
+}
+
+// The change may be a negative number, modulo 2^64.
+ALWAYS_INLINE void change_live_bytes(struct arena *arena, uint32_t index, uint64_t change)
+{
+    struct site *site = &arena->sites.list.items[index];
+    site_settle_peak(site, arena);
+    site->live_bytes += change;
+    arena->pool->live.value += change;
+    arena->live.value += change;
+    arena_mark_changed(arena, index);
+}
+
+ALWAYS_INLINE void add_live_bytes(struct arena *arena, uint32_t site, uint64_t bytes, uint64_t now)
+{
+    struct pool *pool = arena->pool;
+    change_live_bytes(arena, site, bytes);
+    if (arena->live.value > arena->peak_bytes) {
+        arena->peak_bytes = arena->live.value;
+        arena->peak_time = now;
+        arena->peak_number++;
+    }
+    uint64_t footprint = arena->live.value + arena->blocks.count * TYPICAL_BLOCK_OVERHEAD;
+    arena->footprint.value = GREATER(arena->footprint.value, footprint);
+    if (pool->live.value > pool->peak_bytes) {
+        pool->peak_bytes = pool->live.value;
+        pool->peak_time = now;
+    }
+}
+
+ALWAYS_INLINE void tally_allocation(struct arena *arena, const struct live_block *block,
+                                    struct weight weight)
+{
+    struct site *site = &arena->sites.list.items[block->origin];
+    uint64_t size = block->size;
+    add_live_bytes(arena, block->origin, weight.bytes, block->time);
+    arena->pool->activity.value++;
+    site->tally[TALLY_ALLOCATIONS] += weight.count;
+    site->tally[TALLY_BYTES] += (double)(int64_t)weight.bytes;
+    site->largest_size = GREATER(site->largest_size, size);
+    arena->pool->sizes[bucket_of(size)] += weight.count;
+}
+
+// A negative count takes a free back.
+ALWAYS_INLINE void tally_free(const struct heap *heap, struct arena *arena,
+                              const struct live_block *block, uint64_t time, bool temporary,
+                              double count)
+{
+    struct site *site = &arena->sites.list.items[block->origin];
+    uint64_t lifetime = live_block_age(block, time);
+    site->tally[TALLY_FREES] += count;
+    site->tally[TALLY_LIFETIME] += count * (double)(int64_t)lifetime;
+    // Not one from before the window, or there could be more temporaries than allocations.
+    if (temporary && block->time >= heap->timeline.start)
+        site->tally[TALLY_TEMPORARIES] += count;
+    arena->pool->lifetimes[bucket_of(lifetime)] += count;
+}
