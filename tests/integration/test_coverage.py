@@ -62,7 +62,7 @@ def test_a_trace_without_its_program_is_incomplete_and_fails(launcher):
     program = build("puppet.c") if "-i" in launcher else static()
     trace = record(*launcher, program, options=["--quiet"])
     assert "is not recorded" in trace.stderr
-    assert not trace.json("summary")["complete"]
+    assert not trace.json("summary")["program_recorded"]
     text = trace.text("summary")
     assert "INCOMPLETE" in text and "None in what was recorded" not in text
     for arguments in (LIMIT, ()):
@@ -77,6 +77,7 @@ def test_an_unrecorded_helper_among_recorded_processes_only_warns(script):
     report = trace.json("check", *LIMIT)
     assert report["passed"] and report["complete"]
     assert "statically linked" in report["warnings"][0]
+    assert trace.json("summary")["program_recorded"]
 
 
 def test_a_limit_on_a_heap_that_is_not_hooked_fails():

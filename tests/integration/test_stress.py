@@ -142,7 +142,8 @@ def test_case_passes_and_its_trace_holds_its_work(name, recorder):
     told = [f"holdup: {warning}" for warning in summary["warnings"] if name in PARTLY_UNSEEN]
     assert set(trace.stderr.splitlines()) <= set(told)
     assert summary["dropped_events"] == 0
-    assert summary["complete"] == (name != "exec_clean_env"), summary["warnings"]
+    assert summary["complete"], summary["warnings"]
+    assert summary["program_recorded"] == (name != "exec_clean_env")
 
     expected = EXPECTED[name]
     heap = trace.json("heap", "--top", "0")

@@ -221,7 +221,7 @@ void analysis_run(struct analysis *analysis)
     bool is_flight_short = replay->flight.dropped || replay->flight.oversized;
     analysis->complete = reader_status(source->reader).complete &&
                          !analysis->model->dropped_events && !analysis->model->gaps &&
-                         !is_flight_short && !analysis->misses_program;
+                         !is_flight_short;
     ARRAY_FOR_EACH (process, &analysis->model->processes)
         symbols_add_process(analysis->symbols, (*process)->pid, replay->end_time);
     warn_of_losses(analysis);

@@ -30,7 +30,7 @@ struct analysis {
 
     // Known after analysis_run:
     uint64_t from, to;   // What is counted: the window, fitted to the trace and to its checkpoint.
-    bool complete;       // Finished and undamaged, with nothing dropped and the program in it.
+    bool complete;       // Finished and undamaged, with nothing dropped.
     bool misses_program; // See coverage_misses_program.
     bool lacks_overwritten; // The window or a filter asks for events that a flight ring gave up.
     char *why_empty;        // NULL unless the window and the filters select nothing.
@@ -51,6 +51,12 @@ void analysis_prepare_streaming(struct analysis *analysis);
 // Replays the trace and finishes the model, with a progress bar on a terminal.
 void analysis_run(struct analysis *analysis);
 void analysis_close(struct analysis *analysis);
+
+// Complete, and of more than what started the program.
+static inline bool analysis_is_whole(const struct analysis *analysis)
+{
+    return analysis->complete && !analysis->misses_program;
+}
 
 // Adds a sentence that the report shows in every format. A repeat is ignored.
 void analysis_warn(struct analysis *analysis, const char *format, ...) PRINTF_LIKE(2, 3);

@@ -304,7 +304,7 @@ static void require_evidence(struct judge *judge, const struct profile *profile,
         return;
     if (analysis->misses_program && has_thread(analysis->model))
         refuse(judge, "complete", side, "the program itself was not recorded");
-    else if (!analysis->complete && !analysis->misses_program)
+    else if (!analysis->complete)
         refuse(judge, "complete", side, "its figures may be too low");
     else if (analysis->lacks_overwritten)
         refuse(judge, "complete", side,
@@ -354,7 +354,8 @@ static void print_text(struct report *report, const struct judge *judge, size_t 
         report_line(report, 0, STYLE_GOOD, "%zu check%s passed.", count, plural(count));
     else
         report_line(report, 0, STYLE_PLAIN, "The trace is %s.",
-                    judge->profile->analysis->complete ? "complete" : "incomplete, as allowed");
+                    analysis_is_whole(judge->profile->analysis) ? "complete"
+                                                                : "incomplete, as allowed");
 }
 
 static bool is_blind(const struct judge *judge)

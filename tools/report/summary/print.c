@@ -55,17 +55,19 @@ static void print_recording(struct report *report, const struct summary *summary
     const struct analysis *analysis = summary->analysis;
     const struct summary_totals *totals = &summary->totals;
     summary_print_totals(report, summary, NULL);
-    if (report->json)
+    if (report->json) {
         print_recording_json(report->json, &analysis->model->info);
+        json_bool(report->json, "program_recorded", !analysis->misses_program);
+    }
     report_heading(report, "%s, recorded %s", analysis->path,
                    start_date(&analysis->model->info).text);
-    report_paragraph(report, 2, analysis->complete ? STYLE_PLAIN : STYLE_WARNING,
+    report_paragraph(report, 2, analysis_is_whole(analysis) ? STYLE_PLAIN : STYLE_WARNING,
                      "%s, %s event%s, %s process%s, %s thread%s; %s mode; %s",
                      human_time(totals->duration_ns).text, human_count(totals->events).text,
                      plural(totals->events), human_count(totals->process_count).text,
                      totals->process_count == 1 ? "" : "es", human_count(totals->thread_count).text,
                      plural(totals->thread_count), analysis->estimated ? "light" : "exact",
-                     analysis->complete ? "complete" : "INCOMPLETE, see the warnings");
+                     analysis_is_whole(analysis) ? "complete" : "INCOMPLETE, see the warnings");
     if (analysis->from || analysis->options.timespan.from ||
         analysis->options.timespan.to != UINT64_MAX)
         report_line(report, 2, STYLE_PLAIN, "Only from %s to %s.", human_time(analysis->from).text,
