@@ -1,5 +1,6 @@
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir) -I$(top_srcdir)/runtime/include
-AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) -pthread
+# Where Spectre is mitigated, a jump through a table is mispredicted whenever its target changes.
+AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) -pthread -fno-jump-tables
 ARFLAGS = cr
 
 # A rules.am in any folder is included, and may add to these.

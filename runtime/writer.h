@@ -24,11 +24,7 @@ bool writer_make_room(struct writer *writer, size_t words, enum urgency urgency)
 // The drain's core has read these lines last, and a store would wait to take them back.
 ALWAYS_INLINE void writer_prefetch(const uint64_t *record)
 {
-#if defined(__x86_64__)
-    __asm__ volatile("prefetchw 384(%0)" : : "r"(record));
-#else
-    __builtin_prefetch(record + 48, 1);
-#endif
+    PREFETCH_FOR_WRITING(record, 384);
 }
 
 // Where the record goes, or NULL if it has to be dropped.

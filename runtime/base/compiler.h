@@ -16,3 +16,12 @@
 
 // Any address will do. GCC drops a function that does nothing but prefetch, so this adds an effect.
 #define PREFETCH(address) (__builtin_prefetch(address), __extension__({ __asm__ volatile(""); }))
+
+// Takes the line at a constant offset away from other cores, so that a store need not wait for it.
+#if defined(__x86_64__)
+#define PREFETCH_FOR_WRITING(address, offset) \
+    __asm__ volatile("prefetchw %c1(%0)" : : "r"(address), "i"(offset))
+#else
+#define PREFETCH_FOR_WRITING(address, offset) \
+    __builtin_prefetch((const char *)(address) + (offset), 1)
+#endif

@@ -19,6 +19,8 @@ struct lane_reader {
 // comparison then orders by both.
 typedef uint64_t turn;
 enum { LANE_BITS = 15, MAX_TIME_UNIT = 1000000 };
+// Another core may have read the caller's room last.
+enum { WRITTEN_AHEAD_BYTES = 32 * sizeof(struct event) };
 #define NO_TURN UINT64_MAX
 _Static_assert(MAX_LANES == 1 << LANE_BITS, "a turn holds any lane's number");
 
@@ -263,6 +265,7 @@ size_t decoder_fill(struct decoder *decoder, struct event_batch *batch)
         turn now = turns[0];
         struct lane_reader *lane = &decoder->lanes.items[now % MAX_LANES];
         struct event *event = &batch->events[count];
+        PREFETCH_FOR_WRITING(event, WRITTEN_AHEAD_BYTES);
         event->time = decoder->start_time + (now >> LANE_BITS) * decoder->time_unit;
         read_event(lane, event, batch);
         if (UNLIKELY(lane->failed))

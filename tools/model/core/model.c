@@ -174,6 +174,33 @@ COLD static struct model_thread *after_end(struct model *model, struct model_thr
     return thread_of(model, event);
 }
 
+ALWAYS_INLINE void call(const struct subscription *subscription, struct model_thread *thread,
+                        const struct event *event)
+{
+    subscription->handler(subscription->state, thread, event);
+}
+
+// Where Spectre is mitigated, a processor predicts only the last target of each indirect call. So
+// the first two handlers of each frequent type get calls of their own. Returns how many it called.
+ALWAYS_INLINE size_t call_first_handlers(const struct model_core *core, struct model_thread *thread,
+                                         const struct event *event)
+{
+// The empty statement keeps the compiler from merging the calls.
+#define CALL_HANDLER(frequent, place)                                 \
+    if (core->subscriptions[frequent].count == (place))               \
+        return place;                                                 \
+    call(&core->subscriptions[frequent].items[place], thread, event); \
+    __asm__ volatile("" : : "i"(2 * (frequent) + (place)));
+#define CALL_FREQUENT(frequent)      \
+    if (event->type == (frequent)) { \
+        CALL_HANDLER(frequent, 0)    \
+        CALL_HANDLER(frequent, 1)    \
+        return 2;                    \
+    }
+    FREQUENT_EVENTS(CALL_FREQUENT)
+    return 0;
+}
+
 ALWAYS_INLINE void apply(struct model *model, const struct event *event)
 {
     advance(model, event->time);
@@ -181,9 +208,8 @@ ALWAYS_INLINE void apply(struct model *model, const struct event *event)
     if (UNLIKELY(thread->ended) && !(thread = after_end(model, thread, event)))
         return;
     __auto_type list = &model->core->subscriptions[event->type];
-    const struct subscription *next = list->items;
-    for (size_t left = list->count; left > 0; left--, next++)
-        next->handler(next->state, thread, event);
+    for (size_t i = call_first_handlers(model->core, thread, event); UNLIKELY(i < list->count); i++)
+        call(&list->items[i], thread, event);
     model->events += model->in_window & thread->selected;
     if (UNLIKELY(event->type == EVENT_PROCESS_END))
         process_close(model, thread->process);

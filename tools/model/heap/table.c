@@ -1,10 +1,26 @@
 #include "tools/model/heap/table.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "runtime/base/memory.h"
 
 enum { FEW_BUCKETS = 1 << 21, MAX_GROUPS = 1 << 26, VACANT_ONE_IN = 8 };
+
+static void spread(struct block_table *table, size_t buckets)
+{
+    // Not calloc: a fresh page that is read before it is written takes two faults.
+    table->buckets = memory_resize(table->buckets, buckets, sizeof *table->buckets);
+    memset(table->buckets, 0, buckets * sizeof *table->buckets);
+    table->bucket_mask = buckets - 1;
+    table->hashed_bits = ~(table->bucket_mask << BLOCK_SPACING_BITS);
+    table->dropped_bits = (unsigned)__builtin_clzll(table->bucket_mask);
+    for (struct live_block *block = NULL; (block = block_table_next(table, block));) {
+        uint32_t *bucket = block_table_bucket(table, block->address);
+        block->next = *bucket;
+        *bucket = (uint32_t)(block - table->records);
+    }
+}
 
 static void grow(struct block_table *table)
 {
@@ -18,16 +34,8 @@ static void grow(struct block_table *table)
     // Collisions cost mispredicted branches, so buckets are sparse while their size does not
     // matter.
     size_t buckets = GREATER(LESSER(records * 8, FEW_BUCKETS), records * 2);
-    free(table->buckets);
-    table->buckets = memory_zeroed(buckets, sizeof *table->buckets);
-    table->bucket_mask = buckets - 1;
-    table->hashed_bits = ~(table->bucket_mask << BLOCK_SPACING_BITS);
-    table->dropped_bits = (unsigned)__builtin_clzll(table->bucket_mask);
-    for (struct live_block *block = NULL; (block = block_table_next(table, block));) {
-        uint32_t *bucket = block_table_bucket(table, block->address);
-        block->next = *bucket;
-        *bucket = (uint32_t)(block - table->records);
-    }
+    if (buckets != table->bucket_mask + 1)
+        spread(table, buckets);
 }
 
 // Another round over the open groups begins only where it will find enough to be worth its time.
