@@ -7,7 +7,8 @@
 #include "tools/trace/core_split.h"
 
 enum {
-    SLOTS = 16,
+    SLOTS = 32,
+    SLOTS_PER_WAKE = 8,
     PARCEL_EVENTS = 2048,
     CACHED_PARCEL_EVENTS = 512, // Without the thread, they are used while still in the cache.
     PARCELS_PER_CHECK = 32,
@@ -97,16 +98,16 @@ static bool fill(struct read_ahead *ahead, struct slot *slot, size_t capacity)
     return true;
 }
 
-// Waking is slow, so a filler that has run out of slots sleeps until half of them are free. False
-// where it is to stop.
+// Waking is slow, so a side that has run out of slots sleeps until several are ready for it. False
+// where the filler is to stop.
 static bool hand_over(struct read_ahead *ahead, struct slot *slot)
 {
     bool is_large = slot->bytes.size > LARGE_PARCEL_BYTES;
     pthread_mutex_lock(&ahead->mutex);
     ahead->filled++;
     if (is_large || ahead->filled - ahead->used == SLOTS)
-        ahead->awaited = ahead->filled - (is_large ? 0 : SLOTS / 2);
-    if (is_large || ahead->filled - ahead->used == SLOTS / 2)
+        ahead->awaited = is_large ? ahead->filled : ahead->used + SLOTS_PER_WAKE;
+    if (is_large || ahead->filled - ahead->used == SLOTS_PER_WAKE)
         pthread_cond_signal(&ahead->changed);
     while (ahead->used < ahead->awaited && !ahead->stopping)
         pthread_cond_wait(&ahead->changed, &ahead->mutex);
