@@ -100,11 +100,12 @@ const source_chain *sources_frame(struct sources *sources, uint64_t id)
     sources->found.count = 0;
     if (!frame.module && !stored)
         find_generated_code(sources, frame.offset);
-    if (binary && knowledge(stored) != KNOWS_ALL)
+    int known = knowledge(stored);
+    if (binary && known != KNOWS_ALL && (known != KNOWS_FUNCTION || binary_has_lines(binary)))
         binary_find_call(binary, frame.offset, &sources->found);
     if (binary)
         warn_about(sources, frame.module, binary);
-    return stored && knowledge(stored) >= knowledge(&sources->found) ? stored : &sources->found;
+    return stored && known >= knowledge(&sources->found) ? stored : &sources->found;
 }
 
 const char *sources_variable(struct sources *sources, uint64_t module, uint64_t offset,

@@ -32,13 +32,20 @@ static bool reopen(struct elf_file *file, const struct found_file *found)
     return found->path && elf_file_reopen(file, found->path, &found->status);
 }
 
+static void find_debug_file(struct binary *binary)
+{
+    if (!binary->debug_file_was_sought)
+        search_debug_file(binary->search, binary->module, &binary->files);
+    binary->debug_file_was_sought = true;
+}
+
 static void read_symbols(struct binary *binary)
 {
     if (binary->symbols_are_read)
         return;
     binary->symbols_are_read = true;
     struct module_files *files = &binary->files;
-    search_debug_file(binary->search, binary->module, files);
+    find_debug_file(binary);
     struct elf_file file;
     if (reopen(&file, files->debug.has_full_symbols ? &files->debug : &files->binary))
         symbol_table_read(&binary->symbols, &file);
@@ -66,6 +73,7 @@ static void read_dwarf(struct binary *binary)
     if (binary->dwarf_is_read)
         return;
     binary->dwarf_is_read = true;
+    find_debug_file(binary);
     struct elf_file file;
     if (!binary->files.debug.has_dwarf || !reopen(&file, &binary->files.debug))
         return;
@@ -87,6 +95,12 @@ void binary_find_call(struct binary *binary, uint64_t offset, source_chain *chai
         dwarf_index_find(binary->index, call, symbol ? symbol->value : NULL, chain);
     if (!chain->count && symbol)
         ARRAY_ADD(chain)->function = demangle_or_keep(&binary->search->pool, symbol->value);
+}
+
+bool binary_has_lines(struct binary *binary)
+{
+    read_dwarf(binary);
+    return binary->index;
 }
 
 struct ranges *binary_variables(struct binary *binary)

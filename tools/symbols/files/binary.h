@@ -11,7 +11,7 @@ struct binary {
     struct search *search;
     struct catalog_module module;
     struct module_files files;
-    bool symbols_are_read, dwarf_is_read;
+    bool debug_file_was_sought, symbols_are_read, dwarf_is_read;
     bool dwarf_is_unusable; // It is there, but is damaged or lacks its supplement.
     struct symbol_table symbols;
     struct dwarf_file debug, supplement;
@@ -24,5 +24,6 @@ struct binary *binary_open(struct search *search, struct catalog_module module,
 void binary_close(struct binary *binary);
 // Replaces the chain with what is known of the call that returns to this offset.
 void binary_find_call(struct binary *binary, uint64_t offset, source_chain *chain);
+bool binary_has_lines(struct binary *binary);
 // For symbol_table_find.
 struct ranges *binary_variables(struct binary *binary);
