@@ -26,7 +26,7 @@ WARNING_CFLAGS="-Wall -Wextra"
 AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AC_SUBST([WARNING_CFLAGS])
 AS_IF([test "$enable_sanitizers" = yes || test "$enable_fuzzers" = yes],
-    [SANITIZER_CFLAGS="-fsanitize=address,undefined -fno-sanitize-recover=all"])
+    [SANITIZER_CFLAGS="-fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all"])
 AS_IF([test "$enable_fuzzers" = yes],
     [SANITIZER_CFLAGS="$SANITIZER_CFLAGS -fsanitize=fuzzer-no-link"])
 AC_SUBST([SANITIZER_CFLAGS])

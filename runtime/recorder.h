@@ -67,14 +67,12 @@ ALWAYS_INLINE bool recorder_try_emit(uint32_t control, enum event_type type, uin
     struct thread_state *thread = thread_try_enter(control);
     if (UNLIKELY(!thread))
         return false;
-    struct chunk *chunk = thread->writer.chunk;
-    uint32_t position = thread->writer.position;
-    bool is_common = position + 2 <= thread->writer.limit && thread->use_counter;
+    bool is_common = writer_has_room(&thread->writer, 2) && thread->use_counter;
     if (LIKELY(is_common)) {
-        chunk->words[position + 1] = field;
-        chunk->words[position] = record_head(type, 0, clock_ticks(true));
-        thread->writer.position = position + 2;
-        atomic_store_explicit(&chunk->committed, position + 2, memory_order_release);
+        uint64_t *record = writer_next(&thread->writer);
+        record[1] = field;
+        record[0] = record_head(type, 0, clock_ticks(true));
+        writer_commit(&thread->writer, 2);
     }
     thread_leave(thread);
     return is_common;

@@ -21,20 +21,24 @@ struct writer {
 
 bool writer_make_room(struct writer *writer, size_t words, enum urgency urgency);
 
-// The drain's core has read these lines last, and a store would wait to take them back.
-ALWAYS_INLINE void writer_prefetch(const uint64_t *record)
+ALWAYS_INLINE bool writer_has_room(const struct writer *writer, size_t words)
 {
-    PREFETCH_FOR_WRITING(record, 384);
+    return writer->position + words <= writer->limit;
+}
+
+ALWAYS_INLINE uint64_t *writer_next(const struct writer *writer)
+{
+    return writer->chunk->words + writer->position;
 }
 
 // Where the record goes, or NULL if it has to be dropped.
 ALWAYS_INLINE uint64_t *writer_reserve(struct writer *writer, size_t words, enum urgency urgency)
 {
-    if (UNLIKELY(writer->position + words > writer->limit) &&
-        !writer_make_room(writer, words, urgency))
+    if (UNLIKELY(!writer_has_room(writer, words)) && !writer_make_room(writer, words, urgency))
         return NULL;
-    writer_prefetch(writer->chunk->words + writer->position);
-    return writer->chunk->words + writer->position;
+    // The drain's core has read these lines last.
+    PREFETCH_FOR_WRITING(writer_next(writer), 384);
+    return writer_next(writer);
 }
 
 ALWAYS_INLINE void writer_commit(struct writer *writer, size_t words)
