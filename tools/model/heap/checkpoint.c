@@ -367,7 +367,7 @@ void heap_load(void *state, struct cursor *record)
     struct fields fields = {.model = heap->model, .in = record};
     uint64_t kind = cursor_number(record);
     if (kind == SAVED_TIMELINE) {
-        heap_set_timeline(heap, timeline_load(record));
+        heap->timeline = timeline_load(record);
     } else if (kind == SAVED_POOL) {
         load_pool(heap, &fields);
     } else if (kind == SAVED_RECENT_FREE) {

@@ -22,7 +22,7 @@ static void announce(struct heap *heap, const struct arena *arena, const struct 
 static void release(struct heap *heap, struct arena *arena, const struct live_block *block)
 {
     if (block->selected) {
-        heap_pass_samples(heap);
+        arena_pass_samples(heap, arena);
         change_live_bytes(arena, block->origin, -arena_weight(heap, arena, block->size).bytes);
     }
     if (interior_wants(&arena->interior, block->size))
@@ -100,7 +100,7 @@ static void settle_allocation(struct heap *heap, struct arena *arena,
 static void count_allocation(struct heap *heap, struct arena *arena, const struct live_block *block)
 {
     struct weight weight = arena_weight(heap, arena, block->size);
-    heap_pass_samples(heap);
+    arena_pass_samples(heap, arena);
     tally_allocation(arena, block, weight);
     if (arena->sampled) {
         double *tally = arena->sites.list.items[block->origin].tally;
@@ -208,7 +208,7 @@ static void restore(struct heap *heap, struct arena *arena, const struct model_t
     insert(heap, arena, thread, block);
     if (block->selected) {
         struct weight weight = arena_weight(heap, arena, block->size);
-        heap_pass_samples(heap);
+        arena_pass_samples(heap, arena);
         add_live_bytes(arena, block->origin, weight.bytes, heap->model->now);
         if (freed->time >= heap->timeline.start)
             tally_free(heap, arena, block, freed->time, freed->was_temporary, -weight.count);

@@ -10,7 +10,7 @@ static void *create(struct model *model)
 {
     struct heap *heap = memory_zeroed(1, sizeof *heap);
     heap->model = model;
-    heap_set_timeline(heap, timeline_from(0));
+    heap->timeline = timeline_from(0);
     heap_pool(heap, true, 0);
     heap_subscribe(heap);
     return heap;
@@ -64,6 +64,7 @@ static void restart_arena(struct arena *arena, uint64_t now)
     arena->peak_bytes = arena->live.value;
     arena->peak_time = now;
     arena->peak_number++;
+    arena->next_sample = 0;
     gauge_restart(&arena->live, now);
     gauge_restart(&arena->footprint, now);
     ARRAY_FOR_EACH (site, &arena->sites.list) {
@@ -79,7 +80,7 @@ static void open_window(void *state)
 {
     struct heap *heap = state;
     uint64_t now = heap->model->now;
-    heap_set_timeline(heap, timeline_from(now));
+    heap->timeline = timeline_from(now);
     ARRAY_FOR_EACH (pool, &heap->pools)
         restart_pool(*pool, now);
     ARRAY_FOR_EACH (arena, &heap->arenas)

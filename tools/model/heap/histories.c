@@ -1,12 +1,6 @@
 // Live bytes over time. Handlers change only the values; their histories are brought up to date
-// here, once for each sample time that passes.
+// here, at an arena's first change after a sample time.
 #include "tools/model/heap/state.h"
-
-void heap_set_timeline(struct heap *heap, struct timeline timeline)
-{
-    heap->timeline = timeline;
-    heap->next_sample = timeline_time(&timeline, timeline.count);
-}
 
 // The sites and the ends of their histories are far apart, so the waits for them should overlap.
 static void record_sites(const struct heap *heap, const struct arena *arena, struct site **sites,
@@ -40,23 +34,21 @@ void arena_record_histories(const struct heap *heap, struct arena *arena)
 
 static void record_gauge(const struct heap *heap, struct gauge *gauge)
 {
+    if (gauge->changed_at >= timeline_time(&heap->timeline, heap->timeline.count - 1))
+        return;
     series_set(&gauge->history, &heap->timeline, gauge->changed_at, gauge->value);
     gauge->changed_at = heap->model->now;
 }
 
-void heap_pass_samples(struct heap *heap)
+void arena_pass_samples(struct heap *heap, struct arena *arena)
 {
-    if (!heap_sample_is_due(heap))
+    if (!arena_sample_is_due(heap, arena))
         return;
     timeline_advance(&heap->timeline, heap->model->now);
-    heap_set_timeline(heap, heap->timeline);
-    ARRAY_FOR_EACH (arena, &heap->arenas) {
-        arena_record_histories(heap, *arena);
-        record_gauge(heap, &(*arena)->live);
-        record_gauge(heap, &(*arena)->footprint);
-    }
-    ARRAY_FOR_EACH (pool, &heap->pools) {
-        record_gauge(heap, &(*pool)->live);
-        record_gauge(heap, &(*pool)->activity);
-    }
+    arena->next_sample = timeline_time(&heap->timeline, heap->timeline.count);
+    arena_record_histories(heap, arena);
+    record_gauge(heap, &arena->live);
+    record_gauge(heap, &arena->footprint);
+    record_gauge(heap, &arena->pool->live);
+    record_gauge(heap, &arena->pool->activity);
 }

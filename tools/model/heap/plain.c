@@ -17,9 +17,9 @@ ALWAYS_INLINE bool try_alloc(struct heap *heap, struct model_thread *thread,
     uint64_t size = event->alloc.size;
     uint32_t stack = (uint32_t)event->alloc.stack;
     bool selected = heap_selects(heap, thread);
-    if (UNLIKELY(
-            interior_wants(&arena->interior, size) || !block_table_has_room(&arena->blocks) ||
-            (selected && (heap_sample_is_due(heap) || !arena_has_recent_site(heap, arena, stack)))))
+    if (UNLIKELY(interior_wants(&arena->interior, size) || !block_table_has_room(&arena->blocks) ||
+                 (selected && (arena_sample_is_due(heap, arena) ||
+                               !arena_has_recent_site(heap, arena, stack)))))
         return false;
     uint32_t *link = block_table_link(&arena->blocks, event->alloc.address);
     if (UNLIKELY(*link))
@@ -49,7 +49,7 @@ ALWAYS_INLINE bool try_free(struct heap *heap, const struct model_thread *thread
     const struct live_block block = {record->address, record->time,
                                      .size_and_flags = record->size_and_flags,
                                      .origin = record->origin};
-    if (UNLIKELY(!*link || block.flagged || (block.selected && heap_sample_is_due(heap)) ||
+    if (UNLIKELY(!*link || block.flagged || (block.selected && arena_sample_is_due(heap, arena)) ||
                  interior_wants(&arena->interior, block.size)))
         return false;
 

@@ -76,6 +76,8 @@ struct arena {
     struct gauge live;
     struct gauge footprint; // See struct heap_process.
     uint64_t peak_bytes, peak_time, peak_number;
+    // Until then no sample time follows the `changed_at` of its gauges and its pool's.
+    uint64_t next_sample;
     uint32_t tag;    // Tells arenas apart among the recent frees.
     uint32_t serial; // Never 0, and never that of another arena in `recent_sites`.
     bool sampled;
@@ -137,12 +139,10 @@ struct recent_site {
     uint32_t serial, index; // Of the arena, and of the site in it.
 };
 
-// The `changed_at` of every gauge lies after the last sample time, so a change needs no check.
 struct heap {
     struct model *model;
     bool skips_totals;
     struct timeline timeline;
-    uint64_t next_sample;
     ARRAY(struct recent_site) recent_sites; // By stack.
     uint32_t arena_serials;
     struct arena *prefetched_arena;
@@ -186,9 +186,8 @@ struct heap_block arena_describe(const struct heap *heap, const struct arena *ar
                                  const struct live_block *block);
 
 // histories.c
-void heap_set_timeline(struct heap *heap, struct timeline timeline);
 // Before live bytes change. Where a sample time has passed, records them and moves the timeline on.
-void heap_pass_samples(struct heap *heap);
+void arena_pass_samples(struct heap *heap, struct arena *arena);
 void arena_record_histories(const struct heap *heap, struct arena *arena);
 
 // events.c
@@ -302,9 +301,9 @@ static inline bool heap_selects(const struct heap *heap, const struct model_thre
     return thread->selected && thread->in_zone && !heap->skips_totals;
 }
 
-static inline bool heap_sample_is_due(const struct heap *heap)
+static inline bool arena_sample_is_due(const struct heap *heap, const struct arena *arena)
 {
-    return heap->model->now >= heap->next_sample;
+    return heap->model->now >= arena->next_sample;
 }
 
 // Rounds any real number, NaN too, into range.

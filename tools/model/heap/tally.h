@@ -1,5 +1,5 @@
 // What an allocation or a free of a selected block adds to its site, its arena and its pool. None
-// of these makes a call. Those that change live bytes need heap_sample_is_due to be false.
+// of these makes a call. Those that change live bytes need arena_sample_is_due to be false.
 #pragma once
 
 #include "tools/model/heap/state.h"
