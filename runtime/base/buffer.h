@@ -61,6 +61,19 @@ static inline uint8_t *number_write(uint8_t *out, uint64_t number)
     return out;
 }
 
+// Only for what number_write has written.
+static inline uint64_t number_read(const uint8_t **next)
+{
+    uint64_t number = 0, byte;
+    unsigned shift = 0;
+    do {
+        byte = *(*next)++;
+        number |= (byte & 0x7f) << shift;
+        shift += 7;
+    } while (byte >= 0x80);
+    return number;
+}
+
 static inline uint64_t zigzag_encode(int64_t value)
 {
     return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);

@@ -6,6 +6,7 @@
 #include "runtime/base/memory.h"
 
 enum { FIRST_STEP_NS = 100000, FEW_POINTS = 16, MAX_POINTS = 2 * TIMELINE_SAMPLES };
+enum { MAX_POINT_BYTES = 2 * NUMBER_MAX_BYTES };
 
 struct timeline timeline_from(uint64_t start)
 {
@@ -26,76 +27,75 @@ static uint64_t sample_after(const struct timeline *timeline, uint64_t time)
     return time < timeline->start ? 0 : (time - timeline->start) / timeline->step + 1;
 }
 
-// After the step has doubled, several points fall between two samples.
+// There must be room.
+static void write_point(struct series *series, struct series_point point)
+{
+    uint8_t *end = number_write(series->bytes + series->size, point.time - series->last.time);
+    series->size = (uint16_t)(number_write(end, point.value) - series->bytes);
+    series->count++;
+    series->last = point;
+}
+
+// After the step has doubled, several points fall between two samples. Writing never overtakes
+// reading, since a sum of steps is no longer than its parts.
 static void drop_hidden_points(struct series *series, const struct timeline *timeline)
 {
-    uint32_t kept = 0;
-    uint64_t previous = 0;
-    for (uint32_t i = 0; i < series->count; i++) {
-        uint64_t sample = sample_after(timeline, series->points[i].time);
-        if (kept && previous >= sample)
-            kept--;
-        previous = sample;
-        series->points[kept++] = series->points[i];
+    struct series_reader each = series_read(series);
+    series->size = series->count = 0;
+    series->last = (struct series_point){0};
+    bool has_next = series_next(&each);
+    for (uint64_t sample = sample_after(timeline, each.point.time);
+         has_next && series->count < MAX_POINTS - 1;) {
+        struct series_point point = each.point;
+        uint64_t previous = sample;
+        has_next = series_next(&each);
+        sample = sample_after(timeline, each.point.time);
+        if (!has_next || sample > previous)
+            write_point(series, point);
     }
-    series->count = LESSER(kept, MAX_POINTS - 1);
 }
 
 static void append(struct series *series, struct series_point point)
 {
-    if (series->count == series->capacity) {
-        series->capacity = series->capacity ? LESSER(series->capacity * 4, MAX_POINTS) : 1;
-        series->points = memory_resize(series->points, series->capacity, sizeof point);
+    if (series->capacity - series->size < MAX_POINT_BYTES) {
+        series->capacity = (uint16_t)(series->size + series->size / 2 + 2 * MAX_POINT_BYTES);
+        series->bytes = memory_resize(series->bytes, series->capacity, 1);
     }
-    series->points[series->count++] = point;
-    series->last = point.value;
+    write_point(series, point);
 }
 
 void series_set(struct series *series, const struct timeline *timeline, uint64_t time,
                 uint64_t value)
 {
-    if (value == (series->count ? series->last : series->initial))
+    if (value == (series->count ? series->last.value : series->initial))
         return;
-    if (series->count == series->capacity && series->count >= FEW_POINTS)
+    if (series->count >= GREATER(series->count_limit, FEW_POINTS)) {
         drop_hidden_points(series, timeline);
-    append(series, (struct series_point){time, value});
-}
-
-uint64_t series_at(const struct series *series, const struct timeline *timeline, uint64_t time)
-{
-    time -= (time - LESSER(time, timeline->start)) % timeline->step;
-    uint32_t low = 0, high = series->count;
-    while (low < high) {
-        uint32_t middle = low + (high - low) / 2;
-        if (series->points[middle].time < time)
-            low = middle + 1;
-        else
-            high = middle;
+        series->count_limit = (uint16_t)LESSER(series->count * 3, MAX_POINTS);
     }
-    return low ? series->points[low - 1].value : series->initial;
+    append(series, (struct series_point){time, value});
 }
 
 void series_sample(const struct series *series, const struct timeline *timeline, uint64_t *values)
 {
     uint64_t value = series->initial;
-    uint32_t next = 0;
-    for (uint32_t i = 0; i < timeline->count; i++) {
-        while (next < series->count && series->points[next].time < timeline_time(timeline, i))
-            value = series->points[next++].value;
-        values[i] = value;
+    uint32_t i = 0;
+    for (struct series_reader each = series_read(series); series_next(&each);) {
+        while (i < timeline->count && timeline_time(timeline, i) <= each.point.time)
+            values[i++] = value;
+        value = each.point.value;
     }
+    while (i < timeline->count)
+        values[i++] = value;
 }
 
 static void copy(struct series *series, const struct series *other)
 {
     series_free(series);
-    series->initial = other->initial;
-    series->last = other->last;
-    if (!other->count)
-        return;
-    series->count = series->capacity = other->count;
-    series->points = memory_resize(NULL, other->count, sizeof *other->points);
-    memcpy(series->points, other->points, other->count * sizeof *other->points);
+    *series = *other;
+    series->capacity = series->size;
+    series->bytes =
+        other->size ? memcpy(memory_resize(NULL, other->size, 1), other->bytes, other->size) : NULL;
 }
 
 void series_add(struct series *series, const struct series *other, const struct timeline *timeline)
@@ -105,18 +105,14 @@ void series_add(struct series *series, const struct series *other, const struct 
         return;
     }
     struct series sum = {.initial = series->initial + other->initial};
-    uint64_t left = series->initial, right = other->initial;
-    for (uint32_t i = 0, j = 0; i < series->count || j < other->count;) {
-        uint64_t time;
-        if (j == other->count ||
-            (i < series->count && series->points[i].time <= other->points[j].time)) {
-            time = series->points[i].time;
-            left = series->points[i++].value;
-        } else {
-            time = other->points[j].time;
-            right = other->points[j++].value;
-        }
-        series_set(&sum, timeline, time, left + right);
+    struct series_reader sides[] = {series_read(series), series_read(other)};
+    uint64_t values[] = {series->initial, other->initial};
+    bool has_point[] = {series_next(&sides[0]), series_next(&sides[1])};
+    while (has_point[0] || has_point[1]) {
+        size_t side = !has_point[0] || (has_point[1] && sides[1].point.time < sides[0].point.time);
+        values[side] = sides[side].point.value;
+        series_set(&sum, timeline, sides[side].point.time, values[0] + values[1]);
+        has_point[side] = series_next(&sides[side]);
     }
     series_free(series);
     *series = sum;
@@ -124,7 +120,7 @@ void series_add(struct series *series, const struct series *other, const struct 
 
 void series_free(struct series *series)
 {
-    free(series->points);
+    free(series->bytes);
     *series = (struct series){0};
 }
 
@@ -175,13 +171,9 @@ struct timeline timeline_load(struct cursor *in)
 
 void series_save(const struct series *series, struct buffer *out)
 {
-    uint64_t time = 0;
     buffer_put_number(out, series->initial);
     buffer_put_number(out, series->count);
-    for (uint32_t i = 0; i < series->count; time = series->points[i++].time) {
-        buffer_put_number(out, series->points[i].time - time);
-        buffer_put_number(out, series->points[i].value);
-    }
+    buffer_append(out, series->bytes, series->size);
 }
 
 void series_load(struct series *series, struct cursor *in)

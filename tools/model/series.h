@@ -2,6 +2,7 @@
 // step when it is full. A series stores only the samples at which its value has changed.
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -21,10 +22,18 @@ struct series_point {
 
 // A zeroed series is 0 throughout.
 struct series {
-    struct series_point *points;
-    uint32_t count, capacity;
+    uint8_t *bytes; // Two numbers for each point: the time since the one before, and the value.
+    uint16_t size, capacity;
+    uint16_t count, count_limit; // Of points; at the limit, those that no sample sees are dropped.
     uint64_t initial;
-    uint64_t last; // The last point's value, which is far away in memory.
+    struct series_point last;
+};
+
+// Goes through the points: for (struct series_reader each = series_read(s); series_next(&each);)
+struct series_reader {
+    const uint8_t *next;
+    size_t left;
+    struct series_point point;
 };
 
 // A value and its history, which gets a point only once a sample time has passed.
@@ -42,17 +51,37 @@ static inline uint64_t timeline_time(const struct timeline *timeline, uint32_t i
     return timeline->start + index * timeline->step;
 }
 
+// Of the last sample that is not after `time`.
+static inline uint32_t timeline_index(const struct timeline *timeline, uint64_t time)
+{
+    uint64_t index = (time - LESSER(time, timeline->start)) / timeline->step;
+    return (uint32_t)LESSER(index, timeline->count - 1);
+}
+
+static inline struct series_reader series_read(const struct series *series)
+{
+    return (struct series_reader){series->bytes, series->count, {0}};
+}
+
+static inline bool series_next(struct series_reader *reader)
+{
+    if (!reader->left)
+        return false;
+    reader->left--;
+    reader->point.time += number_read(&reader->next);
+    reader->point.value = number_read(&reader->next);
+    return true;
+}
+
 // Before series_set.
 static inline void series_prefetch(const struct series *series)
 {
-    PREFETCH((const void *)((uintptr_t)series->points + series->count * sizeof *series->points));
+    PREFETCH((const void *)((uintptr_t)series->bytes + series->size));
 }
 
 // The series has had `value` since `time`. Of the changes between two samples, the last is enough.
 void series_set(struct series *series, const struct timeline *timeline, uint64_t time,
                 uint64_t value);
-// The value at the last sample time that is not after `time`.
-uint64_t series_at(const struct series *series, const struct timeline *timeline, uint64_t time);
 // Fills in timeline->count values.
 void series_sample(const struct series *series, const struct timeline *timeline, uint64_t *values);
 // Adds another series, which may belong to an earlier state of the same timeline.

@@ -90,8 +90,8 @@ static struct growth measure_along(const struct timeline *timeline, const uint64
 static bool rises_three_times(const struct series *series)
 {
     uint64_t first = series->initial ?: UINT64_MAX, second = UINT64_MAX;
-    for (uint32_t i = 0; i < series->count; i++) {
-        uint64_t value = series->points[i].value;
+    for (struct series_reader each = series_read(series); series_next(&each);) {
+        uint64_t value = each.point.value;
         if (value > second)
             return true;
         second = value > first ? value : second;

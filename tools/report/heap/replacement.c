@@ -32,10 +32,12 @@ static const struct heap_site *fastest_growing(const struct heap_summary *summar
 static double change_of(const struct heap_site *site, const struct timeline *timeline,
                         uint64_t from, uint64_t to)
 {
-    double first = (double)series_at(&site->live, timeline, from), last = first;
+    uint64_t live[TIMELINE_SAMPLES];
+    series_sample(&site->live, timeline, live);
+    double first = (double)live[timeline_index(timeline, from)], last = first;
     for (unsigned step = 1; step <= CHECKED_STEPS; step++) {
-        double next =
-            (double)series_at(&site->live, timeline, from + (to - from) / CHECKED_STEPS * step);
+        uint64_t time = from + (to - from) / CHECKED_STEPS * step;
+        double next = (double)live[timeline_index(timeline, time)];
         if (site->growth_bytes_per_s <= 0 && next >= last)
             return 0;
         last = next;

@@ -17,8 +17,8 @@ struct ranked_site {
 static uint64_t most_bytes(const struct series *series)
 {
     uint64_t most = series->initial;
-    for (uint32_t index = 0; index < series->count; index++)
-        most = GREATER(most, series->points[index].value);
+    for (struct series_reader each = series_read(series); series_next(&each);)
+        most = GREATER(most, each.point.value);
     return most;
 }
 
