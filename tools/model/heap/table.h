@@ -84,7 +84,7 @@ static inline uint32_t *block_table_link(const struct block_table *table, uint64
 
 static inline struct live_block *block_table_find(const struct block_table *table, uint64_t address)
 {
-    uint32_t number = table->count ? *block_table_link(table, address) : 0;
+    uint32_t number = table->records ? *block_table_link(table, address) : 0;
     return number ? &table->records[number] : NULL;
 }
 
