@@ -1,19 +1,12 @@
 #include "tools/trace/core_split.h"
 
-#include <time.h>
+#include "runtime/wire/clock.h"
 
 enum { TOLERATED_LOSS_NS = 10 * 1000 * 1000 };
 
-static int64_t clock_ns(clockid_t clock)
-{
-    struct timespec time = {0};
-    clock_gettime(clock, &time);
-    return time.tv_sec * INT64_C(1000000000) + time.tv_nsec;
-}
-
 static int64_t idle_ns(void)
 {
-    return clock_ns(CLOCK_MONOTONIC) - clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    return (int64_t)clock_ns(CLOCK_MONOTONIC) - (int64_t)clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
 bool core_split_prepare(struct core_split *split)
