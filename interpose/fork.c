@@ -16,9 +16,27 @@ static void in_child(void)
     session_control();
 }
 
+static void begin_handlers(void)
+{
+    before_fork();
+    this_thread.is_forking = true;
+}
+
+static void end_handlers(void)
+{
+    this_thread.is_forking = false;
+}
+
+static void end_handlers_in_child(void)
+{
+    in_child();
+    end_handlers();
+}
+
+// The allocator has set its handlers by now, so these run outside them.
 void fork_handlers_install(void)
 {
-    pthread_atfork(before_fork, NULL, in_child);
+    pthread_atfork(begin_handlers, end_handlers, end_handlers_in_child);
 }
 
 // The fork for signal handlers, which runs no fork handlers. Its child may well return into a hook.

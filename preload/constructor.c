@@ -5,6 +5,7 @@
 #include "interpose/fork.h"
 #include "interpose/jemalloc.h"
 #include "interpose/real.h"
+#include "runtime/heap/statistics.h"
 #include "runtime/recorder.h"
 #include "runtime/session/connect.h"
 #include "runtime/unwind/libunwind.h"
@@ -35,6 +36,7 @@ __attribute__((constructor)) static void start_library(void)
     new_hooks_withdraw_if_unused();
     struct silence before = thread_silence();
     fork_handlers_install();
+    statistics_start();
     on_exit(note_exit, NULL);
     thread_unsilence(before);
     if (session_has_collector()) {

@@ -7,7 +7,7 @@
 #include "runtime/recorder.h"
 #include "runtime/unwind/libunwind.h"
 
-enum { MAX_STATES = REGION_MAX_CHUNKS, CPU_CLOCK_TID_SHIFT = 3, KEYS_WITHOUT_ALLOCATION = 32 };
+enum { MAX_STATES = REGION_MAX_CHUNKS, CPU_CLOCK_TID_SHIFT = 3 };
 
 // Each slot holds its state while that is free.
 static struct pool {
@@ -20,6 +20,7 @@ static struct pool {
 } * pool;
 
 static pthread_key_t end_key;
+static _Atomic bool have_vanished;
 
 _Thread_local struct thread_locals this_thread;
 
@@ -59,22 +60,24 @@ static struct thread_state *create_state(uint32_t depth)
 
 // A thread whose first hook came after its destructors never gives its state back. Its control
 // block gets used again, though, which proves that it is gone.
-static struct thread_state *take_from_predecessor(uint32_t slot)
+static struct thread_state *take_from_predecessor(uint32_t count)
 {
     uintptr_t self = (uintptr_t)__builtin_thread_pointer();
-    if (this_thread.own || pool->slots[slot].owner != self ||
-        !atomic_compare_exchange_strong(&pool->slots[slot].owner, &self, 0))
-        return NULL;
-    return pool->slots[slot].state;
+    for (uint32_t slot = 0; slot < count && !this_thread.own; slot++)
+        if (pool->slots[slot].owner == self && atomic_exchange(&pool->slots[slot].owner, 0)) {
+            have_vanished = true;
+            return pool->slots[slot].state;
+        }
+    return NULL;
 }
 
 static struct thread_state *take_from_pool(const struct session *session)
 {
     uint32_t count = LESSER(pool->count, MAX_STATES);
-    struct thread_state *thread = NULL;
+    struct thread_state *thread = take_from_predecessor(count);
     for (uint32_t slot = 0; slot < count && !thread; slot++)
-        thread = pool->slots[slot].free ? atomic_exchange(&pool->slots[slot].free, NULL)
-                                        : take_from_predecessor(slot);
+        if (pool->slots[slot].free)
+            thread = atomic_exchange(&pool->slots[slot].free, NULL);
     if (!thread && count < MAX_STATES && (thread = create_state(session->settings.max_depth))) {
         thread->index = pool->count++;
         if (thread->index >= MAX_STATES)
@@ -102,8 +105,8 @@ static void keep(struct thread_state *thread)
     thread->home = &this_thread.state;
     pool->slots[thread->index].owner = (uintptr_t)__builtin_thread_pointer();
     this_thread.own = thread;
-    // A later key makes glibc allocate, and this hook may be under the allocator's own lock.
-    this_thread.awaits_destructor = end_key >= KEYS_WITHOUT_ALLOCATION;
+    // A late key makes glibc allocate, and this hook may be under the allocator's own lock.
+    this_thread.awaits_destructor = threads_have_late_key();
     if (!this_thread.awaits_destructor)
         thread_set_destructor();
 }
@@ -190,6 +193,16 @@ bool threads_start(void)
     return pool != NULL;
 }
 
+bool threads_have_late_key(void)
+{
+    return end_key >= KEYS_WITHOUT_ALLOCATION;
+}
+
+bool threads_have_vanished(void)
+{
+    return have_vanished;
+}
+
 uint32_t threads_restart_in_child(void)
 {
     static struct thread_state *_Atomic nowhere;
@@ -202,7 +215,8 @@ uint32_t threads_restart_in_child(void)
         pool = pages_map(sizeof *pool);
     uint32_t parent_tid = this_thread.tid, tid = thread_tid(pthread_self());
     this_thread = (struct thread_locals){.in_allocator = this_thread.in_allocator,
-                                         .is_silent = this_thread.is_silent};
+                                         .is_silent = this_thread.is_silent,
+                                         .is_forking = this_thread.is_forking};
     // After a raw clone, the C library still has the parent's.
     return parent_tid && tid != parent_tid ? tid : 0;
 }

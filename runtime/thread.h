@@ -11,6 +11,9 @@
 #include "runtime/unwind/memo.h"
 #include "runtime/writer.h"
 
+// To set a later thread key, glibc allocates.
+enum { KEYS_WITHOUT_ALLOCATION = 32 };
+
 struct thread_state {
     uint64_t stamp; // The gate's serial and the control word, when it last looked.
     struct thread_state *_Atomic *home; // Where leaving puts it: its thread's slot, or the pool's.
@@ -34,6 +37,7 @@ struct thread_locals {
     struct thread_state *own;
     bool in_allocator; // Allocator calls from here are the allocator's own business.
     bool is_silent;    // Calls from here are holdup's own.
+    bool is_forking;   // From holdup's first fork handler to its last.
     bool has_ended, awaits_destructor;
     uint32_t tid;
     uintptr_t last_lock;  // Set by each hooked attempt on a lock, and cleared by each unlock.
@@ -48,6 +52,9 @@ HIDDEN extern _Thread_local struct thread_locals this_thread;
 
 // Before the first recording; not in a hook.
 bool threads_start(void);
+bool threads_have_late_key(void);
+// Whether a thread is known to have ended without running its destructors.
+bool threads_have_vanished(void);
 // Abandons the parent's states. Returns the child's pid if the C library knows it, else 0.
 uint32_t threads_restart_in_child(void);
 bool thread_announce_fork(struct session *session, uint32_t parent);

@@ -1,4 +1,4 @@
-// Which allocator serves this process, and its own figures.
+// Which allocator serves this process, and the chores that have to call it.
 #pragma once
 
 #include "runtime/modules.h"
@@ -16,8 +16,8 @@ HIDDEN extern struct allocator allocator;
 void allocator_identify(void);
 void allocator_do_chores(struct thread_state *thread, struct caller caller);
 
-// Does what has to call the allocator. Only just after an outermost allocation, where one more call
-// is as safe as that one.
+// Does what has to call the allocator. Only just after an outermost allocation, where one more
+// allocation is as safe as that one.
 ALWAYS_INLINE void allocator_poll(struct thread_state *thread, struct caller caller)
 {
     const struct session *session = thread->writer.session;

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "runtime/heap/heap.h"
+#include "runtime/heap/statistics.h"
 #include "runtime/modules.h"
 #include "runtime/pages.h"
 #include "runtime/session/connect.h"
@@ -141,6 +142,7 @@ static void carry_on_in_child(void)
 {
     const struct session *parent = latest;
     bool is_in_hook = this_thread.own && !this_thread.state, follows = follows_forks(parent);
+    statistics_restart_in_child();
     uint32_t pid = threads_restart_in_child();
     this_thread.tid = pid || !parent ? pid : (uint32_t)SYSTEM_CALL(SYS_getpid);
     struct region region = parent ? parent->region : (struct region){0};

@@ -14,7 +14,7 @@ struct session {
     bool has_collector;
     _Atomic bool is_stalled; // A wait for room was in vain, and none has turned up since.
     _Atomic uint32_t announced_control; // The recording that has been told of this process.
-    _Atomic uint32_t statistics_round;
+    _Atomic uint32_t statistics_round, withheld_in_control;
 };
 
 #if defined(__x86_64__)

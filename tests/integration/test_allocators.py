@@ -41,6 +41,51 @@ def test_stress_case_passes_on_the_allocator(allocator, case):
     assert trace.json("summary")["complete"]
 
 
+def record_hazard(name, *options):
+    return record(build("jemalloc_hazards.c", "-ljemalloc"), name, options=options)
+
+
+def statistics(trace):
+    """Returns the `allocated` figure of each reading of jemalloc's statistics, in order."""
+    events = trace.json("dump")["events"]
+    return [event["allocated"] for event in events if event["type"] == "allocator_stats"]
+
+
+def withheld(trace):
+    return [warning for warning in trace.json("summary")["warnings"] if "own figures" in warning]
+
+
+@pytest.mark.parametrize("options", [[], ["--mode", "light", "--sample-bytes", "1"]],
+                         ids=["exact", "light"])
+@pytest.mark.parametrize("name, reason", [
+    ("late_key", "thread keys"), ("raw_exit", "without running its destructors"),
+    ("_Fork", "without running the fork handlers"), ("clone", "without running the fork handlers")])
+def test_jemalloc_is_not_asked_where_that_would_hang_and_the_trace_says_so(name, reason, options):
+    trace = record_hazard(name, *options)
+    assert trace.stdout == "ok\n"
+    [warning] = withheld(trace)
+    assert reason in warning
+    assert statistics(trace)[-1] == 0
+
+
+@pytest.mark.parametrize("name", ["healthy", "fork_handlers"])
+def test_jemalloc_is_asked_again_once_that_is_safe(name):
+    trace = record_hazard(name)
+    assert (trace.stdout, withheld(trace)) == ("ok\n", [])
+    assert min(statistics(trace)) > 0
+
+
+def test_jemalloc_is_never_asked_without_mmap():
+    trace = record_hazard("raw_exit", "--only", "heap,locks")
+    assert (trace.stdout, withheld(trace), statistics(trace)) == ("ok\n", [], [])
+
+
+@pytest.mark.parametrize("allocator", ["", *ALLOCATORS])
+def test_end_of_a_thread_is_seen_whose_first_allocation_holds_its_keys(allocator):
+    trace = record(build_case("many_keys"), env={"LD_PRELOAD": allocator})
+    assert trace.text("dump").count(" thread_end") == 20
+
+
 @pytest.mark.parametrize("how", ["linked", "preloaded", "option"])
 def test_mallocx_family_counts_once(how):
     flags = ["-Wl,--no-as-needed", f"-l:{ALLOCATORS[0]}"] if how == "linked" else []
