@@ -218,6 +218,7 @@ static void note_loss(struct drain *drain, enum loss_cause cause, uint64_t count
     if (!count)
         return;
     drain->transcoder.totals.dropped += count;
+    drain->transcoder.totals.last_loss = cause;
     drain_note(drain, &(struct event){.type = EVENT_LOST, .detail = cause, .lost = {count}});
 }
 

@@ -46,6 +46,7 @@ struct drain_totals {
     uint64_t allocations, allocated_bytes, frees; // Of samples, in light mode.
     uint64_t acquisitions, waits, wait_ns;        // Waits that have ended.
     uint64_t zones;
+    enum loss_cause last_loss;
 };
 
 struct drain;

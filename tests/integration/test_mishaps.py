@@ -55,7 +55,7 @@ def test_program_carries_on_past_a_stopped_collector_and_the_loss_is_counted():
         os.kill(service.process.pid, signal.SIGCONT)
         service.snapshot()
         service.tell("keep 9")
-        assert "dropped" in service.finish()
+        assert "dropped; a larger --buffer may help" in service.finish()
     summary = service.trace.json("summary")
     assert summary["dropped_events"] > 0 and not summary["complete"]
     assert sites(service.trace, "keep_blocks") == 9

@@ -180,6 +180,10 @@ def test_case_passes_when_the_first_process_has_no_standard_input(name, recorder
     assert recorder(build_case(name), preexec_fn=lambda: os.close(0)).stdout == "ok\n"
 
 
+def test_loss_for_want_of_memory_is_not_blamed_on_the_buffer():
+    assert "dropped; the recorder could not map memory" in record(build_case("rlimit_as")).stderr
+
+
 @pytest.mark.parametrize("kibibytes", [8000, 40000, 100000])
 def test_program_runs_where_its_address_space_has_no_room_for_the_region(kibibytes):
     script = f'ulimit -v {kibibytes} && exec "$0"'

@@ -66,14 +66,20 @@ static void print_totals(const struct collector_result *result, const struct dra
         message_print("  zones  %s", human_count(totals->zones).text);
 }
 
+static const char *const loss_hints[] = {
+    [LOSS_POOL_FULL] = "a larger --buffer may help",
+    [LOSS_NO_MEMORY] = "the recorder could not map memory in the program",
+    [LOSS_CORRUPT_REGION] = "the program overwrote the recorder's buffer",
+};
+
 void headline_print(const struct collector_result *result, const struct collect_options *options,
                     int wait_status)
 {
     if (!result->whole)
         message_print("%s. The trace is incomplete.", result->failure.text);
     if (result->totals.dropped)
-        message_print("%s events were dropped; a larger --buffer may help",
-                      human_count(result->totals.dropped).text);
+        message_print("%s events were dropped; %s", human_count(result->totals.dropped).text,
+                      loss_hints[result->totals.last_loss]);
     if (options->quiet)
         return;
     if (WIFSIGNALED(wait_status))
