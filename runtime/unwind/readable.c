@@ -1,6 +1,7 @@
 #include "runtime/unwind/readable.h"
 
 #include <errno.h>
+#include <pthread.h>
 
 #include "runtime/base/system_call.h"
 
@@ -8,15 +9,22 @@ enum {
     PAGE = 4096,        // The smallest there is.
     MAX_STEP = 4 << 20, // An address further below the known stack is taken for another stack's.
     UNLIKELY_VALUE = 0x5bd1e995,
+    DESCRIPTOR_WORDS = 256, // Enough of a thread's descriptor to hold its stack's extent.
 };
 
 extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
 
-static void *first_thread;
+// Where a thread's descriptor has the start of its stack, which its size follows; 0 if unknown.
+static size_t stack_start_word;
 
+// pthread_getattr_np allocates and locks. The first thread's stack is said to reach from 0 to
+// __libc_stack_end, which shows where glibc keeps the two.
 void readable_start(void)
 {
-    first_thread = __builtin_thread_pointer();
+    const uintptr_t *descriptor = (const uintptr_t *)pthread_self();
+    for (size_t word = 1; word + 1 < DESCRIPTOR_WORDS && !stack_start_word; word++)
+        if (!descriptor[word] && descriptor[word + 1] == (uintptr_t)__libc_stack_end)
+            stack_start_word = word;
 }
 
 bool readable_probe(uintptr_t address)
@@ -27,26 +35,30 @@ bool readable_probe(uintptr_t address)
     return result == -EAGAIN || result == -ETIMEDOUT || result == -EINTR || result == 0;
 }
 
-// glibc puts a thread's control block at the top of its stack, except for the first thread. What
-// lies below that one's may be a coroutine's stack, which can be unmapped.
-static void find_stack_top(struct readable *readable, uintptr_t address)
+// What lies below a thread's stack may be a coroutine's, with no guard between, and can be
+// unmapped. Below the first thread's, the kernel keeps a gap.
+static void find_stack(struct readable *readable, uintptr_t address)
 {
-    uintptr_t top = (uintptr_t)__libc_stack_end;
-    if (top - address > MAX_STEP && __builtin_thread_pointer() != first_thread)
-        top = (uintptr_t)__builtin_thread_pointer();
+    const uintptr_t *descriptor = (const uintptr_t *)pthread_self();
+    uintptr_t floor = stack_start_word ? descriptor[stack_start_word] : 0;
+    // glibc puts the descriptor at the top of each stack but the first.
+    uintptr_t top = floor ? (uintptr_t)descriptor : (uintptr_t)__libc_stack_end;
     if (top - address > MAX_STEP)
         return;
     readable->stack_low = top / PAGE * PAGE;
     readable->stack_size = PAGE;
+    readable->stack_floor = floor;
 }
 
 static void extend_stack(struct readable *readable, uintptr_t address)
 {
-    while (!readable->reached_guard && readable->stack_low - address - 1 < MAX_STEP) {
-        readable->reached_guard = !readable_probe(readable->stack_low - PAGE);
-        if (!readable->reached_guard) {
+    while (readable->stack_low - address - 1 < MAX_STEP &&
+           readable->stack_low - PAGE >= readable->stack_floor) {
+        if (readable_probe(readable->stack_low - PAGE)) {
             readable->stack_low -= PAGE;
             readable->stack_size += PAGE;
+        } else {
+            readable->stack_floor = readable->stack_low;
         }
     }
 }
@@ -57,7 +69,7 @@ NOINLINE bool readable_learn(struct readable *readable, uintptr_t address)
     if (page && *known == page)
         return true;
     if (!readable->stack_size)
-        find_stack_top(readable, address);
+        find_stack(readable, address);
     extend_stack(readable, address);
     if (address - readable->stack_low < readable->stack_size)
         return true;

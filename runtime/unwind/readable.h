@@ -12,7 +12,7 @@ enum { PROBED_PAGES = 128 };
 // One thread's knowledge. All zero means none.
 struct readable {
     uintptr_t stack_low, stack_size; // The part of its own stack that it has been seen to reach.
-    bool reached_guard;
+    uintptr_t stack_floor;           // Where that stack ends, or a guard page was found.
     uintptr_t pages[PROBED_PAGES]; // Of other stacks: coroutines' and signal handlers'.
 };
 

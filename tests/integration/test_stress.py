@@ -94,6 +94,7 @@ EXPECTED = {
     "thread_churn": Work(None, AtLeast(10000), 10000),
     "timed_locks": Work("main", AtLeast(1), AtLeast(2)),
     "tls_dtors": Work("flush", AtLeast(500), 500),
+    "unguarded_stack": churn(200),
     "wait_children": churn(18000, processes=9),
     "wrong_cfi": Work(None, AtLeast(90), 0),
 }
