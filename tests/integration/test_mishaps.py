@@ -1,5 +1,6 @@
 """Whatever happens to the program, the collector or the disk, the trace tells the truth."""
 
+import fcntl
 import os
 import resource
 import shutil
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Trace, build, holdup, record, run, scratch, wait_for
+from harness import TIMEOUT_SECONDS, Trace, build, holdup, record, run, scratch, wait_for
 from puppet import (AS_NOBODY, bare_puppet, namespaces, needs_root, open_directory, outcomes,
                     public_tree, puppet, sites, warnings, writer_of)
 
@@ -59,6 +60,18 @@ def test_program_carries_on_past_a_stopped_collector_and_the_loss_is_counted():
     summary = service.trace.json("summary")
     assert summary["dropped_events"] > 0 and not summary["complete"]
     assert sites(service.trace, "keep_blocks") == 9
+
+
+def test_sigterm_reaches_the_program_past_a_reader_that_has_stopped():
+    fifo = scratch() / "fifo"
+    os.mkfifo(fifo)
+    with open(os.open(fifo, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+        fcntl.fcntl(reader, fcntl.F_SETPIPE_SZ, 4096)
+        with puppet("--buffer", "1M", output=fifo) as service:
+            service.tell(FLOOD)
+            service.process.terminate()
+            assert service.process.wait(TIMEOUT_SECONDS) == 128 + signal.SIGTERM
+            assert "its reader has stopped reading" in service.process.stderr.read()
 
 
 def fill_output(service):

@@ -3,7 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +18,7 @@
 #include "tools/trace/reader.h"
 
 enum { PRIVATE_MODE = 0600, LARGE_FILE_BYTES = 16 << 20 };
-enum { FIFO_ATTEMPTS = 200, FIFO_PAUSE_US = 10000 };
+enum { FIFO_ATTEMPTS = 200, FIFO_PAUSE_US = 10000, READER_PATIENCE_MS = 1000 };
 
 struct writer {
     char *path;
@@ -24,6 +26,7 @@ struct writer {
     int error;
     uint64_t size;
     bool regular;
+    bool is_adopted; // Its descriptor has a time limit of its own.
     bool created, committed;
     int old_file;       // Until the commit: the file that is to be replaced, or -1.
     char *sibling_path; // Until the commit: where its replacement is, or NULL.
@@ -42,6 +45,20 @@ static bool claim(int descriptor)
     return set_lock(descriptor, F_WRLCK, READER_LOCK_UNFINISHED, 2);
 }
 
+// The collector takes its signals between two writes, so a reader must not keep it in one for good.
+static bool wait_for_reader(int descriptor)
+{
+    while (poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, READER_PATIENCE_MS) ==
+           0) {
+        sigset_t pending;
+        sigpending(&pending);
+        if (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT) ||
+            sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT))
+            return false;
+    }
+    return true;
+}
+
 void writer_put_packed(struct writer *writer, struct text packed)
 {
     while (packed.length && !writer->error) {
@@ -49,6 +66,8 @@ void writer_put_packed(struct writer *writer, struct text packed)
         if (written > 0) {
             packed = (struct text){packed.bytes + written, packed.length - (size_t)written};
             writer->size += (uint64_t)written;
+        } else if (written < 0 && errno == EAGAIN && !writer->is_adopted) {
+            writer->error = wait_for_reader(writer->descriptor) ? 0 : EAGAIN;
         } else if (written == 0 || errno != EINTR) {
             writer->error = written ? errno : ENOSPC;
         }
@@ -74,8 +93,6 @@ static int open_existing(const char *path)
 {
     for (int attempt = 1;; attempt++) {
         int descriptor = open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
-        if (descriptor >= 0)
-            fcntl(descriptor, F_SETFL, 0);
         if (descriptor >= 0 || errno != ENXIO || attempt == FIFO_ATTEMPTS)
             return descriptor;
         usleep(FIFO_PAUSE_US);
@@ -155,6 +172,8 @@ static const char *explain(int error)
         return "it is a terminal";
     case ENXIO:
         return "nothing reads from it";
+    case EAGAIN:
+        return "its reader has stopped reading";
     default:
         return strerror(error);
     }
@@ -222,7 +241,7 @@ struct writer *writer_adopt(int descriptor, const char *name)
 {
     struct writer *writer = new_writer(name);
     writer->descriptor = descriptor;
-    writer->committed = true;
+    writer->committed = writer->is_adopted = true;
     put_file_header(writer);
     return writer;
 }
@@ -245,7 +264,7 @@ bool writer_close(struct writer *writer, struct failure *failure)
     if (writer->descriptor >= 0 && close(writer->descriptor) != 0 && !writer->error)
         writer->error = errno;
     bool whole = !writer->error ||
-                 failure_set(failure, "cannot write %s: %s", writer->path, strerror(writer->error));
+                 failure_set(failure, "cannot write %s: %s", writer->path, explain(writer->error));
     packer_free(&writer->packer);
     free(writer->sibling_path);
     free(writer->path);
