@@ -1,7 +1,10 @@
 #include "interpose/jemalloc.h"
 
+#include <string.h>
+
 #include "interpose/allocation.h"
 #include "interpose/rebind.h"
+#include "runtime/heap/statistics.h"
 #include "runtime/linkage.h"
 
 static struct {
@@ -11,6 +14,7 @@ static struct {
     size_t (*sallocx)(const void *block, int flags);
     void (*dallocx)(void *block, int flags);
     void (*sdallocx)(void *block, size_t size, int flags);
+    int (*mallctl)(const char *name, void *old, size_t *old_size, void *new, size_t new_size);
 } jemalloc;
 
 static void *hook_mallocx(size_t size, int flags)
@@ -49,6 +53,29 @@ static void hook_sdallocx(void *block, size_t size, int flags)
     FORWARD_FREE(jemalloc.sdallocx(block, size, flags), block);
 }
 
+static void notify(const char *words)
+{
+    struct text text = text_of(words);
+    RECORD_EVENT(session_control(), .type = EVENT_NOTICE, .notice = {&text});
+}
+
+static bool empties_arena(const char *name)
+{
+    const char *last = strrchr(name, '.');
+    return strncmp(name, "arena.", strlen("arena.")) == 0 &&
+           (strcmp(last, ".reset") == 0 || strcmp(last, ".destroy") == 0);
+}
+
+static int hook_mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size)
+{
+    int error = jemalloc.mallctl(name, old, old_size, new, new_size);
+    if (!error && new &&strcmp(name, "epoch") == 0)
+        statistics_copy();
+    else if (!error && empties_arena(name))
+        notify("the program emptied a jemalloc arena at once, so the blocks in it look leaked");
+    return error;
+}
+
 void jemalloc_hooks_install(void)
 {
     struct link_map *object = linkage_next_definer("malloc");
@@ -61,12 +88,10 @@ void jemalloc_hooks_install(void)
         {"xallocx", hook_xallocx, (void **)&jemalloc.xallocx},
         {"dallocx", hook_dallocx, (void **)&jemalloc.dallocx},
         {"sdallocx", hook_sdallocx, (void **)&jemalloc.sdallocx},
+        {"mallctl", hook_mallctl, (void **)&jemalloc.mallctl},
     };
     jemalloc.sallocx = linkage_address(object, "sallocx", false);
-    if (!jemalloc.sallocx || rebind(object, rebindings, COUNT_OF(rebindings)))
-        return;
-    struct text text =
-        text_of("jemalloc's mallocx family could not be hooked: its blocks are missing, "
-                "and blocks that it frees look leaked");
-    RECORD_EVENT(session_control(), .type = EVENT_NOTICE, .notice = {&text});
+    if (jemalloc.sallocx && !rebind(object, rebindings, COUNT_OF(rebindings)))
+        notify("jemalloc's mallocx family could not be hooked: its blocks are missing, "
+               "and blocks that it frees look leaked");
 }

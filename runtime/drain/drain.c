@@ -108,11 +108,12 @@ struct drain *drain_create(void *region, size_t size, const struct drain_setting
     start_time(drain);
     drain->published = (struct region_settings){
         .sample_bytes = settings->sample_bytes,
-        .max_depth = settings->max_depth,
+        .max_depth = (uint16_t)settings->max_depth,
         .use_counter = transcoder->timebase.use_counter,
         .use_libunwind = settings->unwinder == UNWINDER_LIBUNWIND,
         .follow_forks = settings->follow_forks,
         .is_exact = settings->mode == MODE_EXACT,
+        .is_jemalloc_chosen = settings->jemalloc,
     };
     for (uint32_t word = 0; word < transcoder->region.chunk_count / 64; word++)
         header_of(drain)->vacant[word] = UINT64_MAX;

@@ -47,7 +47,7 @@ COLD void allocator_do_chores(struct thread_state *thread, struct caller caller)
     if (this_thread.awaits_destructor && !code_range_holds(key_setter_code, caller.pc))
         thread_set_destructor();
     if (allocator.mallctl)
-        statistics_record(thread, caller);
+        statistics_refresh(thread, caller);
     thread->has_chores = allocator.mallctl || this_thread.awaits_destructor;
     errno = saved_errno;
 }

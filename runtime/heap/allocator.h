@@ -23,7 +23,7 @@ ALWAYS_INLINE void allocator_poll(struct thread_state *thread, struct caller cal
     const struct session *session = thread->writer.session;
     if (UNLIKELY(thread->has_chores) &&
         UNLIKELY(this_thread.awaits_destructor ||
-                 atomic_load_explicit(&session->statistics_round, memory_order_relaxed) !=
+                 atomic_load_explicit(&session->statistics.polled_round, memory_order_relaxed) !=
                      atomic_load_explicit(&session->region.header->statistics_round,
                                           memory_order_relaxed)))
         allocator_do_chores(thread, caller);

@@ -14,7 +14,12 @@ struct session {
     bool has_collector;
     _Atomic bool is_stalled; // A wait for room was in vain, and none has turned up since.
     _Atomic uint32_t announced_control; // The recording that has been told of this process.
-    _Atomic uint32_t statistics_round, withheld_in_control;
+    struct {
+        _Atomic uint32_t polled_round;
+        _Atomic uint32_t recorded_until; // The round after that of the last figures, or 0.
+        _Atomic uint32_t
+            explained_control; // The recording that has been told why they are missing.
+    } statistics;
 };
 
 #if defined(__x86_64__)

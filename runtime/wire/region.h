@@ -39,8 +39,8 @@ enum control {
 
 struct region_settings {
     uint64_t sample_bytes;
-    uint32_t max_depth;
-    uint8_t use_counter, use_libunwind, follow_forks, is_exact;
+    uint16_t max_depth;
+    uint8_t use_counter, use_libunwind, follow_forks, is_exact, is_jemalloc_chosen, padding;
 };
 
 struct region_header {

@@ -8,6 +8,7 @@ from test_stress import build_case
 pytestmark = pytest.mark.library
 
 ALLOCATORS = ["libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"]
+CHOSEN = ["--allocator", "jemalloc"]
 
 
 def figures(trace, function):
@@ -55,29 +56,51 @@ def withheld(trace):
     return [warning for warning in trace.json("summary")["warnings"] if "own figures" in warning]
 
 
-@pytest.mark.parametrize("options", [[], ["--mode", "light", "--sample-bytes", "1"]],
-                         ids=["exact", "light"])
-@pytest.mark.parametrize("name, reason", [
-    ("late_key", "thread keys"), ("raw_exit", "without running its destructors"),
-    ("_Fork", "without running the fork handlers"), ("clone", "without running the fork handlers")])
-def test_jemalloc_is_not_asked_where_that_would_hang_and_the_trace_says_so(name, reason, options):
+@pytest.mark.parametrize("name", ["late_key", "raw_exit", "last_round", "held_lock", "_Fork",
+                                  "clone", "extent_hook"])
+@pytest.mark.parametrize("options", [[], ["--max-depth", "1"],
+                                     ["--mode", "light", "--sample-bytes", "1"]],
+                         ids=["exact", "shallow", "light"])
+def test_program_passes_where_asking_jemalloc_would_hang(name, options):
     trace = record_hazard(name, *options)
+    assert (trace.stdout, withheld(trace)) == ("ok\n", [])
+
+
+@pytest.mark.parametrize("name, reason", [
+    ("late_key", "thread keys"), ("raw_exit", "without its destructors"),
+    ("_Fork", "without running the fork handlers"), ("clone", "without running the fork handlers")])
+def test_known_hazard_overrules_the_option_and_the_trace_says_so(name, reason):
+    trace = record_hazard(name, *CHOSEN)
     assert trace.stdout == "ok\n"
     [warning] = withheld(trace)
     assert reason in warning
-    assert statistics(trace)[-1] == 0
 
 
-@pytest.mark.parametrize("name", ["healthy", "fork_handlers"])
-def test_jemalloc_is_asked_again_once_that_is_safe(name):
-    trace = record_hazard(name)
+def test_figures_go_on_after_a_fork_in_a_lone_thread():
+    trace = record_hazard("fork_handlers")
     assert (trace.stdout, withheld(trace)) == ("ok\n", [])
-    assert min(statistics(trace)) > 0
+    assert statistics(trace)[-1] > 0
+
+
+def test_figures_end_with_a_second_thread_unless_they_are_asked_for():
+    unasked, asked = record_hazard("healthy"), record_hazard("healthy", *CHOSEN)
+    assert statistics(unasked)[0] > 0 and statistics(unasked)[-1] == 0
+    assert statistics(asked)[-1] > 0
+    assert ["need --allocator" in trace.text("heap") for trace in (unasked, asked)] == [True, False]
+
+
+def test_figures_that_the_program_refreshes_are_copied():
+    assert 64 << 20 < statistics(record_hazard("own_refresh"))[-1] < 66 << 20
 
 
 def test_jemalloc_is_never_asked_without_mmap():
-    trace = record_hazard("raw_exit", "--only", "heap,locks")
+    trace = record_hazard("held_lock", *CHOSEN, "--only", "heap,locks")
     assert (trace.stdout, withheld(trace), statistics(trace)) == ("ok\n", [], [])
+
+
+def test_blocks_of_a_destroyed_arena_do_not_pass_for_leaks_unremarked():
+    [warning] = record_hazard("destroyed_arena").json("heap")["warnings"]
+    assert "emptied a jemalloc arena" in warning
 
 
 @pytest.mark.parametrize("allocator", ["", *ALLOCATORS])

@@ -61,7 +61,7 @@ const struct command_option recording_options[] = {
      .help = "Most snapshots that triggers write in one recording (default 20)"},
     {"standby", .flag = &given.drain.standby, .help = "Record nothing until 'holdup start'"},
     {"allocator", .choice = &allocator, .choices = "default|jemalloc",
-     .help = "Run the program on this allocator"},
+     .help = "Run the program on this allocator, and ask jemalloc for its own figures"},
     {"unwinder", .choice = &unwinder, .choices = "fast|libunwind",
      .help = "How call stacks are taken"},
     {"max-depth", .count = &max_depth, .help = "Most frames kept of a stack (default 1024)"},
@@ -142,6 +142,7 @@ static void settle_drain(struct drain_settings *drain)
     drain->max_depth = (unsigned)max_depth;
     drain->unwinder = unwinder;
     drain->follow_forks = !no_children;
+    drain->jemalloc = allocator == ALLOCATOR_CHOICE_JEMALLOC;
     drain->monotonic_clock = clock_choice == CLOCK_CHOICE_MONOTONIC;
 }
 
@@ -152,7 +153,6 @@ struct collect_options recording_options_get(void)
     check_size("buffer", options.region_bytes, DRAIN_MIN_REGION_BYTES, DRAIN_MAX_REGION_BYTES);
     settle_drain(&options.drain);
     settle_flight(&options);
-    options.jemalloc = allocator == ALLOCATOR_CHOICE_JEMALLOC;
     ARRAY_FOR_EACH (note, &unused_variables) {
         if (!options.quiet)
             message_print("%s", *note);

@@ -22,6 +22,5 @@ struct collect_options {
     uint64_t flight_bytes; // 0 to write every event to the output.
     enum overflow_policy overflow;
     struct trigger_options triggers;
-    bool jemalloc;
     bool quiet;
 };

@@ -114,7 +114,7 @@ int record_command(const struct collect_options *options, char *const *command)
 {
     struct failure failure;
     struct program program;
-    if (!libraries_preload(options->jemalloc, &failure))
+    if (!libraries_preload(options->drain.jemalloc, &failure))
         return fail(&failure, STATUS_RECORDER_FAILED);
     descriptors_fill_standard();
     program_prepare(&program, command);

@@ -328,7 +328,7 @@ static void observe_allocator(struct images *images, const struct image *image,
     const struct collect_options *options = images->setting.options;
     if (kind == ALLOCATOR_UNHOOKED && options->drain.recorded & RECORD_HEAP)
         diagnose_unhooked(&images->diagnosis, image->executable);
-    else if (kind != ALLOCATOR_JEMALLOC && options->jemalloc)
+    else if (kind != ALLOCATOR_JEMALLOC && options->drain.jemalloc)
         notices_add(images->setting.notices,
                     "%s does not run on jemalloc, as was asked. Check that libjemalloc.so.2 is "
                     "installed, and comes right after libholdup.so in LD_PRELOAD.",

@@ -134,6 +134,10 @@ static void print_history(struct report *report, const struct model_process *pro
     table.columns = jemalloc_columns;
     if (has_jemalloc)
         table_print(report, &table);
+    if (process->allocator == ALLOCATOR_JEMALLOC && history->count &&
+        !history->samples[history->count - 1].has_allocator_figures)
+        report_line(report, 2, STYLE_DIM,
+                    "With several threads, jemalloc's own figures need --allocator jemalloc.");
 }
 
 struct ranked_process {
