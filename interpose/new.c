@@ -3,6 +3,8 @@
 // The standard library's operators are a layer over malloc and free, which these hooks replace
 // unless memory has run out. An allocator's own operators are called, and recorded here. No state
 // is held while a real operator runs that can throw, so exceptions need no cleanup.
+#include <string.h>
+
 #include "interpose/allocation.h"
 #include "interpose/real.h"
 #include "interpose/rebind.h"
@@ -51,14 +53,28 @@ enum { NEW_FORMS(FORM_NUMBER) DELETE_FORMS(FORM_NUMBER) FORM_COUNT };
 #define FORM_ENTRY(symbol, ...) {.name = #symbol},
 static struct form forms[FORM_COUNT] = {NEW_FORMS(FORM_ENTRY) DELETE_FORMS(FORM_ENTRY)};
 
+// By name, since a library with operators of its own may hold a static copy of all the rest.
+static bool is_standard_library(const struct link_map *object)
+{
+    static const char *const names[] = {"libstdc++.so", "libc++.so", "libc++abi.so"};
+    uintptr_t offset = linkage_number(object, DT_SONAME);
+    const char *soname = (const char *)linkage_table(object, DT_STRTAB) + offset;
+    for (size_t i = 0; offset && i < COUNT_OF(names); i++)
+        if (strncmp(soname, names[i], strlen(names[i])) == 0)
+            return true;
+    return false;
+}
+
 void new_hooks_prepare(void)
 {
-    bool is_replaced = linkage_is_overridden("malloc") || linkage_is_overridden("free");
+    // An allocator may define only the aligned function that this standard library calls.
+    bool is_replaced =
+        linkage_is_overridden("malloc") || linkage_is_overridden("free") ||
+        linkage_next_definer("posix_memalign") != linkage_next_definer("aligned_alloc");
     for (struct form *form = forms; form < forms + FORM_COUNT; form++) {
         struct link_map *definer = linkage_definer(linkage_self(), form->name);
         form->next = linkage_address(definer, form->name, false);
-        bool is_standard = !definer || linkage_symbol(definer, "__cxa_throw", false) ||
-                           linkage_symbol(definer, "_ZSt17__throw_bad_allocv", false);
+        bool is_standard = !definer || is_standard_library(definer);
         bool is_allocator = definer && linkage_symbol(definer, "malloc", false);
         form->route = is_allocator ? ROUTE_ALLOCATOR : is_standard ? ROUTE_MALLOC : ROUTE_FORWARD;
         is_replaced |= form->route != ROUTE_MALLOC || linkage_is_overridden(form->name);

@@ -51,6 +51,20 @@ def test_plugin_of_a_c_program_keeps_its_own_operator_new(flags):
     assert run(host, plugin).stdout == record(host, plugin).stdout == "ok\n"
 
 
+def test_library_with_a_static_standard_library_keeps_its_own_operator_new():
+    library = build_library("neighbours/plugin_own_new.cc", "-static-libstdc++")
+    host = build("neighbours/operators_host.cc", "-Wl,--no-as-needed", library)
+    assert run(host).stdout == record(host).stdout == "ok\n"
+
+
+def test_aligned_new_reaches_an_allocator_without_posix_memalign():
+    allocator = build_library("neighbours/aligned_only.c", "-fno-builtin")
+    host = build("neighbours/operators_host.cc", "-Wl,--no-as-needed", allocator)
+    if run(host, status=None).returncode:
+        pytest.skip("this standard library calls posix_memalign")
+    assert total(sites_in(record(host), "main"), "allocated_bytes") >= 64
+
+
 @pytest.mark.parametrize("flags, allocations", [([], 300), (["-DOWN_MALLOC"], 100)],
                          ids=["plain", "own_malloc"])
 def test_plugin_loaded_by_an_earlier_constructor_can_run_out_of_memory(flags, allocations):
