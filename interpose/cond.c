@@ -29,18 +29,40 @@ static bool begin_wait(pthread_mutex_t *mutex, bool is_valid, struct caller call
     return true;
 }
 
-static void end_wait(pthread_mutex_t *mutex, int error, struct caller caller)
+struct open_wait {
+    struct _pthread_cleanup_buffer cleanup;
+    pthread_mutex_t *mutex;
+    struct caller caller;
+};
+
+// What glibc's own wait uses. pthread_cleanup_push would need libgcc_s, or be left behind by
+// longjmp. NOLINTBEGIN(bugprone-reserved-identifier)
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*run)(void *),
+                           void *context);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int should_run);
+// NOLINTEND(bugprone-reserved-identifier)
+
+// A cancelled wait, too, takes the mutex again, before the program's cleanup handlers run.
+static void note_wake(void *context)
 {
+    const struct open_wait *wait = context;
     uint32_t control = session_control();
-    if (control & CONTROL_LOCKS && (!error || error == ETIMEDOUT || error == EOWNERDEAD))
-        note(control, EVENT_CONDITION_WAKE, mutex, caller);
+    if (control & CONTROL_LOCKS)
+        note(control, EVENT_CONDITION_WAKE, wait->mutex, wait->caller);
 }
 
-#define RETURN_WAIT(call, mutex, is_valid, to_errno)                           \
-    bool has_begun = begin_wait((pthread_mutex_t *)(mutex), is_valid, CALLER); \
-    int result = call;                                                         \
-    if (has_begun)                                                             \
-        end_wait((pthread_mutex_t *)(mutex), to_errno(result), CALLER);        \
+static void end_wait(struct open_wait *wait, int error)
+{
+    _pthread_cleanup_pop(&wait->cleanup, !error || error == ETIMEDOUT || error == EOWNERDEAD);
+}
+
+#define RETURN_WAIT(call, lock, is_valid, to_errno)                                 \
+    struct open_wait wait = {.mutex = (pthread_mutex_t *)(lock), .caller = CALLER}; \
+    if (!begin_wait(wait.mutex, is_valid, wait.caller))                             \
+        return call;                                                                \
+    _pthread_cleanup_push(&wait.cleanup, note_wake, &wait);                         \
+    int result = call;                                                              \
+    end_wait(&wait, to_errno(result));                                              \
     return result
 
 // A call must reach the version that its program was linked with, because the two versions take

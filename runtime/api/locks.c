@@ -7,7 +7,8 @@
 #include "runtime/api/zones.h"
 #include "runtime/locks.h"
 
-static _Thread_local uintptr_t awaited_lock;
+// The innermost announced wait, and the outermost one around it.
+static _Thread_local uintptr_t awaited_lock, enclosing_lock;
 // The proxy whose lock this thread is about to take, with this_thread.last_lock cleared.
 static _Thread_local const struct holdup_lock_proxy *probed_proxy;
 
@@ -32,12 +33,14 @@ static void take_step(uintptr_t lock, unsigned step, unsigned flags, struct call
 {
     const void *pointer = (const void *)lock;
     uint32_t control = session_control();
-    bool has_waited = awaited_lock == lock;
+    bool has_waited = awaited_lock == lock || enclosing_lock == lock;
     if (step == HOLDUP_STEP_WAIT && !has_waited && control & CONTROL_ANY_LOCKS) {
+        enclosing_lock = enclosing_lock ? enclosing_lock : awaited_lock;
         awaited_lock = lock;
         locks_note_wait(control, pointer, detail_of(flags), caller);
     } else if (step == HOLDUP_STEP_OBTAIN || step == HOLDUP_STEP_GIVE_UP) {
-        awaited_lock = has_waited ? 0 : awaited_lock;
+        awaited_lock = awaited_lock == lock ? enclosing_lock : awaited_lock;
+        enclosing_lock = has_waited ? 0 : enclosing_lock;
         locks_note_outcome(control, pointer, detail_of(flags), has_waited,
                            step == HOLDUP_STEP_OBTAIN ? 0 : ETIMEDOUT, caller);
     } else if (step == HOLDUP_STEP_RELEASE) {

@@ -170,11 +170,19 @@ def test_a_condition_wait_is_neither_a_hold_nor_a_wait(name, lock_name):
     assert lock["hold_ns"] < lock["condition_wait_ns"] / 2
 
 
-def test_a_cancelled_condition_wait_ends():
+def test_a_cancelled_condition_wait_ends_in_a_hold():
     trace = scenario("cancelled")
     lock = lock_named(trace, "table_lock")
     assert 100 * MILLISECOND <= lock["condition_wait_ns"] <= clock(trace)["at_most"]
+    assert lock["hold_ns"] >= 50 * MILLISECOND
     assert trace.json("locks")["unmatched_releases"] == 0
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_an_announced_wait_outlasts_the_wait_inside_it(mode):
+    trace = scenario("semaphore", mode, "nested.c")
+    waiters = [row for lock in locks(trace) for row in rows_in(lock["waiters"], "wait_for_permit")]
+    assert total(waiters, "wait_ns") == close_to(clock(trace)["waited"])
 
 
 def test_a_child_may_release_what_its_parent_took():

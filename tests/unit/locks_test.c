@@ -1,4 +1,6 @@
 // Sequences of lock events that a real program produces only by chance.
+#include <errno.h>
+
 #include "tests/unit/lock_script.h"
 #include "tests/unit/unit.h"
 
@@ -106,6 +108,40 @@ START_TEST(an_announced_wait_counts_once_somebody_is_in_the_way)
     ck_assert_uint_eq(run().contended, 1);
     ck_assert_uint_eq(of_thread(1).blocked_ns, 100);
     ck_assert_uint_eq(of_thread(2).hold_ns, MS);
+}
+END_TEST
+
+START_TEST(an_announced_wait_goes_on_after_the_wait_inside_it)
+{
+    at(0, 1, EVENT_LOCK_ACQUIRE, A, LOCK_KIND_CUSTOM);
+    at(0, 3, EVENT_LOCK_ACQUIRE, B, 0);
+    at(100, 2, EVENT_LOCK_WAIT, A, LOCK_KIND_CUSTOM);
+    at(200, 2, EVENT_LOCK_WAIT, B, 0);
+    size_t inside = script.events.count;
+    at(230, 3, EVENT_LOCK_RELEASE, B, 0);
+    at(230, 2, EVENT_LOCK_ACQUIRE, B, 0);
+    at(240, 2, EVENT_LOCK_RELEASE, B, 0);
+    at(1000, 1, EVENT_LOCK_RELEASE, A, LOCK_KIND_CUSTOM);
+    at(1000, 2, EVENT_LOCK_ACQUIRE, A, LOCK_KIND_CUSTOM);
+    at(MS, 2, EVENT_LOCK_RELEASE, A, LOCK_KIND_CUSTOM);
+    replay =
+        _i ? lock_replay_from_checkpoint(&script, inside, NULL) : lock_replay_whole(&script, NULL);
+    ck_assert_uint_eq(locks_totals(replay.locks).wait_ns, 900);
+    ck_assert_uint_eq(of_thread(1).blocked_ns, 870);
+    ck_assert_uint_eq(of_thread(3).blocked_ns, 30);
+}
+END_TEST
+
+START_TEST(an_announced_wait_that_ends_inside_another_stays_ended)
+{
+    at(0, 1, EVENT_LOCK_ACQUIRE, A, LOCK_KIND_CUSTOM);
+    at(0, 3, EVENT_LOCK_ACQUIRE, B, LOCK_KIND_CUSTOM);
+    at(100, 2, EVENT_LOCK_WAIT, A, LOCK_KIND_CUSTOM);
+    at(200, 2, EVENT_LOCK_WAIT, B, LOCK_KIND_CUSTOM);
+    at(210, 2, EVENT_LOCK_WAIT_END, A, LOCK_KIND_CUSTOM)->lock_wait_end.error = ETIMEDOUT;
+    at(230, 2, EVENT_LOCK_WAIT_END, B, LOCK_KIND_CUSTOM)->lock_wait_end.error = ETIMEDOUT;
+    at(MS, 1, EVENT_LOCK_RELEASE, A, LOCK_KIND_CUSTOM);
+    ck_assert_uint_eq(run().wait_ns, 130);
 }
 END_TEST
 
@@ -268,6 +304,8 @@ UNIT_SUITE(locks)
     tcase_add_test(tests, a_holder_from_before_the_recording_takes_the_blame);
     tcase_add_test(tests, a_lost_release_does_not_hold_for_ever);
     tcase_add_test(tests, an_announced_wait_counts_once_somebody_is_in_the_way);
+    tcase_add_loop_test(tests, an_announced_wait_goes_on_after_the_wait_inside_it, 0, 2);
+    tcase_add_test(tests, an_announced_wait_that_ends_inside_another_stays_ended);
     tcase_add_test(tests, light_blame_may_follow_the_wait_that_it_caused);
     tcase_add_test(tests, an_observer_learns_each_waits_holders);
     tcase_add_test(tests, a_name_given_late_takes_in_the_locks_past);

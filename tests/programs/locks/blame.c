@@ -256,6 +256,7 @@ STEP void c11_mutex(void)
 
 static void unlock_when_cancelled(void *mutex)
 {
+    pause_ms(50);
     pthread_mutex_unlock(mutex);
 }
 

@@ -23,6 +23,8 @@ enum lock_record {
     // checkpoint_order.c
     LOCK_RECORD_NODE,
     LOCK_RECORD_EDGE,
+    // checkpoint_open.c
+    LOCK_RECORD_SUSPENDED_WAIT, // Follows its thread.
 };
 
 #define LOCK_TIME_FIELD(fields, member) FIELDS_CHECKED(fields, member, (fields)->model->now)

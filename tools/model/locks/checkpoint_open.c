@@ -107,6 +107,15 @@ static void wait_fields(struct fields *fields, struct lock_state *state, struct 
         lock_wait_link(self, lock);
 }
 
+static void suspended_fields(struct fields *fields, struct lock_thread *self)
+{
+    if (!fields_require(fields, self && self->wait.lock))
+        return;
+    FIELDS_NUMBER(fields, self->suspended.address);
+    fields_id(fields, &self->suspended.stack, FIELD_STACK);
+    FIELDS_NUMBER(fields, self->suspended.flags);
+}
+
 // A later thread may have taken over its tid.
 static bool is_gone(struct model *model, const struct lock_thread *self)
 {
@@ -195,6 +204,8 @@ static void save_locks(struct lock_state *state, const struct lock_process *own,
 static void save_thread(struct lock_state *state, struct lock_thread *self)
 {
     RECORD_SAVE(state->model, LOCK_RECORD_THREAD, thread_fields, state, self);
+    if (self->suspended.address)
+        RECORD_SAVE(state->model, LOCK_RECORD_SUSPENDED_WAIT, suspended_fields, self);
     struct lock_hold *hold = self->newest;
     while (hold && hold->older)
         hold = hold->older;
@@ -234,4 +245,6 @@ void lock_load_open(struct lock_state *state, struct fields *fields, uint64_t ki
         thread_fields(fields, state, &(struct lock_thread){.thread = &(struct model_thread){0}});
     else if (kind == LOCK_RECORD_HOLD)
         hold_fields(fields, state, state->loaded_thread, &(struct lock_hold){0});
+    else if (kind == LOCK_RECORD_SUSPENDED_WAIT)
+        suspended_fields(fields, state->loaded_thread);
 }

@@ -189,6 +189,7 @@ static NOINLINE bool make_way(struct lock_state *state, struct lock_thread *self
         own->depth++;
     else if (lock->holds && !(flags & LOCK_SHARED && lock->holds->shared))
         overtake_holders(state, lock, flags);
+    lock_wait_over(self, lock->address);
     if (waited)
         lock_wait_end(state, self, WAIT_ACQUIRED);
     return !own;

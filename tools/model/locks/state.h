@@ -81,6 +81,13 @@ struct lock_wait {
     struct lock_blame blames[LOCK_BLAME_LIMIT];
 };
 
+// An announced wait that goes on after the wait inside it, as for a semaphore's own spinlock.
+struct suspended_wait {
+    uint64_t address; // 0 for none.
+    uint32_t stack;
+    uint8_t flags;
+};
+
 struct condition_wait {
     struct lock_site *site; // NULL while the thread does not wait.
     uint64_t address, start;
@@ -96,6 +103,7 @@ struct lock_thread {
     struct lock_thread *next, *previous; // Of its process.
     struct condition_wait condition;
     struct lock_wait wait;
+    struct suspended_wait suspended; // Only while there is a wait.
 };
 
 // The locks of one address space. The last two maps lead to lists of locks.
@@ -147,6 +155,7 @@ enum wait_outcome {
     WAIT_GAVE_UP,
     WAIT_REFUSED, // The call failed without contending, as with EDEADLK.
     WAIT_UNFINISHED,
+    WAIT_SUSPENDED,
 };
 
 static inline uint64_t lock_clamp(const struct lock_state *state, uint64_t time)
@@ -255,6 +264,8 @@ void lock_wait_link(struct lock_thread *self, struct lock *lock);
 // Makes real the tentative waits that the lock's new hold is in the way of.
 void lock_confirm_waits(struct lock_state *state, struct lock *lock);
 void lock_wait_end(struct lock_state *state, struct lock_thread *self, enum wait_outcome outcome);
+// The thread has stopped waiting for this address, whatever else it waits for.
+void lock_wait_over(struct lock_thread *self, uint64_t address);
 void lock_condition_begin(struct lock_state *state, struct lock_thread *self, struct lock *lock,
                           uint64_t stack);
 void lock_condition_end(struct lock_state *state, struct lock_thread *self);

@@ -105,23 +105,49 @@ void lock_confirm_waits(struct lock_state *state, struct lock *lock)
     }
 }
 
+static struct lock *open_wait(struct lock_state *state, struct lock_thread *self, uint64_t address,
+                              uint64_t stack, uint8_t flags, uint32_t owner)
+{
+    struct lock *lock = lock_of(state, self, address, stack, flags);
+    bool is_light = state->model->info.mode == MODE_LIGHT;
+    lock_contention_of(lock);
+    if (is_light)
+        lock_light_wait_begins(state, lock, owner);
+    self->wait.site = lock_site_of(state, lock->group, stack);
+    self->wait.owner = owner;
+    self->wait.flags = flags;
+    begin_wait(state, self, lock, !is_light && lock_is_custom(flags) && !is_blocked(self, lock));
+    return lock;
+}
+
+void lock_wait_over(struct lock_thread *self, uint64_t address)
+{
+    if (self->suspended.address == address)
+        self->suspended.address = 0;
+}
+
+// A thread waits for one lock at a time. Of several announced waits, the outermost goes on later.
+static void interrupt_wait(struct lock_state *state, struct lock_thread *self)
+{
+    struct suspended_wait outermost = self->suspended;
+    bool is_announced = lock_is_custom(self->wait.flags);
+    if (!outermost.address && is_announced)
+        outermost = (struct suspended_wait){self->wait.lock->address, self->wait.site->stack,
+                                            self->wait.flags};
+    lock_wait_end(state, self, is_announced ? WAIT_SUSPENDED : WAIT_UNFINISHED);
+    self->suspended = outermost;
+}
+
 static void on_wait(void *part, struct model_thread *thread, const struct event *event)
 {
     struct lock_state *state = part;
     struct lock_thread *self = lock_thread_of(thread);
-    if (self->wait.lock)
-        lock_wait_end(state, self, WAIT_UNFINISHED);
     uint64_t stack = event->lock_wait.stack;
-    struct lock *lock = lock_of(state, self, event->lock_wait.lock, stack, event->detail);
-    bool is_light = state->model->info.mode == MODE_LIGHT;
-    lock_contention_of(lock);
-    if (is_light)
-        lock_light_wait_begins(state, lock, (uint32_t)event->lock_wait.owner);
-    self->wait.site = lock_site_of(state, lock->group, stack);
-    self->wait.owner = (uint32_t)event->lock_wait.owner;
-    self->wait.flags = event->detail;
-    begin_wait(state, self, lock,
-               !is_light && lock_is_custom(event->detail) && !is_blocked(self, lock));
+    if (self->wait.lock)
+        interrupt_wait(state, self);
+    lock_wait_over(self, event->lock_wait.lock);
+    struct lock *lock = open_wait(state, self, event->lock_wait.lock, stack, event->detail,
+                                  (uint32_t)event->lock_wait.owner);
     // An order that hangs is never followed by an acquisition.
     if (self->newest && state->order && model_counts(state->model, thread))
         lock_order_note(state, self, lock, (uint32_t)stack, event->detail);
@@ -197,11 +223,12 @@ static struct lock_site *latest_holder(struct lock_state *state, const struct lo
     return last ? last : lock_site_of(state, lock->group, 0);
 }
 
-void lock_wait_end(struct lock_state *state, struct lock_thread *self, enum wait_outcome outcome)
+static void close_wait(struct lock_state *state, struct lock_thread *self,
+                       enum wait_outcome outcome)
 {
     struct lock *lock = self->wait.lock;
     struct lock_span span = span_of_wait(state, self);
-    span.failed = outcome != WAIT_ACQUIRED;
+    span.failed = outcome != WAIT_ACQUIRED && outcome != WAIT_SUSPENDED;
     lock_accrue(state, lock->contention);
     if (self->wait.is_tentative || (outcome == WAIT_REFUSED && retract_wait(&self->wait, &span))) {
         unlink_wait(&self->wait);
@@ -219,10 +246,20 @@ void lock_wait_end(struct lock_state *state, struct lock_thread *self, enum wait
         lock_charge_unseen_holder(state, lock);
 }
 
+void lock_wait_end(struct lock_state *state, struct lock_thread *self, enum wait_outcome outcome)
+{
+    struct suspended_wait outer = self->suspended;
+    self->suspended.address = 0;
+    close_wait(state, self, outcome);
+    if (outer.address && outcome != WAIT_UNFINISHED && outcome != WAIT_SUSPENDED)
+        open_wait(state, self, outer.address, outer.stack, outer.flags, 0);
+}
+
 static void on_wait_end(void *part, struct model_thread *thread, const struct event *event)
 {
     struct lock_thread *self = lock_thread_of(thread);
     struct lock *lock = self->wait.lock;
+    lock_wait_over(self, event->lock_wait_end.lock);
     if (!lock || lock->address != event->lock_wait_end.lock)
         return;
     struct lock_state *state = part;
