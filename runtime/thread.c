@@ -78,7 +78,9 @@ static struct thread_state *take_from_pool(const struct session *session)
     for (uint32_t slot = 0; slot < count && !thread; slot++)
         if (pool->slots[slot].free)
             thread = atomic_exchange(&pool->slots[slot].free, NULL);
-    if (!thread && count < MAX_STATES && (thread = create_state(session->settings.max_depth))) {
+    // A later holdup_start may ask for deeper stacks.
+    uint32_t depth = session->has_collector ? session->settings.max_depth : MAX_STACK_DEPTH;
+    if (!thread && count < MAX_STATES && (thread = create_state(depth))) {
         thread->index = pool->count++;
         if (thread->index >= MAX_STATES)
             return NULL;

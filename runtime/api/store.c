@@ -1,5 +1,6 @@
 #include "runtime/api/store.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -7,7 +8,7 @@
 
 enum { SMALLEST_BLOCK = 16, SIZE_CLASSES = 19, SLAB_BYTES = 64 << 10, STORE_LIMIT = 64 << 20 };
 enum { FREE, HELD, AWAITED };
-enum { PATIENCE_MS = 1000 };
+enum { PATIENCE_MS = 250 };
 
 struct vacant_block {
     struct vacant_block *next;
@@ -18,6 +19,7 @@ struct vacant_block {
 // takes a lock that API callers hold.
 struct process_state {
     _Atomic uint32_t lock;
+    _Atomic bool is_stalled; // A wait for the lock was in vain, and it has not been free since.
     bool has_been_locked;
 };
 
@@ -56,16 +58,32 @@ void store_start(void (*on_fork)(bool was_interrupted))
     pthread_atfork(NULL, NULL, wipe_process_state);
 }
 
+// A signal may have parked the holder until this thread is done, or made it jump away for good.
+static bool acquire(struct process_state *state)
+{
+    uint32_t word = FREE;
+    if (!atomic_compare_exchange_strong(&state->lock, &word, HELD))
+        while (atomic_exchange(&state->lock, AWAITED) != FREE) {
+            if (state->is_stalled)
+                return false;
+            if (futex_wait(&state->lock, AWAITED, PATIENCE_MS) == -ETIMEDOUT)
+                state->is_stalled = true;
+        }
+    if (state->is_stalled)
+        state->is_stalled = false;
+    return true;
+}
+
 bool store_lock(void)
 {
     struct process_state *state = has_lock ? NULL : find_process_state();
     if (!state)
         return false;
     has_lock = true;
-    uint32_t word = FREE;
-    if (!atomic_compare_exchange_strong(&state->lock, &word, HELD))
-        while (atomic_exchange(&state->lock, AWAITED) != FREE)
-            futex_wait(&state->lock, AWAITED, PATIENCE_MS);
+    if (!acquire(state)) {
+        has_lock = false;
+        return false;
+    }
     bool was_interrupted = is_in_use;
     is_in_use = true;
     store_keep_order();

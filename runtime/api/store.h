@@ -16,8 +16,8 @@ static inline void store_keep_order(void)
     atomic_thread_fence(memory_order_release);
 }
 
-// False where this thread has the lock already, and so is in a signal handler, and where memory is
-// gone. The caller then does without the store.
+// False where this thread has the lock already, and so is in a signal handler, where its holder
+// stands still, and where memory is gone. The caller then does without the store.
 bool store_lock(void);
 void store_unlock(void);
 

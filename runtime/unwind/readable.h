@@ -13,7 +13,7 @@ enum { PROBED_PAGES = 128 };
 struct readable {
     uintptr_t stack_low, stack_size; // The part of its own stack that it has been seen to reach.
     uintptr_t stack_floor;           // Where that stack ends, or a guard page was found.
-    uintptr_t pages[PROBED_PAGES]; // Of other stacks: coroutines' and signal handlers'.
+    uintptr_t pages[PROBED_PAGES];   // Of other stacks: coroutines' and signal handlers'.
 };
 
 // On the process's first thread.

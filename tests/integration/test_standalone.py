@@ -7,15 +7,16 @@ import pytest
 
 from harness import (HOLDUP, PREFIX, Trace, background, build, holdup, record, rows_in, run,
                      scratch, total)
+from puppet import namespaces, outcomes, warnings
 
 COUNTS = ("observed", "stored", "retained", "overwritten", "dropped", "oversized")
 
 
 @functools.cache
-def linked(source):
+def linked(source, *options, name=None):
     flags = run("pkg-config", "--cflags", "--libs", "holdup",
                 env={"PKG_CONFIG_PATH": PREFIX / "lib/pkgconfig"}).stdout.split()
-    return build(source, "-Wl,--as-needed", *flags, f"-Wl,-rpath,{PREFIX}/lib")
+    return build(source, *options, "-Wl,--as-needed", *flags, f"-Wl,-rpath,{PREFIX}/lib", name=name)
 
 
 def two_traces():
@@ -44,9 +45,33 @@ def assert_holds_work(trace, rounds):
 
 
 @pytest.mark.parametrize("case", ["path", "descriptor", "function", "exit", "function-exit",
-                                  "last-thread", "signals"])
+                                  "last-thread", "signals", "small-stacks", "second-exit"])
 def test_a_program_records_itself(case):
     assert_holds_work(run_case(case)[0], 10)
+
+
+def test_the_last_thread_ends_the_process_after_a_chroot():
+    trace, _ = two_traces()
+    run(*namespaces("--mount"), linked("api_standalone.c"), "jail", trace, cwd=scratch())
+    assert_holds_work(trace, 10)
+
+
+@pytest.mark.parametrize("case", ["exit", "function-exit"])
+def test_a_return_from_main_is_an_exit(case):
+    assert outcomes(run_case(case)[0]) == ["exited with 0"]
+
+
+def test_a_later_recording_can_have_deeper_stacks():
+    assert total(rows_in(run_case("deeper")[0].json("heap")["sites"], "main"), "allocations") == 10
+
+
+def test_a_recording_that_cannot_see_the_program_does_not_look_healthy():
+    trace, _ = two_traces()
+    library = linked("api_in_library.c", "-DIS_LIBRARY", "-shared", "-fPIC", name="libstarter.so")
+    run(build("api_in_library.c", library), trace)
+    assert "loaded after the C library" in warnings(trace)
+    for limit in ("locks.wait_ns=0", "heap.allocations=0"):
+        holdup("check", trace, "--max", limit, status=1)
 
 
 def test_a_trace_replaces_its_file_and_is_private():
@@ -81,8 +106,9 @@ def test_names_that_were_given_in_standby_reach_the_recording():
     assert_has_early_names(trace)
 
 
-def test_a_fork_in_the_middle_of_naming_does_not_hang_the_child():
-    run_case("fork-while-naming")
+@pytest.mark.parametrize("case", ["fork-while-naming", "parked", "cancel"])
+def test_an_interrupted_call_does_not_hold_up_the_next(case):
+    run_case(case)
 
 
 def test_the_mode_and_the_choice_of_events_are_options():

@@ -2,6 +2,7 @@
 #include <holdup.h>
 
 #include <assert.h>
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <signal.h>
@@ -20,7 +21,7 @@
 static const char *trace, *second_trace;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static void *volatile block;
-static atomic_int stopping;
+static atomic_int stopping, parked;
 
 static __attribute__((noinline)) void work(int rounds)
 {
@@ -82,6 +83,66 @@ static void end_the_last_thread(void)
 {
     leave_it_to_exit();
     pthread_exit(NULL);
+}
+
+static void end_the_last_thread_in_a_jail(void)
+{
+    assert(dlopen("libgcc_s.so.1", RTLD_NOW)); // pthread_exit needs it.
+    leave_it_to_exit();
+    assert(chroot(".") == 0);
+    pthread_exit(NULL);
+}
+
+static void start_with_small_default_stacks(void)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    assert(pthread_attr_setstacksize(&attributes, 32 << 10) == 0);
+    assert(pthread_setattr_default_np(&attributes) == 0);
+    record_to_a_path();
+}
+
+static void check_that_the_recording_has_ended(void)
+{
+    assert(!holdup_is_recording());
+}
+
+// The handler stands for the destructor of an object that the function uses.
+static void leave_a_second_recording_to_exit(void)
+{
+    assert(START(.path = second_trace) == 0 && holdup_stop() == 0);
+    atexit(check_that_the_recording_has_ended);
+    leave_a_function_to_exit();
+}
+
+static void deepen_the_stacks(void)
+{
+    assert(START(.path = second_trace, .max_depth = 1) == 0);
+    work(1);
+    assert(holdup_stop() == 0);
+    record_to_a_path();
+}
+
+static void *take_a_snapshot_while_cancelled(void *flight)
+{
+    pthread_cancel(pthread_self());
+    errno = EDOM;
+    struct holdup_output output = {sizeof output, .path = "/no/such/folder"};
+    assert(holdup_flight_snapshot(flight, &output, NULL) == -ENOENT && errno == EDOM);
+    return NULL;
+}
+
+static void cancel_a_snapshot(void)
+{
+    static char events[1 << 16], names[1 << 16];
+    struct holdup_flight_options buffers = {sizeof buffers, events, sizeof events, names,
+                                            sizeof names};
+    struct holdup_flight *flight;
+    pthread_t thread;
+    assert(holdup_flight_create(&flight, &buffers) == 0);
+    assert(START(.flight = flight) == 0 && holdup_stop() == 0);
+    pthread_create(&thread, NULL, take_a_snapshot_while_cancelled, flight);
+    assert(pthread_join(thread, NULL) == 0 && holdup_flight_reset(flight) == 0);
 }
 
 static void record_twice(void)
@@ -271,6 +332,29 @@ static void fork_while_naming(void)
     pthread_join(thread, NULL);
 }
 
+static void park(int signal)
+{
+    (void)signal;
+    parked++;
+    for (;;)
+        pause();
+}
+
+// As a garbage collector stops the world. One of the threads is nearly sure to be inside the call.
+static void name_while_others_are_parked(void)
+{
+    signal(SIGUSR1, park);
+    for (int round = 1; round <= 20; round++) {
+        pthread_t thread;
+        pthread_create(&thread, NULL, rename_until_stopped, NULL);
+        usleep(2000);
+        pthread_kill(thread, SIGUSR1);
+        while (parked < round)
+            usleep(100);
+        holdup_lock_name(&mutex, "renamed meanwhile");
+    }
+}
+
 static void record_lightly(void)
 {
     assert(START(.path = trace, .mode = HOLDUP_MODE_LIGHT, .only = HOLDUP_ONLY_HEAP,
@@ -296,6 +380,12 @@ int main(int count, char **arguments)
         {"exit", leave_it_to_exit},
         {"function-exit", leave_a_function_to_exit},
         {"last-thread", end_the_last_thread},
+        {"jail", end_the_last_thread_in_a_jail},
+        {"small-stacks", start_with_small_default_stacks},
+        {"second-exit", leave_a_second_recording_to_exit},
+        {"deeper", deepen_the_stacks},
+        {"cancel", cancel_a_snapshot},
+        {"parked", name_while_others_are_parked},
         {"twice", record_twice},
         {"fork", fork_meanwhile},
         {"load", restart_under_load},

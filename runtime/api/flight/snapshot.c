@@ -6,6 +6,7 @@
 #include "runtime/api/standalone/exhaustion.h"
 #include "runtime/api/standalone/output.h"
 #include "runtime/api/standalone/sized.h"
+#include "runtime/api/undisturbed.h"
 #include "runtime/wire/encoder.h"
 
 enum { SNAPSHOT_BLOCK_BYTES = 256 << 10 };
@@ -148,8 +149,10 @@ int flight_snapshot(struct holdup_flight *flight, const struct holdup_output *ta
     own->observed = own->stored + own->dropped + own->oversized;
     if (counts)
         copy_counts(own, counts);
+    struct undisturbed before = begin_undisturbed();
     if (target)
         error = write_to(flight, target);
     flight_release(flight);
+    end_undisturbed(before);
     return error;
 }

@@ -7,8 +7,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
+
+#include "runtime/linkage.h"
 
 enum { COMMAND_BYTES = 32 << 10, THREAD_NAME_BYTES = 32 };
 
@@ -39,6 +40,26 @@ void process_note_start(struct drain *drain, uint32_t process)
                                                         drain_name(drain, executable), &command}});
 }
 
+unsigned process_unhooked(void)
+{
+    return (linkage_is_overridden("malloc") ? RECORD_HEAP : 0) |
+           (linkage_is_overridden("pthread_mutex_lock") ? RECORD_LOCKS : 0) |
+           (linkage_is_overridden("mmap") ? RECORD_MMAP : 0);
+}
+
+void process_note_unhooked(struct drain *drain, unsigned wanted)
+{
+    unsigned unhooked = process_unhooked();
+    struct text text = text_of(
+        unhooked & RECORD_LOCKS
+            ? "libholdup.so is loaded after the C library, so allocations, pthread locks and "
+              "mappings "
+              "are not seen. Link it into the executable, or preload it."
+            : "The program's allocator comes before libholdup.so, so its blocks are not seen.");
+    if (unhooked & wanted & (RECORD_LOCKS | RECORD_HEAP))
+        drain_note(drain, &(struct event){.type = EVENT_NOTICE, .notice = {&text}});
+}
+
 static void note_thread_name(struct drain *drain, uint32_t process, long tid)
 {
     char path[64], bytes[THREAD_NAME_BYTES];
@@ -65,12 +86,13 @@ void process_note_thread_names(struct drain *drain, uint32_t process)
     closedir(tasks);
 }
 
-// It opens nothing, so that the program's own descriptors get the numbers that it expects. A main
-// thread that has ended has no executable, but is still a task; a folder has two links of its own.
+// glibc ends the process when this count of its threads reaches 0. Unlike /proc, it can still be
+// read after a chroot.
 bool process_has_no_other_thread(void)
 {
-    struct stat tasks;
-    char unused;
-    return readlink("/proc/self/exe", &unused, 1) < 0 && errno == ENOENT &&
-           stat("/proc/self/task", &tasks) == 0 && tasks.st_nlink == 2 + 2;
+    static const char name[] = "__nptl_nthreads";
+    static const _Atomic unsigned *threads;
+    if (!threads)
+        threads = linkage_address(linkage_next_definer(name), name, false);
+    return threads && *threads == 1;
 }

@@ -4,6 +4,9 @@
 #include "runtime/drain/drain.h"
 
 void process_note_start(struct drain *drain, uint32_t process);
+// The members of recorded_set whose calls never reach the hooks.
+unsigned process_unhooked(void);
+void process_note_unhooked(struct drain *drain, unsigned wanted);
 // Of every thread but the calling one.
 void process_note_thread_names(struct drain *drain, uint32_t process);
 // Whether main has called pthread_exit, and only the calling thread keeps the process alive.

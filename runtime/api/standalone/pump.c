@@ -40,6 +40,7 @@ static int begin(struct pump *pump)
     pump->process = drain_reserve_process(pump->drain);
     process_note_start(pump->drain, pump->process);
     process_note_thread_names(pump->drain, pump->process);
+    process_note_unhooked(pump->drain, pump->wanted);
     if (!session_attach(pump->region, pump->region_bytes, pump->process, false))
         return -ENOMEM;
     if (pump->flight)

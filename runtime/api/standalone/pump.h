@@ -11,6 +11,7 @@
 struct pump {
     // Set before pump_start:
     struct drain_settings settings;
+    unsigned wanted; // recorded_set, with what the settings leave out as unhooked.
     size_t region_bytes;
     struct holdup_flight *flight; // Claimed; NULL for the output.
     struct output output;

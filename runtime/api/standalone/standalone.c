@@ -4,8 +4,10 @@
 #include <unistd.h>
 
 #include "runtime/api/entry.h"
+#include "runtime/api/standalone/process.h"
 #include "runtime/api/standalone/pump.h"
 #include "runtime/api/standalone/sized.h"
+#include "runtime/api/undisturbed.h"
 
 enum { DEFAULT_QUEUE_BYTES = 16 << 20, DEFAULT_SAMPLE_BYTES = 512 << 10, DEFAULT_DEPTH = 256 };
 enum { EXIT_PATIENCE_MS = 5000 };
@@ -34,10 +36,11 @@ static int read_options(const struct holdup_options *given, struct holdup_output
         return -EINVAL;
     pump = (struct pump){
         .settings = {.mode = options.mode,
-                     .recorded = options.only ? options.only : RECORD_ALL,
+                     .recorded = options.only ? options.only : RECORD_ALL & ~process_unhooked(),
                      .sample_bytes =
                          options.sample_bytes ? options.sample_bytes : DEFAULT_SAMPLE_BYTES,
                      .max_depth = options.max_depth ? options.max_depth : DEFAULT_DEPTH},
+        .wanted = options.only ? options.only : RECORD_ALL,
         .region_bytes =
             LESSER(GREATER(queue_bytes, DRAIN_MIN_REGION_BYTES), DRAIN_MAX_REGION_BYTES),
         .flight = options.flight,
@@ -88,28 +91,6 @@ static bool change_phase(uint32_t expected)
     return atomic_compare_exchange_strong(&phase, &expected, CHANGING);
 }
 
-// What these calls allocate is not the program's, and a cancellation would leave them half done.
-struct undisturbed {
-    struct silence silence;
-    int saved_errno, cancel_state;
-};
-
-static struct undisturbed begin_undisturbed(void)
-{
-    struct undisturbed before = {.saved_errno = errno};
-    session_control();
-    before.silence = thread_silence();
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before.cancel_state);
-    return before;
-}
-
-static void end_undisturbed(struct undisturbed before)
-{
-    pthread_setcancelstate(before.cancel_state, NULL);
-    thread_unsilence(before.silence);
-    errno = before.saved_errno;
-}
-
 static int stop(enum process_ending ending)
 {
     if (pump_is_this_thread())
@@ -133,17 +114,33 @@ __attribute__((destructor)) static void finish_at_exit(void)
 }
 
 // The caller's function and buffers may belong to objects that exit destroys.
-static void finish_before_destructors(void)
+static bool uses_callers_memory(void)
 {
-    if (pump.flight || pump.output.write)
+    return pump.flight || pump.output.write;
+}
+
+static void note_exit(int status, void *unused)
+{
+    (void)unused;
+    if (phase == IDLE)
+        return;
+    RECORD_EVENT(session_control(), .type = EVENT_EXIT, .exit = {(uint8_t)status});
+    if (uses_callers_memory())
         finish_at_exit();
 }
 
-static void watch_exits_and_forks(void)
+static void watch_forks(void)
 {
     owner = getpid();
     pthread_atfork(NULL, NULL, leave_it_to_the_parent);
-    atexit(finish_before_destructors);
+}
+
+// A handler runs before the destructors of only those objects that are older than it.
+static void watch_exit(void)
+{
+    static bool is_watched;
+    if (!is_watched || uses_callers_memory())
+        is_watched = on_exit(note_exit, NULL) == 0;
 }
 
 static int start(const struct holdup_options *options)
@@ -155,6 +152,8 @@ static int start(const struct holdup_options *options)
     error = pump_start(&pump);
     if (error)
         close_destination();
+    else
+        watch_exit();
     return error;
 }
 
@@ -163,7 +162,7 @@ int standalone_start(const struct holdup_options *options)
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     struct undisturbed before = begin_undisturbed();
     int error = -EBUSY;
-    pthread_once(&once, watch_exits_and_forks);
+    pthread_once(&once, watch_forks);
     if (change_phase(IDLE)) {
         error = start(options);
         enter_phase(error ? IDLE : RUNNING);
