@@ -3,14 +3,18 @@
 
 #include "interpose/real.h"
 #include "runtime/heap/allocator.h"
-#include "runtime/recorder.h"
+#include "runtime/locks.h"
+
+// A lock in shared memory is told by its mapping, so those are recorded along with locks.
+static _Atomic bool has_shared_mappings;
 
 // The allocator's mappings are its heap, and counted there.
-static struct thread_state *enter(uint32_t control, uintptr_t pc)
+static struct thread_state *enter(uint32_t control, bool may_be_shared, uintptr_t pc)
 {
+    uint32_t wanted = CONTROL_MMAP | (may_be_shared ? CONTROL_ANY_LOCKS : 0);
     bool is_allocators = this_thread.in_allocator || (allocator.kind != ALLOCATOR_UNHOOKED &&
                                                       code_range_holds(allocator.code, pc));
-    return control & CONTROL_MMAP && !is_allocators ? thread_enter(control) : NULL;
+    return control & wanted && !is_allocators ? thread_enter(control) : NULL;
 }
 
 static uint64_t whole_pages(size_t length)
@@ -32,7 +36,10 @@ EXPORT void *mmap(void *hint, size_t length, int protection, int flags, int desc
     uint32_t control = session_control();
     void *address = real.mmap(hint, length, protection, flags, descriptor, offset);
     struct caller caller = CALLER;
-    struct thread_state *thread = address == MAP_FAILED ? NULL : enter(control, caller.pc);
+    if (flags & MAP_SHARED)
+        has_shared_mappings = true;
+    struct thread_state *thread =
+        address == MAP_FAILED ? NULL : enter(control, flags & MAP_SHARED, caller.pc);
     if (thread) {
         uint32_t stack = recorder_stack(thread, caller);
         recorder_emit(thread,
@@ -52,7 +59,8 @@ EXPORT int munmap(void *address, size_t length)
     bool is_valid = length && (uintptr_t)address == whole_pages((uintptr_t)address) &&
                     !(((uintptr_t)address | length) >> FRAME_ADDRESS_BITS);
     struct thread_state *thread =
-        is_valid ? enter(control, (uintptr_t)__builtin_return_address(0)) : NULL;
+        is_valid ? enter(control, has_shared_mappings, (uintptr_t)__builtin_return_address(0))
+                 : NULL;
     if (thread) {
         recorder_emit(thread, &(struct event){.type = EVENT_UNMAP,
                                               .unmap = {whole_pages(length), (uintptr_t)address}});
@@ -66,7 +74,7 @@ EXPORT int munmap(void *address, size_t length)
 
 static bool note_remap(uint32_t control, struct event event, struct caller caller)
 {
-    struct thread_state *thread = enter(control, caller.pc);
+    struct thread_state *thread = enter(control, false, caller.pc);
     if (!thread)
         return false;
     event.remap.stack = event.detail == REMAP_BEGINS ? 0 : recorder_stack(thread, caller);

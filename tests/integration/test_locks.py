@@ -135,6 +135,12 @@ def test_a_holder_in_another_process_is_blamed():
     assert blame(lock, "between_processes") == close_to(clock(trace)["between_processes"])
 
 
+def test_a_holder_in_another_process_is_found_with_only_locks_recorded():
+    trace = record(build("locks/blame.c"), "between_processes", options=["--only", "locks"])
+    (lock,) = [lock for lock in locks(trace) if lock["contended"]]
+    assert blame(lock, "between_processes") == close_to(clock(trace)["between_processes"])
+
+
 def test_a_recursive_lock_is_held_once():
     trace = scenario("recursive")
     lock = lock_named(trace, "table_lock")

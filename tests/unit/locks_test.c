@@ -145,6 +145,57 @@ START_TEST(an_announced_wait_that_ends_inside_another_stays_ended)
 }
 END_TEST
 
+START_TEST(an_announced_wait_counts_where_another_thread_gives_the_lock_back)
+{
+    if (_i)
+        at(0, 1, EVENT_LOCK_ACQUIRE, A, LOCK_KIND_CUSTOM);
+    at(100, 1, EVENT_LOCK_WAIT, A, LOCK_KIND_CUSTOM);
+    at(600, 2, EVENT_LOCK_RELEASE, A, LOCK_KIND_CUSTOM);
+    at(610, 1, EVENT_LOCK_ACQUIRE, A, LOCK_KIND_CUSTOM);
+    ck_assert_uint_eq(run().wait_ns, 510);
+    ck_assert_uint_eq(of_thread(_i ? 1 : 0).blocked_ns, 500);
+}
+END_TEST
+
+START_TEST(a_reader_from_before_the_recording_is_blamed_after_another_has_passed)
+{
+    at(0, 2, EVENT_LOCK_ACQUIRE, A, LOCK_KIND_RWLOCK | LOCK_SHARED);
+    at(10, 2, EVENT_LOCK_RELEASE, A, LOCK_KIND_RWLOCK);
+    at(100, 3, EVENT_LOCK_WAIT, A, LOCK_KIND_RWLOCK);
+    at(600, 1, EVENT_LOCK_RELEASE, A, LOCK_KIND_RWLOCK);
+    at(610, 3, EVENT_LOCK_ACQUIRE, A, LOCK_KIND_RWLOCK);
+    ck_assert_uint_eq(run().handoff_ns, 10);
+    ck_assert_uint_eq(of_thread(0).blocked_ns, 500);
+}
+END_TEST
+
+START_TEST(a_guard_that_is_taken_during_an_announced_wait_is_no_deadlock)
+{
+    at(0, 1, EVENT_LOCK_ACQUIRE, A, LOCK_KIND_CUSTOM);
+    if (_i)
+        at(50, 2, EVENT_LOCK_ACQUIRE, B, 0);
+    at(100, 2, EVENT_LOCK_WAIT, A, LOCK_KIND_CUSTOM);
+    if (!_i)
+        at(150, 2, EVENT_LOCK_ACQUIRE, B, 0);
+    at(200, 1, EVENT_LOCK_WAIT, B, 0);
+    run();
+    ck_assert_uint_eq(replay.locks->deadlocks.count, (size_t)_i);
+}
+END_TEST
+
+START_TEST(light_blame_covers_an_announced_wait_around_another)
+{
+    script.mode = MODE_LIGHT;
+    at(0, 2, EVENT_LOCK_WAIT, A, LOCK_KIND_CUSTOM);
+    at(200, 2, EVENT_LOCK_WAIT, B, 0);
+    at(230, 2, EVENT_LOCK_WAIT_END, B, 0);
+    at(1000, 1, EVENT_LOCK_BLAME, A, LOCK_KIND_CUSTOM);
+    at(1000, 2, EVENT_LOCK_WAIT_END, A, LOCK_KIND_CUSTOM);
+    ck_assert_uint_eq(run().wait_ns, 1000);
+    ck_assert_uint_eq(of_thread(1).blocked_ns, 970);
+}
+END_TEST
+
 START_TEST(light_blame_may_follow_the_wait_that_it_caused)
 {
     script.mode = MODE_LIGHT;
@@ -306,6 +357,11 @@ UNIT_SUITE(locks)
     tcase_add_test(tests, an_announced_wait_counts_once_somebody_is_in_the_way);
     tcase_add_loop_test(tests, an_announced_wait_goes_on_after_the_wait_inside_it, 0, 2);
     tcase_add_test(tests, an_announced_wait_that_ends_inside_another_stays_ended);
+    tcase_add_loop_test(tests, an_announced_wait_counts_where_another_thread_gives_the_lock_back, 0,
+                        2);
+    tcase_add_test(tests, a_reader_from_before_the_recording_is_blamed_after_another_has_passed);
+    tcase_add_loop_test(tests, a_guard_that_is_taken_during_an_announced_wait_is_no_deadlock, 0, 2);
+    tcase_add_test(tests, light_blame_covers_an_announced_wait_around_another);
     tcase_add_test(tests, light_blame_may_follow_the_wait_that_it_caused);
     tcase_add_test(tests, an_observer_learns_each_waits_holders);
     tcase_add_test(tests, a_name_given_late_takes_in_the_locks_past);

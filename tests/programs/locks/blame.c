@@ -300,6 +300,8 @@ STEP void between_processes(void)
     contested = &page->mutex;
     initialize(contested, pthread_mutexattr_setpshared, PTHREAD_PROCESS_SHARED);
     pthread_mutex_lock(contested);
+    for (int count = 0; count < 100; count++)
+        REQUIRE(mmap(NULL, 1, PROT_READ, MAP_SHARED | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
     if (!fork()) {
         wait_in_line(&page->waiter);
         _exit(0);

@@ -28,6 +28,13 @@ static bool waits_for_good(const struct lock_thread *thread)
            !(thread->wait.lock->flags & LOCK_PASSES_BETWEEN);
 }
 
+// A thread that has taken a lock during an announced wait is running, as when it polls.
+static bool stands_still(const struct lock_hold *hold)
+{
+    const struct lock_wait *wait = &hold->holder->wait;
+    return !wait->lock || !lock_is_custom(wait->flags) || hold->start < wait->start;
+}
+
 // The next of the threads that this step's thread waits for; NULL after the last.
 static struct lock_thread *next_holder(const struct search *search, struct step *step)
 {
@@ -36,6 +43,8 @@ static struct lock_thread *next_holder(const struct search *search, struct step 
     step->has_begun = true;
     if (lock->holds) {
         step->hold = is_first ? lock->holds : step->hold->next_of_lock;
+        while (step->hold && !stands_still(step->hold))
+            step->hold = step->hold->next_of_lock;
         return step->hold ? step->hold->holder : NULL;
     }
     if (!is_first || lock->flags & LOCK_WAS_ACQUIRED)

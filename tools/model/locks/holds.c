@@ -225,23 +225,29 @@ static void on_acquire(void *part, struct model_thread *thread, const struct eve
         lock_confirm_waits(state, lock);
 }
 
-static void release_without_hold(struct lock_state *state, struct lock *lock)
+static void release_without_hold(struct lock_state *state, const struct lock_thread *self,
+                                 struct lock *lock)
 {
     struct lock_contention *contention = lock ? lock->contention : NULL;
     if (contention && contention->late_releases &&
         state->model->now <= contention->late_release_deadline) {
         contention->late_releases--;
         state->public.overtaken_holds--;
-    } else if (lock && lock->holder_count == 1 && !lock->holds->shared) {
+        return;
+    }
+    if (contention && contention->tentative_waiters)
+        lock_confirm_past_waits(state, lock, self);
+    if (lock && lock->holder_count == 1 && !lock->holds->shared) {
         state->public.foreign_releases++;
         lock->flags |= LOCK_PASSES_BETWEEN;
         lock_evict_holders(state, lock);
-    } else {
-        state->public.unmatched_releases++;
-        if (contention && !(lock->flags & LOCK_WAS_ACQUIRED)) {
-            lock_charge_unseen_holder(state, lock);
-            lock->flags |= LOCK_WAS_ACQUIRED;
-        }
+        return;
+    }
+    state->public.unmatched_releases++;
+    // Readers may have come and gone beside the holder that was not seen.
+    if (contention && !lock->holds) {
+        lock_charge_unseen_holder(state, lock);
+        lock->flags |= LOCK_WAS_ACQUIRED;
     }
 }
 
@@ -256,7 +262,7 @@ static NOINLINE struct lock_hold *hold_to_release(struct lock_state *state,
     if (self->condition.site && self->condition.address == address)
         lock_condition_end(state, self); // It was cancelled, and its clean-up handler unlocks.
     else
-        release_without_hold(state, lock);
+        release_without_hold(state, self, lock);
     return NULL;
 }
 

@@ -192,12 +192,21 @@ static void detach_region(struct lock_state *state, struct lock_process *process
     free(region);
 }
 
+// The oldest without locks, or else the oldest.
+static size_t dispensable_region(const struct lock_process *process)
+{
+    for (size_t index = 0; index < process->regions.count; index++)
+        if (!process->regions.items[index]->table.locks.count)
+            return index;
+    return 0;
+}
+
 void lock_region_attach(struct lock_state *state, struct lock_process *process,
                         struct lock_region *region)
 {
     region->users++;
     if (process->regions.count == LOCK_REGION_LIMIT)
-        detach_region(state, process, 0);
+        detach_region(state, process, dispensable_region(process));
     *ARRAY_ADD(&process->regions) = region;
 }
 

@@ -111,7 +111,7 @@ struct lock_table {
     struct map locks, blocks, pages;
 };
 
-// Locks in a process's older shared mappings count as its own.
+// Beyond it, locks in one of a process's shared mappings count as its own.
 enum { LOCK_REGION_LIMIT = 64 };
 
 // A shared mapping, whose locks are the same in every process that has inherited it.
@@ -264,6 +264,9 @@ void lock_wait_link(struct lock_thread *self, struct lock *lock);
 // Makes real the tentative waits that the lock's new hold is in the way of.
 void lock_confirm_waits(struct lock_state *state, struct lock *lock);
 void lock_wait_end(struct lock_state *state, struct lock_thread *self, enum wait_outcome outcome);
+// Another thread releases a lock that it was not seen to hold, so tentative waits were real ones.
+void lock_confirm_past_waits(struct lock_state *state, struct lock *lock,
+                             const struct lock_thread *releaser);
 // The thread has stopped waiting for this address, whatever else it waits for.
 void lock_wait_over(struct lock_thread *self, uint64_t address);
 void lock_condition_begin(struct lock_state *state, struct lock_thread *self, struct lock *lock,

@@ -105,19 +105,33 @@ void lock_confirm_waits(struct lock_state *state, struct lock *lock)
     }
 }
 
-static struct lock *open_wait(struct lock_state *state, struct lock_thread *self, uint64_t address,
-                              uint64_t stack, uint8_t flags, uint32_t owner)
+void lock_confirm_past_waits(struct lock_state *state, struct lock *lock,
+                             const struct lock_thread *releaser)
 {
-    struct lock *lock = lock_of(state, self, address, stack, flags);
+    struct lock_contention *contention = lock->contention;
+    for (struct lock_thread *waiter = contention->waiters, *next; waiter; waiter = next) {
+        next = waiter->wait.next;
+        if (!waiter->wait.is_tentative || waiter == releaser)
+            continue;
+        uint64_t start = waiter->wait.start;
+        unlink_wait(&waiter->wait);
+        begin_wait(state, waiter, lock, false);
+        waiter->wait.start = waiter->wait.blamed_until = start;
+        uint64_t past = waiter->wait.counted ? lock_now(state) - lock_clamp(state, start) : 0;
+        contention->waited += past;
+        contention->uncharged += past;
+    }
+}
+
+static void open_wait(struct lock_state *state, struct lock_thread *self, struct lock *lock,
+                      uint64_t stack, uint8_t flags, uint32_t owner)
+{
     bool is_light = state->model->info.mode == MODE_LIGHT;
     lock_contention_of(lock);
-    if (is_light)
-        lock_light_wait_begins(state, lock, owner);
     self->wait.site = lock_site_of(state, lock->group, stack);
     self->wait.owner = owner;
     self->wait.flags = flags;
     begin_wait(state, self, lock, !is_light && lock_is_custom(flags) && !is_blocked(self, lock));
-    return lock;
 }
 
 void lock_wait_over(struct lock_thread *self, uint64_t address)
@@ -146,8 +160,11 @@ static void on_wait(void *part, struct model_thread *thread, const struct event 
     if (self->wait.lock)
         interrupt_wait(state, self);
     lock_wait_over(self, event->lock_wait.lock);
-    struct lock *lock = open_wait(state, self, event->lock_wait.lock, stack, event->detail,
-                                  (uint32_t)event->lock_wait.owner);
+    struct lock *lock = lock_of(state, self, event->lock_wait.lock, stack, event->detail);
+    lock_contention_of(lock);
+    if (state->model->info.mode == MODE_LIGHT)
+        lock_light_wait_begins(state, lock, (uint32_t)event->lock_wait.owner);
+    open_wait(state, self, lock, stack, event->detail, (uint32_t)event->lock_wait.owner);
     // An order that hangs is never followed by an acquisition.
     if (self->newest && state->order && model_counts(state->model, thread))
         lock_order_note(state, self, lock, (uint32_t)stack, event->detail);
@@ -252,7 +269,8 @@ void lock_wait_end(struct lock_state *state, struct lock_thread *self, enum wait
     self->suspended.address = 0;
     close_wait(state, self, outcome);
     if (outer.address && outcome != WAIT_UNFINISHED && outcome != WAIT_SUSPENDED)
-        open_wait(state, self, outer.address, outer.stack, outer.flags, 0);
+        open_wait(state, self, lock_of(state, self, outer.address, outer.stack, outer.flags),
+                  outer.stack, outer.flags, 0);
 }
 
 static void on_wait_end(void *part, struct model_thread *thread, const struct event *event)

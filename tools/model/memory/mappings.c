@@ -198,7 +198,9 @@ static void *create(struct model *model)
     mappings->state = memory_zeroed(1, sizeof *mappings->state);
     mappings->state->model = model;
     mappings->state->timeline = timeline_from(0);
-    model_subscribe(model, EVENT_MAP, on_map, mappings);
+    // Otherwise the trace has only the shared mappings, for their locks.
+    if (model->info.recorded & RECORD_MMAP)
+        model_subscribe(model, EVENT_MAP, on_map, mappings);
     model_subscribe(model, EVENT_UNMAP, on_unmap, mappings);
     model_subscribe(model, EVENT_REMAP, on_remap, mappings);
     return mappings;

@@ -39,11 +39,11 @@ static void add_deadlock(const struct lock_rows *rows, const struct lock_cycle *
     free(circle);
 }
 
-static const char stack_caveat[] =
-    " A mutex on a stack that is never initialised or destroyed by a "
-    "call looks like an earlier one at its address.";
+static const char reuse_caveat[] = " A mutex on a stack, or in a block whose allocation is not "
+                                   "recorded, looks like an earlier one "
+                                   "at its address unless a call initialises or destroys it.";
 
-static bool may_be_on_a_stack(const struct lock_cycle *cycle)
+static bool may_reuse_an_address(const struct lock_cycle *cycle)
 {
     for (size_t index = 0; index < cycle->length; index++)
         if (cycle->links[index].group->origin.kind == LOCK_FIRST_USE)
@@ -69,7 +69,7 @@ static void add_order_cycle(const struct lock_rows *rows, const struct lock_cycl
                                       lock_rows_site(rows, first->wanted_stack), name,
                                       lock_rows_site(rows, last->wanted_stack),
                                       lock_rows_exact_name(rows, last->group), name,
-                                      may_be_on_a_stack(cycle) ? stack_caveat : ""),
+                                      may_reuse_an_address(cycle) ? reuse_caveat : ""),
             .remedy =
                 "Take these locks in one order everywhere, or try the inner one and back off.",
             .subject = SUBJECT_LOCKS,
