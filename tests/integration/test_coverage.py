@@ -84,6 +84,13 @@ def test_a_limit_on_a_heap_that_is_not_hooked_fails():
     trace = record(build("inner_allocator.c", "-DENTRY_POINT=malloc"))
     assert "allocator comes before holdup" in trace.text("check", *LIMIT, status=1)
     verdicts(trace, "--max", "locks.wait_ns=1h", status=0)
+    totals = served().json("diff", trace)["totals"]
+    assert totals and not [row for row in totals if row["metric"].startswith("heap.")]
+
+
+def test_a_limit_on_bad_frees_fails_in_light_mode():
+    verdicts(served(), "--max", "heap.errors=0", status=0)
+    verdicts(served("--mode", "light"), "--max", "heap.errors=0", status=1)
 
 
 @pytest.mark.parametrize("arguments, reason", [

@@ -138,6 +138,16 @@ def test_runtimes_own_blocks_are_no_leaks_but_what_they_hand_out_is():
     assert record(program, "four").json("heap")["heap"]["leaked_bytes"] == 5 + 32 + 1001
 
 
+def test_what_the_runtime_keeps_for_unclosed_handles_is_a_leak():
+    sites = counts("unclosed").json("heap", "--top", "0")["sites"]
+    assert total(rows_in(sites, "open_converters"), "leaked_bytes") > 10 * 32000
+    assert total(rows_in(sites, "buffer_streams"), "leaked_bytes") > 300 * 4096
+
+
+def test_match_does_not_raise_the_peak():
+    assert counts("jobs_in_turn").json("heap", "--match", "run_job")["heap"]["peak_bytes"] == MIB
+
+
 def suppressing(contents):
     path = scratch() / "leaks.supp"
     path.write_bytes(contents)

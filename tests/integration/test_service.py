@@ -52,6 +52,8 @@ def test_wrapped_ring_keeps_blocks_totals_holds_waits_and_names():
         assert "wait_at_gate" in functions(gate["waiters"][0]["stack"])
         assert "gatecrasher" in [thread["name"] for thread in summary["threads"]]
     assert outcomes(snapshot) == ["still running"]
+    filtered = snapshot.json("summary", "--thread", service.pid)
+    assert filtered["threads"][0]["allocations"] == filtered["heap"]["allocations"] < 600000
 
 
 @pytest.mark.parametrize("size", ["4K", "23K", "150K", "8M"])

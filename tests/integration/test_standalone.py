@@ -181,6 +181,10 @@ def test_a_ring_that_wraps_keeps_the_newest_events_and_all_names():
     assert not events(trace, "notice")
 
 
+def test_a_gate_does_not_pass_on_a_ring_that_has_wrapped():
+    assert "overwritten" in run_case("wrap")[0].text("check", "--max", "heap.leaked_bytes=1G", status=1)
+
+
 def test_a_gpu_clock_stays_calibrated_through_a_wrap():
     trace = fly("overwrite", 20_000)[0]
     context, before, span = events(trace, "gpu_context,plot_real,gpu_span")

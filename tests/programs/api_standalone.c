@@ -132,15 +132,28 @@ static void *take_a_snapshot_while_cancelled(void *flight)
     return NULL;
 }
 
-static void cancel_a_snapshot(void)
+static struct holdup_flight *fly(int rounds)
 {
     static char events[1 << 16], names[1 << 16];
     struct holdup_flight_options buffers = {sizeof buffers, events, sizeof events, names,
                                             sizeof names};
     struct holdup_flight *flight;
+    assert(holdup_flight_create(&flight, &buffers) == 0 && START(.flight = flight) == 0);
+    work(rounds);
+    assert(holdup_stop() == 0);
+    return flight;
+}
+
+static void wrap_a_ring(void)
+{
+    struct holdup_output output = {sizeof output, .path = trace};
+    assert(holdup_flight_snapshot(fly(5000), &output, NULL) == 0);
+}
+
+static void cancel_a_snapshot(void)
+{
+    struct holdup_flight *flight = fly(1);
     pthread_t thread;
-    assert(holdup_flight_create(&flight, &buffers) == 0);
-    assert(START(.flight = flight) == 0 && holdup_stop() == 0);
     pthread_create(&thread, NULL, take_a_snapshot_while_cancelled, flight);
     assert(pthread_join(thread, NULL) == 0 && holdup_flight_reset(flight) == 0);
 }
@@ -385,6 +398,7 @@ int main(int count, char **arguments)
         {"second-exit", leave_a_second_recording_to_exit},
         {"deeper", deepen_the_stacks},
         {"cancel", cancel_a_snapshot},
+        {"wrap", wrap_a_ring},
         {"parked", name_while_others_are_parked},
         {"twice", record_twice},
         {"fork", fork_meanwhile},

@@ -145,6 +145,12 @@ static void warn_of_flight_limits(struct analysis *analysis)
         analysis_warn(analysis,
                       "The flight ring has wrapped: figures cover only the last %s of %s events.",
                       human_exact(flight->retained).text, human_exact(flight->stored).text);
+    else if (flight->overwritten && analysis->lacks_overwritten && !analysis->model->filter.from)
+        analysis_warn(analysis,
+                      "The flight ring has wrapped: under a filter, most figures count only the "
+                      "events from %s on, but live blocks, and the heap of a whole process, cover "
+                      "the whole run.",
+                      human_time(analysis->model->checkpoint_time).text);
     else if (flight->overwritten)
         analysis_warn(analysis,
                       "The flight ring has wrapped: totals and live blocks cover the whole run, "
@@ -199,6 +205,9 @@ static void settle_window(struct analysis *analysis, uint64_t end_time)
     analysis->from = LESSER(GREATER(filter->from, earliest), analysis->to);
     analysis->lacks_overwritten =
         !model_checkpoint_counts(model) && analysis->options.timespan.from < model->checkpoint_time;
+    // The API's ring has no checkpoint.
+    analysis->lacks_overwritten |=
+        analysis->source->replay->flight.overwritten && !model->checkpoint_time;
     analysis->why_empty = coverage_why_empty(analysis, end_time);
 }
 

@@ -24,6 +24,19 @@ bool coverage_misses_program(const struct model *model)
     return has_process;
 }
 
+bool coverage_sees_allocator(const struct model *model)
+{
+    bool has_unhooked = false;
+    ARRAY_FOR_EACH (process, &model->processes) {
+        if (!(*process)->selected || !coverage_sees_process(*process))
+            continue;
+        if ((*process)->allocator != ALLOCATOR_UNHOOKED)
+            return true;
+        has_unhooked = true;
+    }
+    return !has_unhooked;
+}
+
 static char *why_no_time(const struct analysis *analysis, uint64_t end_time)
 {
     const struct timespan *asked = &analysis->options.timespan;

@@ -1,4 +1,5 @@
 // Allocations whose every figure is known.
+#include <iconv.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdint.h>
@@ -169,6 +170,42 @@ SITE many_pairs(void)
     }
 }
 
-SCENARIOS({"exact", exact}, {"threads", threads}, {"forked", forked}, {"double_free", double_free},
+SITE open_converters(void)
+{
+    for (int i = 0; i < 10; i++)
+        escape(iconv_open("UTF-16", "UTF-8"));
+}
+
+SITE buffer_streams(void)
+{
+    static char buffer[1];
+    for (int i = 0; i < 300; i++)
+        fread(buffer, 1, 1, fopen("/dev/zero", "r"));
+}
+
+static void unclosed(void)
+{
+    open_converters();
+    buffer_streams();
+}
+
+SITE run_job(void)
+{
+    free(escape(malloc(1 << 20)));
+}
+
+static void jobs_in_turn(void)
+{
+    for (int i = 0; i < 5; i++) {
+        if (fork() == 0) {
+            run_job();
+            _exit(0);
+        }
+        wait(NULL);
+    }
+}
+
+SCENARIOS({"unclosed", unclosed}, {"jobs_in_turn", jobs_in_turn}, {"exact", exact},
+          {"threads", threads}, {"forked", forked}, {"double_free", double_free},
           {"invalid_free", invalid_free}, {"pools", pools}, {"zones", zones}, {"phases", phases},
           {"mixed", mix_sizes}, {"many_pairs", many_pairs})

@@ -80,19 +80,6 @@ static const enum measure_id gated_totals[] = {
     TOTAL_LEAKED_BYTES, TOTAL_ACQUISITIONS,    TOTAL_WAIT,
 };
 
-static bool sees_allocator(const struct model *model)
-{
-    bool has_unhooked = false;
-    ARRAY_FOR_EACH (process, &model->processes) {
-        if (!(*process)->selected || !coverage_sees_process(*process))
-            continue;
-        if ((*process)->allocator != ALLOCATOR_UNHOOKED)
-            return true;
-        has_unhooked = true;
-    }
-    return !has_unhooked;
-}
-
 static bool starts_with(const char *text, const char *start)
 {
     return strncmp(text, start, strlen(start)) == 0;
@@ -104,10 +91,12 @@ static const char *why_unknown(const struct profile *profile, const char *path)
     static const char left_out[] = "this recording's --mode or --only leaves it out";
     if (starts_with(path, "flight."))
         return profile->analysis->is_flight ? NULL : "this is no flight recording";
+    if (starts_with(path, "heap.") && !coverage_sees_allocator(profile->analysis->model))
+        return "the program's allocator comes before holdup";
     if (starts_with(path, "heap.") && !(profile->sources & SOURCE_HEAP))
         return left_out;
-    if (starts_with(path, "heap.") && !sees_allocator(profile->analysis->model))
-        return "the program's allocator comes before holdup";
+    if (strcmp(path, "heap.errors") == 0 && profile->analysis->estimated)
+        return left_out;
     if (!starts_with(path, "locks."))
         return NULL;
     const char *figure = path + strlen("locks.");
@@ -307,8 +296,7 @@ static void require_evidence(struct judge *judge, const struct profile *profile,
     else if (!analysis->complete)
         refuse(judge, "complete", side, "its figures may be too low");
     else if (analysis->lacks_overwritten)
-        refuse(judge, "complete", side,
-               "the timespan or a filter needs events that the flight ring has overwritten");
+        refuse(judge, "complete", side, "it needs events that the flight ring has overwritten");
 }
 
 // A function that does nothing within the window and the other filters is a result, not a typo.

@@ -181,8 +181,9 @@ static void print_subject(struct report *report, enum profile_subject subject,
 void comparison_print(struct report *report, const struct comparison *comparison, bool shows_noise)
 {
     if (comparison->old->sources != comparison->new->sources)
-        analysis_warn(report->analysis, "The two recordings differ in --mode or --only, so only "
-                                        "the figures that both have are compared.");
+        analysis_warn(report->analysis,
+                      "The two recordings differ in --mode, --only or a hooked allocator, so only "
+                      "the figures that both have are compared.");
     print_trace(report, "old", comparison->old->analysis);
     print_trace(report, "new", comparison->new->analysis);
     if (report->format == FORMAT_CSV)

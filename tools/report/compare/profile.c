@@ -9,6 +9,7 @@
 #include "tools/model/zones/groups.h"
 #include "tools/report/compare/measures.h"
 #include "tools/report/compare/stable_names.h"
+#include "tools/report/coverage.h"
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
 
@@ -263,10 +264,11 @@ void profile_run(struct analysis *analysis, const struct profile_options *option
     analysis_run(analysis);
 }
 
-static unsigned sources_of(const struct recording_info *info)
+static unsigned sources_of(const struct model *model)
 {
+    const struct recording_info *info = &model->info;
     unsigned locks = info->mode == MODE_LIGHT ? SOURCE_WAITS : SOURCE_WAITS | SOURCE_HOLDS;
-    return (info->recorded & RECORD_HEAP ? SOURCE_HEAP : 0) |
+    return (info->recorded & RECORD_HEAP && coverage_sees_allocator(model) ? SOURCE_HEAP : 0) |
            (info->recorded & RECORD_LOCKS ? locks : 0);
 }
 
@@ -277,7 +279,7 @@ struct profile *profile_create(struct analysis *analysis, const struct profile_o
     profile->analysis = analysis;
     profile->summary = summary_create(analysis);
     profile->options = *options;
-    profile->sources = sources_of(&analysis->model->info);
+    profile->sources = sources_of(analysis->model);
     profile->other_catalog = other ? other->catalog : NULL;
     struct owner totals = {profile, PROFILE_TOTALS, "", 0, false};
     add(&totals, TOTAL_DURATION, analysis->to - analysis->from);

@@ -22,12 +22,16 @@ void heap_results_attach(struct analysis *analysis)
     model_attach(analysis->model, &resident_part);
 }
 
+// A runtime keeps more than this at one site only if the program makes it, as with unclosed files.
+enum { MAX_RUNTIME_BYTES = 1 << 20 };
+
 static void suppress_leaks(struct analysis *analysis, struct heap_results *results)
 {
     ARRAY_FOR_EACH (site, &results->summary->sites) {
         if (!site->figures.leaked_allocations && site->growth_bytes_per_s <= 0)
             continue;
-        if (!analysis->options.runtime_leaks && runtime_owns_stack(analysis, site->stack))
+        if (!analysis->options.runtime_leaks && site->figures.leaked_bytes <= MAX_RUNTIME_BYTES &&
+            runtime_owns_stack(analysis, site->stack))
             heap_summary_suppress(results->summary, site, HEAP_RUNTIME_OWNED);
         else if (suppressions_match(&results->suppressions, analysis, site->stack))
             heap_summary_suppress(results->summary, site, HEAP_SUPPRESSED_BY_USER);
@@ -56,6 +60,8 @@ struct heap_figures heap_totals(struct analysis *analysis)
         if (site->pool == 0 && stack_matches(analysis, site->stack))
             heap_figures_add(&totals, &site->figures);
     }
+    // Each process has had its peak at a time of its own.
+    totals.peak_bytes = LESSER(totals.peak_bytes, summary->pools.items[0].figures.peak_bytes);
     return totals;
 }
 

@@ -53,7 +53,8 @@ static void on_wait(void *state, const struct lock_span *span)
 void summary_attach_threads(struct analysis *analysis)
 {
     struct model *model = analysis->model;
-    if (analysis->thread_tallies || (!model->filter.from && !model->filter.zone))
+    if (analysis->thread_tallies ||
+        (!model->filter.from && !model->filter.zone && !model->filter.thread))
         return;
     struct thread_tallies *tallies = analysis->thread_tallies = memory_zeroed(1, sizeof *tallies);
     tallies->model = model;
