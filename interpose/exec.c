@@ -2,9 +2,11 @@
 // All of them may run in a vfork child, on its parent's memory.
 #include <alloca.h>
 #include <errno.h>
+#include <paths.h>
 #include <stdarg.h>
 
 #include "interpose/real.h"
+#include "runtime/linkage.h"
 #include "runtime/recorder.h"
 #include "runtime/session/environment.h"
 #include "runtime/wire/handshake.h"
@@ -131,3 +133,20 @@ __asm__(".symver posix_spawnp, posix_spawnp@@@GLIBC_2.15");
 
 DEFINE_SPAWN(posix_spawn)
 DEFINE_SPAWN(posix_spawnp)
+
+// glibc's stream for a pipe to a child, whose pid it tells in no other way.
+struct piped_stream {
+    char stream[sizeof(FILE)];
+    const void *functions;
+    pid_t child;
+};
+
+// Its spawn bypasses the hook above, and the caller may exit before the child has said hello.
+EXPORT FILE *popen(const char *command, const char *mode)
+{
+    session_control();
+    FILE *stream = real.popen(command, mode);
+    if (stream && linkage_next_definer("popen") == linkage_next_definer("gnu_get_libc_version"))
+        note_spawn(((const struct piped_stream *)(void *)stream)->child, _PATH_BSHELL, environ, 0);
+    return stream;
+}

@@ -6,6 +6,7 @@
 #include <malloc.h>
 #include <pthread.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <threads.h>
@@ -29,7 +30,7 @@
     EACH(mtx_lock) EACH(mtx_trylock) EACH(mtx_timedlock) EACH(mtx_unlock) EACH(mtx_init) \
     EACH(mtx_destroy) EACH(cnd_wait) EACH(cnd_timedwait) \
     EACH(execve) EACH(execv) EACH(execvpe) EACH(execvp) EACH(fexecve) \
-    EACH(posix_spawn) EACH(posix_spawnp) \
+    EACH(posix_spawn) EACH(posix_spawnp) EACH(popen) \
     EACH(_Fork) EACH(dlclose) EACH(pthread_setname_np)
 // clang-format on
 

@@ -4,9 +4,11 @@ import contextlib
 import os
 import pty
 import re
+import resource
 import select
 import shutil
 import signal
+import time
 import stat
 from pathlib import Path
 
@@ -196,6 +198,56 @@ def test_signal_arrives_once(send):
         # The collector answers only when it is done with the signal.
         service.snapshot()
         assert service.tell("signals", "signals") == 1
+
+
+def witnesses_of(pid):
+    listed = run("ps", "-o", "pid=,comm=", "-s", pid).stdout.splitlines()
+    return [int(line.split()[0]) for line in listed if "signal-witness" in line]
+
+
+@pytest.mark.parametrize("whole_cgroup", [True, False])
+def test_signal_arrives_once_in_a_session_of_the_programs_own(whole_cgroup):
+    with puppet(program=["setsid", build("puppet.c")]) as service:
+        service.tell(f"catch {signal.SIGRTMIN}")
+        recorder = service.process.pid
+        wait_for(lambda: len({os.getpgid(pid) for pid in witnesses_of(recorder)} - {recorder}) == 1)
+        if whole_cgroup:
+            for pid in (service.pid, *witnesses_of(recorder), recorder):
+                os.kill(pid, signal.SIGRTMIN)
+        else:
+            os.killpg(recorder, signal.SIGRTMIN)
+        wait_for(lambda: not has_pending(recorder))
+        service.snapshot()
+        assert service.tell("signals", "signals") == 1
+        service.finish()
+
+
+@pytest.mark.parametrize("send", [os.kill, os.killpg])
+def test_stop_that_is_continued_at_once_leaves_nothing_stopped(send):
+    # An orphaned process group, as in a session of its own, would not be stopped.
+    with puppet(start_new_session=False, process_group=0) as service:
+        for pause in range(40):
+            send(service.process.pid, signal.SIGTSTP)
+            time.sleep(pause % 8 / 4000)
+            send(service.process.pid, signal.SIGCONT)
+            time.sleep(0.03)
+            assert service.tell("keep 1") == pause + 1
+        service.finish()
+
+
+@pytest.mark.library  # ASan cannot start under a limit on address space.
+def test_ring_without_memory_is_refused_before_the_program_runs():
+    def limit():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    result = holdup("record", "--flight", "1G", "echo", "ran", status=125, preexec_fn=limit,
+                    cwd=scratch())
+    assert result.stdout == "" and "smaller --flight" in result.stderr
+
+
+def test_output_that_is_removed_meanwhile_is_no_success():
+    output = scratch() / "trace.holdup"
+    assert "has been removed" in holdup("record", "-o", output, "rm", output).stderr
 
 
 def has_pending(pid):

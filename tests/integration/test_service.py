@@ -56,6 +56,16 @@ def test_wrapped_ring_keeps_blocks_totals_holds_waits_and_names():
     assert filtered["threads"][0]["allocations"] == filtered["heap"]["allocations"] < 600000
 
 
+def test_start_spares_a_trace_that_was_given_the_default_name():
+    with puppet("--standby") as service:
+        holdup("start", service.pid, "-o", service.trace)
+        service.tell("keep 5")
+        for command in ("stop", "start", "stop"):
+            holdup(command, service.pid)
+        service.finish()
+    assert sites(service.trace, "keep_blocks") == 5
+
+
 @pytest.mark.parametrize("size", ["4K", "23K", "150K", "8M"])
 def test_checkpoint_and_tail_equal_a_full_trace(size):
     def figures(*options):

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "runtime/base/memory.h"
@@ -13,6 +14,7 @@
 #include "tools/collect/flight/snapshots.h"
 #include "tools/collect/names.h"
 #include "tools/text/message.h"
+#include "tools/text/units.h"
 
 #define TICK_INTERVAL (10 * MILLISECOND)
 #define BUSY_FLUSH_INTERVAL (200 * MILLISECOND)
@@ -60,6 +62,9 @@ static bool create_parts(struct collector *collector, struct failure *failure)
 {
     struct collect_options *options = &collector->options;
     struct drain_sink sink = {collector, take_block, take_fork, observe};
+    if (options->flight_bytes && !ring_would_fit(options->flight_bytes))
+        return failure_set(failure, "there is no memory for a ring of %s; try a smaller --flight",
+                           human_bytes(options->flight_bytes).text);
     if (options->flight_bytes)
         options->drain.block_bytes = ring_block_bytes(options->flight_bytes);
     collector->drain = drain_create(collector->session.region, collector->session.region_size,
@@ -150,11 +155,20 @@ static struct writer *open_own_output(struct collector *collector, char **path,
     return writer;
 }
 
+static bool is_same_file(const char *path, const char *other_path)
+{
+    struct stat file, other;
+    return stat(path, &file) == 0 && stat(other_path, &other) == 0 && file.st_dev == other.st_dev &&
+           file.st_ino == other.st_ino;
+}
+
 bool collector_start(struct collector *collector, const char *output, struct failure *failure)
 {
     char *path = NULL;
     struct writer *writer = output ? writer_open(output, NEVER_OVERWRITE, failure)
                                    : open_own_output(collector, &path, failure);
+    if (writer && output && is_same_file(output, collector->output))
+        collector->output_is_used = true;
     if (writer)
         collector_resume(collector, writer, output ? string_format("%s", output) : path);
     return writer;

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -10,6 +11,7 @@
 #include "runtime/base/memory.h"
 #include "tools/collect/descriptors.h"
 #include "tools/text/message.h"
+#include "tools/trace/quitting.h"
 
 enum { MANY_JOBS = 6 };
 
@@ -88,6 +90,15 @@ bool jobs_are_many(const struct jobs *jobs)
     return jobs->count >= MANY_JOBS;
 }
 
+// A job may be writing to a reader that has stopped, and gives that up as the collector would.
+static void await_message(const struct running_job *running)
+{
+    struct pollfd pipe = {.fd = running->pipe.descriptor, .events = POLLIN};
+    while (poll(&pipe, 1, QUIT_CHECK_MS) == 0)
+        if (quit_is_pending())
+            kill(running->pid, SIGTERM);
+}
+
 void jobs_finish(struct jobs *jobs)
 {
     for (struct running_job *each = LIST_FIRST(&jobs->running), *next; each; each = next) {
@@ -96,8 +107,9 @@ void jobs_finish(struct jobs *jobs)
             forget(each);
             continue;
         }
-        while (pass_message_on(each))
-            continue;
+        do
+            await_message(each);
+        while (pass_message_on(each));
         reap(each);
     }
 }

@@ -74,12 +74,13 @@ static void go_to_background(struct collector *collector, const struct relay *re
     }
 }
 
-static int collect(struct collector *collector, const struct program *program, int witness)
+static int collect(struct collector *collector, const struct program *program,
+                   struct witnesses witnesses)
 {
     struct relay relay;
     struct collector_result result;
     struct collect_options options = collector->options;
-    relay_start(&relay, collector, program, witness);
+    relay_start(&relay, collector, program, witnesses);
     while (!relay.has_ended)
         collector_step(collector);
     uint64_t deadline = clock_now() + LINGER;
@@ -118,7 +119,7 @@ int record_command(const struct collect_options *options, char *const *command)
         return fail(&failure, STATUS_RECORDER_FAILED);
     descriptors_fill_standard();
     program_prepare(&program, command);
-    int witness = witness_start(command);
+    struct witnesses witnesses = witnesses_start(command);
     struct collector *collector = open_for(&program, options, &failure);
     if (!collector)
         return fail(&failure, STATUS_RECORDER_FAILED);
@@ -134,5 +135,5 @@ int record_command(const struct collect_options *options, char *const *command)
     descriptors_silence(STDOUT_FILENO);
     descriptors_close_inherited();
     tell_how_to_control(options, program.pid);
-    return collect(collector, &program, witness);
+    return collect(collector, &program, witnesses);
 }

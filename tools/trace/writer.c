@@ -5,7 +5,6 @@
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,17 +14,18 @@
 #include "runtime/base/memory.h"
 #include "tools/text/message.h"
 #include "tools/trace/packer.h"
+#include "tools/trace/quitting.h"
 #include "tools/trace/reader.h"
 
 enum { PRIVATE_MODE = 0600, LARGE_FILE_BYTES = 16 << 20 };
-enum { FIFO_ATTEMPTS = 200, FIFO_PAUSE_US = 10000, READER_PATIENCE_MS = 1000 };
+enum { FIFO_ATTEMPTS = 200, FIFO_PAUSE_US = 10000 };
 
 struct writer {
     char *path;
     int descriptor;
     int error;
     uint64_t size;
-    bool regular;
+    bool regular, has_name;
     bool is_adopted; // Its descriptor has a time limit of its own.
     bool created, committed;
     int old_file;       // Until the commit: the file that is to be replaced, or -1.
@@ -48,14 +48,9 @@ static bool claim(int descriptor)
 // The collector takes its signals between two writes, so a reader must not keep it in one for good.
 static bool wait_for_reader(int descriptor)
 {
-    while (poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, READER_PATIENCE_MS) ==
-           0) {
-        sigset_t pending;
-        sigpending(&pending);
-        if (sigismember(&pending, SIGTERM) || sigismember(&pending, SIGINT) ||
-            sigismember(&pending, SIGHUP) || sigismember(&pending, SIGQUIT))
+    while (poll(&(struct pollfd){.fd = descriptor, .events = POLLOUT}, 1, QUIT_CHECK_MS) == 0)
+        if (quit_is_pending())
             return false;
-    }
     return true;
 }
 
@@ -150,6 +145,7 @@ static int prepare(struct writer *writer, enum overwriting overwriting)
     if (isatty(writer->descriptor))
         return ENOTTY;
     writer->regular = S_ISREG(status.st_mode);
+    writer->has_name = writer->regular && status.st_nlink;
     if (writer->regular && status.st_size > 0 && overwriting == NEVER_OVERWRITE)
         return EEXIST;
     if (writer->regular && !claim(writer->descriptor))
@@ -172,6 +168,8 @@ static const char *explain(int error)
         return "it is a terminal";
     case ENXIO:
         return "nothing reads from it";
+    case EIDRM:
+        return "it has been removed";
     case EAGAIN:
         return "its reader has stopped reading";
     default:
@@ -259,8 +257,11 @@ static void remove_uncommitted(const struct writer *writer)
 
 bool writer_close(struct writer *writer, struct failure *failure)
 {
+    struct stat status;
     if (!writer->committed)
         remove_uncommitted(writer);
+    else if (writer->has_name && fstat(writer->descriptor, &status) == 0 && !status.st_nlink)
+        writer->error = EIDRM;
     if (writer->descriptor >= 0 && close(writer->descriptor) != 0 && !writer->error)
         writer->error = errno;
     bool whole = !writer->error ||

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "runtime/base/memory.h"
 #include "runtime/wire/encoder.h"
@@ -37,6 +38,12 @@ struct ring {
 size_t ring_block_bytes(uint64_t capacity)
 {
     return LESSER(GREATER(capacity / BLOCKS_PER_RING, SMALLEST_BLOCK_BYTES), LARGEST_BLOCK_BYTES);
+}
+
+bool ring_would_fit(uint64_t capacity)
+{
+    void *room = mmap(NULL, capacity, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return room != MAP_FAILED && munmap(room, capacity) == 0;
 }
 
 struct ring *ring_create(uint64_t capacity, enum overflow_policy policy, struct catalog *catalog,

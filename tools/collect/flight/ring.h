@@ -18,6 +18,8 @@ struct ring;
 
 // The largest block that suits a ring of this size, for drain_settings.
 size_t ring_block_bytes(uint64_t capacity);
+// For before the program starts, since ring_create ends the process where memory is short.
+bool ring_would_fit(uint64_t capacity);
 
 // The caller adds the definitions to the catalog, which must outlive the ring.
 struct ring *ring_create(uint64_t capacity, enum overflow_policy policy, struct catalog *catalog,

@@ -5,7 +5,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "tools/collect/launch/witness.h"
+#include "tools/collect/clock.h"
+
+// A program may tidy up before it stops itself.
+#define STOP_PATIENCE (2 * SECOND)
 
 enum { SIGNALED_STATUS_BASE = 128 };
 
@@ -30,14 +33,39 @@ static bool owns_terminal(void)
     return owns;
 }
 
+static bool is_pending(int number)
+{
+    sigset_t pending;
+    sigpending(&pending);
+    return sigismember(&pending, number);
+}
+
+static bool is_stop(int number)
+{
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+static bool is_stop_pending(void)
+{
+    return is_pending(SIGTSTP) || is_pending(SIGTTIN) || is_pending(SIGTTOU);
+}
+
+// A stop and SIGCONT discard each other, also in the witness, which then seems not to have seen it.
+static bool is_overtaken(int number)
+{
+    return is_stop(number) ? is_pending(SIGCONT) : number == SIGCONT && is_stop_pending();
+}
+
 // Only for job control: whoever stops the program by its pid will not wake holdup again.
 static void follow_stop(struct relay *relay, int number)
 {
-    if (!relay->asked_to_stop && (number == SIGSTOP || !owns_terminal()))
+    if (clock_now() >= relay->stop_is_asked_until && (number == SIGSTOP || !owns_terminal()))
         return;
     if (relay->collector->recording)
         collector_flush(relay->collector);
-    take_default_action(number == SIGSTOP ? SIGTSTP : number);
+    // Raising a stop would discard it.
+    if (!is_pending(SIGCONT))
+        take_default_action(number == SIGSTOP ? SIGTSTP : number);
 }
 
 // Any child, because as PID 1 holdup inherits the orphans.
@@ -60,6 +88,15 @@ static void reap_children(struct relay *relay)
     }
 }
 
+static bool has_reached_program(const struct relay *relay, int number, pid_t sender)
+{
+    struct drain *drain = relay->collector->drain;
+    if (!witness_has_seen(relay->witnesses.in_group, number, sender, drain))
+        return false;
+    return getpgid(relay->program->pid) == getpgrp() ||
+           witness_has_seen(relay->witnesses.outside_group, number, sender, drain);
+}
+
 static void pass_on(const struct relay *relay, const struct signalfd_siginfo *info)
 {
     pid_t program = relay->program->pid, sender = (pid_t)info->ssi_pid;
@@ -67,33 +104,26 @@ static void pass_on(const struct relay *relay, const struct signalfd_siginfo *in
     // holdup's own failed writes and used-up limits are not the program's.
     if (sender == getpid() || (info->ssi_code == SI_KERNEL && number == SIGXCPU))
         return;
-    bool was_for_group = witness_has_seen(relay->witness, number, sender);
-    if (sender == program || (was_for_group && getpgid(program) == getpgrp()))
+    if (has_reached_program(relay, number, sender) || sender == program || is_overtaken(number))
         return;
     if (info->ssi_code == SI_QUEUE)
         sigqueue(program, number, (union sigval){.sival_ptr = (void *)(uintptr_t)info->ssi_ptr});
     else
         kill(program, number);
+    if (is_stop(number) && is_overtaken(number))
+        kill(program, SIGCONT);
 }
 
 static void handle_signal(struct relay *relay, const struct signalfd_siginfo *info)
 {
     int number = (int)info->ssi_signo;
-    if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
-        relay->asked_to_stop = number != SIGCONT;
+    if (is_stop(number) || number == SIGCONT)
+        relay->stop_is_asked_until = number == SIGCONT ? 0 : clock_now() + STOP_PATIENCE;
     relay->interrupted |= number == SIGINT && info->ssi_code == SI_KERNEL;
     if (relay->has_ended)
         relay->asked_to_quit |= number == SIGINT || number == SIGTERM || number == SIGHUP;
     else if (number != SIGCHLD)
         pass_on(relay, info);
-}
-
-static bool is_stop_pending(void)
-{
-    sigset_t pending;
-    sigpending(&pending);
-    return sigismember(&pending, SIGTSTP) || sigismember(&pending, SIGTTIN) ||
-           sigismember(&pending, SIGTTOU);
 }
 
 // One at a time: the poller comes back for more, but lets the drain have its turn.
@@ -109,7 +139,7 @@ static void handle_signals(void *context)
 }
 
 void relay_start(struct relay *relay, struct collector *collector, const struct program *program,
-                 int witness)
+                 struct witnesses witnesses)
 {
     sigset_t all;
     sigfillset(&all);
@@ -117,7 +147,7 @@ void relay_start(struct relay *relay, struct collector *collector, const struct 
         .collector = collector,
         .program = program,
         .signals = {signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK), handle_signals, relay},
-        .witness = witness,
+        .witnesses = witnesses,
     };
     poller_add(collector->poller, &relay->signals);
 }
@@ -125,8 +155,7 @@ void relay_start(struct relay *relay, struct collector *collector, const struct 
 void relay_stop(struct relay *relay)
 {
     poller_close(relay->collector->poller, &relay->signals);
-    if (relay->witness >= 0)
-        close(relay->witness);
+    witnesses_stop(relay->witnesses);
 }
 
 int relay_exit_status(const struct relay *relay)

@@ -6,22 +6,23 @@
 
 #include "tools/collect/collector.h"
 #include "tools/collect/launch/program.h"
+#include "tools/collect/launch/witness.h"
 
 struct relay {
     struct collector *collector;
     const struct program *program;
     struct poller_source signals;
-    int witness;
-    bool asked_to_stop; // By job control, since the last SIGCONT.
-    bool interrupted;   // By the terminal.
+    struct witnesses witnesses;
+    uint64_t stop_is_asked_until; // By job control. The program may also ignore that.
+    bool interrupted;             // By the terminal.
     bool has_ended;
     bool asked_to_quit; // After the program's end.
     int wait_status;
 };
 
-// Takes over the witness.
+// Takes over the witnesses.
 void relay_start(struct relay *relay, struct collector *collector, const struct program *program,
-                 int witness);
+                 struct witnesses witnesses);
 void relay_stop(struct relay *relay);
 // The program's status as a shell gives it. If Ctrl-C has killed the program, the caller dies of
 // it too, since that is what ends a shell's loop.

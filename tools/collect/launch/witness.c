@@ -1,6 +1,7 @@
 #include "tools/collect/launch/witness.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -14,8 +15,9 @@
 #define WITNESS_NAME "signal-witness"
 // A supervisor signals the members of a cgroup one by one.
 #define SIGNAL_DELAY (20 * MILLISECOND)
+#define ANSWER_PATIENCE (500 * MILLISECOND)
 
-enum { ANSWER_PATIENCE_US = 500000 };
+enum { SWEEP_INTERVAL_MS = 4 };
 
 struct question {
     unsigned number;
@@ -56,34 +58,60 @@ static void answer_questions(int channel)
     }
 }
 
-int witness_start(char *const *command)
+static int open_channel(int *far_end)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return -1;
-    // A grandchild, so that the program is holdup's only child for whoever looks for it.
-    if (fork() == 0) {
-        take_another_name(command);
-        if (fork() == 0) {
-            descriptors_keep_only(&ends[1], 1);
-            answer_questions(ends[1]);
-        }
-        _exit(0);
-    }
-    close(ends[1]);
-    struct timeval patience = {.tv_usec = ANSWER_PATIENCE_US};
-    setsockopt(ends[0], SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+    int ends[2] = {-1, -1};
+    socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends);
+    *far_end = ends[1];
     return ends[0];
 }
 
-bool witness_has_seen(int witness, int signal, pid_t sender)
+// A grandchild, so that the program is holdup's only child for whoever looks for it.
+static void fork_witness(int channel, bool leaves_group)
+{
+    if (fork() != 0)
+        return;
+    if (leaves_group)
+        setpgid(0, 0);
+    descriptors_keep_only(&channel, 1);
+    answer_questions(channel);
+    _exit(0);
+}
+
+struct witnesses witnesses_start(char *const *command)
+{
+    int inside, outside;
+    struct witnesses witnesses = {open_channel(&inside), open_channel(&outside)};
+    if (fork() == 0) {
+        take_another_name(command);
+        fork_witness(inside, false);
+        fork_witness(outside, true);
+        _exit(0);
+    }
+    close(inside);
+    close(outside);
+    return witnesses;
+}
+
+void witnesses_stop(struct witnesses witnesses)
+{
+    close(witnesses.in_group);
+    close(witnesses.outside_group);
+}
+
+bool witness_has_seen(int witness, int signal, pid_t sender, struct drain *drain)
 {
     static unsigned questions;
     struct question question = {.number = ++questions, .signal = signal, .sender = sender};
     if (send(witness, &question, sizeof question, MSG_NOSIGNAL | MSG_DONTWAIT) < 0)
         return false;
-    while (recv(witness, &question, sizeof question, 0) == sizeof question)
-        if (question.number == questions)
+    for (uint64_t deadline = clock_now() + ANSWER_PATIENCE; clock_now() < deadline;) {
+        if (poll(&(struct pollfd){.fd = witness, .events = POLLIN}, 1, SWEEP_INTERVAL_MS) <= 0)
+            drain_sweep(drain);
+        else if (recv(witness, &question, sizeof question, 0) != sizeof question)
+            return false;
+        else if (question.number == questions)
             return question.seen;
+    }
     return false;
 }

@@ -13,6 +13,15 @@ static enum procfs_mapping mapping_of(const struct fork_search *search, pid_t en
     return procfs_find_region(entry, search->session, &region);
 }
 
+// Sandboxes side by side have the same inner pids, so the mapping alone proves little. A child has
+// another parent only as an orphan, or as its forker's sibling.
+static bool may_have_parent(const struct fork_search *search, pid_t parent_entry)
+{
+    struct procfs_status forker;
+    return !search->parent_entry || !procfs_status(search->parent_entry, &forker) || forker.dead ||
+           forker.parent_entry == parent_entry;
+}
+
 static void consider_nested(void *context, pid_t entry)
 {
     struct scan *scan = context;
@@ -21,7 +30,9 @@ static void consider_nested(void *context, pid_t entry)
     if (scan->found || !procfs_status(entry, &status) || !status.nested ||
         status.own_pid != search->own_pid || map_get(search->taken, (uint64_t)status.pid))
         return;
-    if (status.parent_entry == search->parent_entry || mapping_of(search, entry) == REGION_MAPPED)
+    if (status.parent_entry == search->parent_entry ||
+        (may_have_parent(search, status.parent_entry) &&
+         mapping_of(search, entry) == REGION_MAPPED))
         scan->found = status.pid;
 }
 

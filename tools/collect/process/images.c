@@ -123,7 +123,7 @@ static void bury(struct image *image, struct process_end end)
 {
     // Its last events may tell more.
     drain_sweep(image->images->setting.drain);
-    if (spawns_settle_exec(&image->images->spawns, image->process))
+    if (spawns_settle_exec(&image->images->spawns, image->process, end.ending == ENDING_SIGNALED))
         end = (struct process_end){ENDING_EXEC, 0};
     end_image(image, end.ending == ENDING_UNKNOWN ? image->stated_end : end);
 }
@@ -232,14 +232,16 @@ uint32_t images_greet(struct images *images, pid_t pid)
 
 void images_missed(struct images *images, pid_t pid)
 {
+    // The spawn of one that has ended is still expected, and will be told of.
+    if (!procfs_is_alive(pid))
+        return;
     drain_sweep(images->setting.drain);
     spawns_greeted(&images->spawns, pid);
     struct image *earlier = map_get_pointer(&images->by_pid, (uint64_t)pid);
     if (earlier && is_alive(earlier))
         end_image(earlier, (struct process_end){ENDING_EXEC, 0});
-    if (procfs_is_alive(pid))
-        notices_add(images->setting.notices,
-                    "A program started while the collector was stalled, and is not recorded.");
+    notices_add(images->setting.notices,
+                "A program started while the collector was stalled, and is not recorded.");
 }
 
 void images_inspect(struct images *images, uint32_t process)

@@ -166,21 +166,43 @@ static bool parse_region(const char *line, const char *session, struct procfs_re
     return !session || strcmp(session, region->session) == 0;
 }
 
-enum procfs_mapping procfs_find_region(pid_t entry, const char *session,
-                                       struct procfs_region *region)
+static enum procfs_mapping find_in_maps(pid_t entry, const char *session,
+                                        struct procfs_region *region)
 {
     char path[PATH_BYTES], *line = NULL;
     size_t capacity = 0;
     FILE *maps = fopen(path_of(entry, "maps", path), "re");
     if (!maps)
         return REGION_UNREADABLE;
-    // A process that is dying, or whose first thread has left, shows no mappings at all.
+    // A process that is dying, or a first thread that has left, shows no mappings at all.
     enum procfs_mapping result = REGION_UNREADABLE;
     while (result != REGION_MAPPED && getline(&line, &capacity, maps) > 0)
         result = parse_region(line, session, region) ? REGION_MAPPED : REGION_NOT_MAPPED;
     free(line);
     fclose(maps);
     return result;
+}
+
+struct region_search {
+    const char *session;
+    struct procfs_region *region;
+    enum procfs_mapping result;
+};
+
+static void search_thread(void *context, pid_t entry)
+{
+    struct region_search *search = context;
+    if (search->result == REGION_UNREADABLE)
+        search->result = find_in_maps(entry, search->session, search->region);
+}
+
+enum procfs_mapping procfs_find_region(pid_t entry, const char *session,
+                                       struct procfs_region *region)
+{
+    struct region_search search = {session, region, find_in_maps(entry, session, region)};
+    if (search.result == REGION_UNREADABLE && entry > 0)
+        procfs_list(entry, search_thread, &search);
+    return search.result;
 }
 
 void procfs_list(pid_t entry, void (*visit)(void *context, pid_t entry), void *context)

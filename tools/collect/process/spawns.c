@@ -78,13 +78,25 @@ static bool diagnose(struct spawns *spawns, const struct spawn *spawn, pid_t ent
     return diagnose_unwatched(spawns->diagnosis, entry, spawn->path, spawn->environment_cleared);
 }
 
-bool spawns_settle_exec(struct spawns *spawns, uint32_t process)
+static void notice_unreached(struct spawns *spawns, const struct spawn *spawn)
+{
+    notices_add(spawns->diagnosis->notices,
+                "%s did not reach the collector, and is not recorded. It must be able to read "
+                "libholdup.so and share the network namespace of a collector that is running and "
+                "has a descriptor to spare.",
+                basename(spawn->path));
+}
+
+bool spawns_settle_exec(struct spawns *spawns, uint32_t process, bool was_killed)
 {
     bool explained = false;
     for (size_t i = spawns->pending.count; i-- > 0;) {
         const struct spawn *spawn = &spawns->pending.items[i];
         if (spawn->replaces_caller && spawn->process == process) {
-            explained |= diagnose(spawns, spawn, 0);
+            bool is_diagnosed = diagnose(spawns, spawn, 0);
+            if (!is_diagnosed && !was_killed)
+                notice_unreached(spawns, spawn);
+            explained |= is_diagnosed || !was_killed;
             forget(spawns, i);
         }
     }
@@ -101,17 +113,15 @@ static bool is_hopeless(struct spawns *spawns, const struct spawn *spawn, uint64
     if (diagnose(spawns, spawn, entry))
         return true;
     if (overdue)
-        notices_add(spawns->diagnosis->notices,
-                    "%s did not reach the collector, and is not recorded. It must be able to read "
-                    "libholdup.so, and share the collector's network namespace.",
-                    basename(spawn->path));
+        notice_unreached(spawns, spawn);
     return overdue;
 }
 
 static bool is_settled(struct spawns *spawns, struct spawn *spawn, uint64_t now)
 {
     if (spawn->seen_dead) {
-        diagnose(spawns, spawn, 0);
+        if (!diagnose(spawns, spawn, 0) && spawn->pid)
+            notice_unreached(spawns, spawn);
         return true;
     }
     if (now < spawn->next_check)

@@ -40,8 +40,9 @@ void spawns_take_back(struct spawns *spawns, uint32_t process, uint32_t thread);
 
 void spawns_greeted(struct spawns *spawns, pid_t pid);
 bool spawns_expects(const struct spawns *spawns, pid_t pid);
-// For an image that is gone: whether it had become a program that never said hello.
-bool spawns_settle_exec(struct spawns *spawns, uint32_t process);
+// For an image that is gone: whether it had become a program that never said hello. One that
+// was killed may not have had the time.
+bool spawns_settle_exec(struct spawns *spawns, uint32_t process, bool was_killed);
 // Gives up on those that will not call. Returns an image that has become one of them, or 0; call
 // it again until then. Sweep between two ticks.
 uint32_t spawns_tick(struct spawns *spawns, uint64_t now);
