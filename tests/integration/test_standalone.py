@@ -182,7 +182,8 @@ def test_a_ring_that_wraps_keeps_the_newest_events_and_all_names():
 
 
 def test_a_gate_does_not_pass_on_a_ring_that_has_wrapped():
-    assert "overwritten" in run_case("wrap")[0].text("check", "--max", "heap.leaked_bytes=1G", status=1)
+    trace = run_case("wrap")[0]
+    assert "overwritten" in trace.text("check", "--max", "heap.leaked_bytes=1G", status=1)
 
 
 def test_a_gpu_clock_stays_calibrated_through_a_wrap():

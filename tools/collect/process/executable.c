@@ -111,11 +111,23 @@ static void inspect_sections(Elf *elf, struct executable_traits *traits)
         const char *name = elf_strptr(elf, names, header.sh_name);
         if (name && (!strcmp(name, ".go.buildinfo") || !strcmp(name, ".note.go.buildid")))
             traits->go = true;
-        if (header.sh_type == SHT_DYNAMIC && has_soname(section))
+        if (traits->is_static && header.sh_type == SHT_DYNAMIC && has_soname(section)) {
             traits->is_static = false;
+            traits->is_loader = true;
+        }
         if ((header.sh_type == SHT_SYMTAB || header.sh_type == SHT_DYNSYM) && !traits->allocator)
             traits->allocator = find_allocator(elf, section, &header);
     }
+}
+
+bool executable_is_loader(const char *path)
+{
+    int file = executable_open(path);
+    if (file < 0)
+        return false;
+    bool is_loader = executable_inspect(file).is_loader;
+    close(file);
+    return is_loader;
 }
 
 struct executable_traits executable_inspect(int file)

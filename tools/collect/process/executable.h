@@ -5,6 +5,7 @@
 
 struct executable_traits {
     bool is_static;
+    bool is_loader;
     bool privileged; // Running it gives this user other rights, so the loader ignores preloads.
     bool foreign;    // Of another word size or processor.
     bool go;
@@ -14,3 +15,4 @@ struct executable_traits {
 // Searches PATH for a name without a slash. -1 unless it is a regular file.
 int executable_open(const char *path);
 struct executable_traits executable_inspect(int file);
+bool executable_is_loader(const char *path);

@@ -4,6 +4,7 @@
 
 #include "runtime/base/memory.h"
 #include "tools/collect/clock.h"
+#include "tools/collect/process/executable.h"
 #include "tools/collect/process/procfs.h"
 
 #define CHECK_INTERVAL (50 * MILLISECOND)
@@ -81,10 +82,21 @@ static bool diagnose(struct spawns *spawns, const struct spawn *spawn, pid_t ent
 static void notice_unreached(struct spawns *spawns, const struct spawn *spawn)
 {
     notices_add(spawns->diagnosis->notices,
-                "%s did not reach the collector, and is not recorded. It must be able to read "
-                "libholdup.so and share the network namespace of a collector that is running and "
-                "has a descriptor to spare.",
+                "%s did not reach the collector, and is not recorded. Unless it was killed as it "
+                "started, check that it can read libholdup.so, that no seccomp filter or network "
+                "namespace cuts it off, and that the collector has a descriptor to spare.",
                 basename(spawn->path));
+}
+
+// ldd runs the loader only to look at a program, so that no constructor runs and nothing is lost.
+static bool explain_silent_end(struct spawns *spawns, const struct spawn *spawn, bool is_expected)
+{
+    if (diagnose(spawns, spawn, 0))
+        return true;
+    if (is_expected || executable_is_loader(spawn->path))
+        return false;
+    notice_unreached(spawns, spawn);
+    return true;
 }
 
 bool spawns_settle_exec(struct spawns *spawns, uint32_t process, bool was_killed)
@@ -93,10 +105,7 @@ bool spawns_settle_exec(struct spawns *spawns, uint32_t process, bool was_killed
     for (size_t i = spawns->pending.count; i-- > 0;) {
         const struct spawn *spawn = &spawns->pending.items[i];
         if (spawn->replaces_caller && spawn->process == process) {
-            bool is_diagnosed = diagnose(spawns, spawn, 0);
-            if (!is_diagnosed && !was_killed)
-                notice_unreached(spawns, spawn);
-            explained |= is_diagnosed || !was_killed;
+            explained |= explain_silent_end(spawns, spawn, was_killed);
             forget(spawns, i);
         }
     }
@@ -120,8 +129,7 @@ static bool is_hopeless(struct spawns *spawns, const struct spawn *spawn, uint64
 static bool is_settled(struct spawns *spawns, struct spawn *spawn, uint64_t now)
 {
     if (spawn->seen_dead) {
-        if (!diagnose(spawns, spawn, 0) && spawn->pid)
-            notice_unreached(spawns, spawn);
+        explain_silent_end(spawns, spawn, !spawn->pid);
         return true;
     }
     if (now < spawn->next_check)
