@@ -67,6 +67,8 @@ def test_the_man_page_renders_and_has_every_option(command):
     ("flame x --metric wait", 2, "did you mean 'wait_ns'?"),
     ("dump x --type aloc", 2, "did you mean 'alloc'?"),
     ("summary /no/such.holdup", 2, "/no/such.holdup"),
+    ("record --light -- true", 125, "did you mean '--mode light'?"),
+    ("summary x --json", 2, "did you mean '--format json'?"),
     ("record --mdoe light -- true", 125, "did you mean '--mode'?"),
     ("record --flight 1,000k -- true", 125, "ambiguous"),
     ("record", 125, "usage: holdup record"),

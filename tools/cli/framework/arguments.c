@@ -19,17 +19,31 @@ struct parser {
     char **next;
 };
 
+// "--light" is spelt like "--flight", but means "--mode light".
+static const struct command_option *owner_of_choice(const struct parser *parser, const char *word)
+{
+    ARRAY_FOR_EACH (option, &parser->options.all)
+        if (!option->hidden && option->choices && choices_find(option->choices, text_of(word)) >= 0)
+            return option;
+    return NULL;
+}
+
 static _Noreturn void refuse_option(struct parser *parser, const char *argument)
 {
+    const char *name = argument + strspn(argument, "-"), *command = parser->command->name;
+    int length = (int)strcspn(argument, "=");
     char *names = NULL;
     ARRAY_FOR_EACH (option, &parser->options.all)
         if (!option->hidden)
             choices_add(&names, option->name);
     choices_add(&names, "help");
-    const char *name = argument + strspn(argument, "-"), *command = parser->command->name;
+    const struct command_option *owner = owner_of_choice(parser, name);
+    bool is_choice = owner && choices_find(names, text_of(name)) < 0;
     const char *suggestion = choices_suggest(names, (struct text){name, strcspn(name, "=")}, "--");
-    int length = (int)strcspn(argument, "=");
     free(names);
+    if (is_choice)
+        message_fail("%s has no option '%s'; did you mean '--%s %s'?", command, argument,
+                     owner->name, name);
     if (*suggestion)
         message_fail("%s has no option '%.*s'%s", command, length, argument, suggestion);
     message_fail("%s has no option '%.*s'; see 'holdup %s --help'", command, length, argument,
