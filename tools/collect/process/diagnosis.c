@@ -117,8 +117,8 @@ static bool explain_traits(struct diagnosis *diagnosis, struct executable_traits
     return traits.is_static || traits.privileged || traits.foreign;
 }
 
-bool diagnose_unwatched(struct diagnosis *diagnosis, pid_t entry, const char *path,
-                        bool environment_cleared)
+enum verdict diagnose_unwatched(struct diagnosis *diagnosis, pid_t entry, const char *path,
+                                bool environment_cleared)
 {
     const char *name = basename(path);
     if (environment_cleared) {
@@ -126,14 +126,16 @@ bool diagnose_unwatched(struct diagnosis *diagnosis, pid_t entry, const char *pa
                     "%s was started with a cleared environment, and is not recorded. Pass "
                     "LD_PRELOAD and HOLDUP_SESSION on to it.",
                     name);
-        return true;
+        return VERDICT_EXPLAINED;
     }
     int file = executable_open(path);
     if (file < 0)
         file = procfs_open(entry, "exe");
     if (file < 0)
-        return false;
+        return VERDICT_NO_REASON;
     struct executable_traits traits = executable_inspect(file);
     close(file);
-    return explain_traits(diagnosis, traits, name);
+    if (explain_traits(diagnosis, traits, name))
+        return VERDICT_EXPLAINED;
+    return traits.is_loader ? VERDICT_LOADER : VERDICT_NO_REASON;
 }

@@ -13,6 +13,12 @@ struct diagnosis {
     struct map inspected; // Executables, so that each is read once.
 };
 
+enum verdict {
+    VERDICT_NO_REASON,
+    VERDICT_EXPLAINED, // In a notice.
+    VERDICT_LOADER,    // No reason either, but ldd runs it only to look at a program.
+};
+
 void diagnosis_free(struct diagnosis *diagnosis);
 
 // For a program that has loaded the library: looks for a heap that the hooks cannot see.
@@ -20,6 +26,5 @@ void diagnose_watched(struct diagnosis *diagnosis, pid_t entry, const char *exec
 // For a program whose malloc comes before the library's.
 void diagnose_unhooked(struct diagnosis *diagnosis, const char *executable);
 // For a program that was started as `path` and has not loaded the library. `entry` may be 0.
-// False if it finds no reason.
-bool diagnose_unwatched(struct diagnosis *diagnosis, pid_t entry, const char *path,
-                        bool environment_cleared);
+enum verdict diagnose_unwatched(struct diagnosis *diagnosis, pid_t entry, const char *path,
+                                bool environment_cleared);

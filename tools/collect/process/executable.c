@@ -120,16 +120,6 @@ static void inspect_sections(Elf *elf, struct executable_traits *traits)
     }
 }
 
-bool executable_is_loader(const char *path)
-{
-    int file = executable_open(path);
-    if (file < 0)
-        return false;
-    bool is_loader = executable_inspect(file).is_loader;
-    close(file);
-    return is_loader;
-}
-
 struct executable_traits executable_inspect(int file)
 {
     struct executable_traits traits = {.privileged = is_privileged(file)};

@@ -15,4 +15,3 @@ struct executable_traits {
 // Searches PATH for a name without a slash. -1 unless it is a regular file.
 int executable_open(const char *path);
 struct executable_traits executable_inspect(int file);
-bool executable_is_loader(const char *path);

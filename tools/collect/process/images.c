@@ -278,7 +278,7 @@ void images_forked(struct images *images, uint32_t process, uint32_t parent, uin
 // The trace should name the program and its end, even though it holds nothing else.
 static struct image *add_unwatched_first(struct images *images, pid_t pid, char *const *command)
 {
-    if (!diagnose_unwatched(&images->diagnosis, 0, command[0], false))
+    if (diagnose_unwatched(&images->diagnosis, 0, command[0], false) != VERDICT_EXPLAINED)
         notices_add(images->setting.notices,
                     "%s ended before it had loaded holdup, so nothing of it is recorded.",
                     basename(command[0]));

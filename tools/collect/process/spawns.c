@@ -4,7 +4,6 @@
 
 #include "runtime/base/memory.h"
 #include "tools/collect/clock.h"
-#include "tools/collect/process/executable.h"
 #include "tools/collect/process/procfs.h"
 
 #define CHECK_INTERVAL (50 * MILLISECOND)
@@ -74,7 +73,7 @@ bool spawns_expects(const struct spawns *spawns, pid_t pid)
     return false;
 }
 
-static bool diagnose(struct spawns *spawns, const struct spawn *spawn, pid_t entry)
+static enum verdict diagnose(struct spawns *spawns, const struct spawn *spawn, pid_t entry)
 {
     return diagnose_unwatched(spawns->diagnosis, entry, spawn->path, spawn->environment_cleared);
 }
@@ -88,13 +87,11 @@ static void notice_unreached(struct spawns *spawns, const struct spawn *spawn)
                 basename(spawn->path));
 }
 
-// ldd runs the loader only to look at a program, so that no constructor runs and nothing is lost.
 static bool explain_silent_end(struct spawns *spawns, const struct spawn *spawn, bool is_expected)
 {
-    if (diagnose(spawns, spawn, 0))
-        return true;
-    if (is_expected || executable_is_loader(spawn->path))
-        return false;
+    enum verdict verdict = diagnose(spawns, spawn, 0);
+    if (verdict != VERDICT_NO_REASON || is_expected)
+        return verdict == VERDICT_EXPLAINED;
     notice_unreached(spawns, spawn);
     return true;
 }
@@ -119,7 +116,7 @@ static bool is_hopeless(struct spawns *spawns, const struct spawn *spawn, uint64
     bool overdue = now - spawn->start >= PATIENCE;
     if (procfs_find_region(entry, spawns->session, &region) == REGION_MAPPED)
         return overdue && !spawn->replaces_caller;
-    if (diagnose(spawns, spawn, entry))
+    if (diagnose(spawns, spawn, entry) == VERDICT_EXPLAINED)
         return true;
     if (overdue)
         notice_unreached(spawns, spawn);
