@@ -4,7 +4,7 @@ AM_CFLAGS = -std=gnu11 $(WARNING_CFLAGS) -pthread -fno-jump-tables
 ARFLAGS = cr
 
 # A rules.am in any folder is included, and may add to these.
-EXTRA_DIST = autogen.sh $(other_files)
+EXTRA_DIST = autogen.sh CHANGELOG.md $(other_files)
 BUILT_SOURCES =
 CLEANFILES =
 nodist_libtools_a_SOURCES =
