@@ -83,7 +83,8 @@ def test_chrome_has_frames_messages_plots_fibers_and_gpu_spans():
     events = chrome(scenario("frames"))
     assert (len(events["frame"]), len(events["message"])) == (12, 6)
     events = chrome(scenario("supplied"))
-    assert [each["args"] for each in events["C"] if each["name"] == "queue"] == [
+    assert [each["args"] for each in events["C"] if each["name"] == "plot"
+            and "queue" in each["args"]] == [
         {"queue": 2048}, {"queue": 4096}]
     assert total(events["gpu"], "ns") == 18_000
     assert_slices_nest(events["X"])

@@ -1,5 +1,6 @@
-// Counters: plots, live heap bytes, resident size and system load. Tracy's importer names a plot
-// by the key of its value, and scales one that ends in "_bytes".
+// Counters: plots, live heap bytes, resident size and system load. Perfetto names a track by the
+// event's name and the key of its value, and Tracy's importer by the key alone. So the key is the
+// counter's own name, and the event's says whose it is.
 #include <math.h>
 
 #include "tools/model/heap/heap.h"
@@ -10,12 +11,12 @@
 
 enum { HEAP_STEP_NS = 1000000 };
 
-static void write_value(struct chrome_export *export, const char *name,
+static void write_value(struct chrome_export *export, const char *group, const char *name,
                         const struct model_process *process, uint64_t time, struct plot_value value)
 {
     if (!report_matches(&export->analysis->options, name))
         return;
-    struct json *json = chrome_counter(&export->writer, name, process->pid, time);
+    struct json *json = chrome_counter(&export->writer, group, process->pid, time);
     json_begin_object(json, "args");
     if (value.is_integer)
         json_signed(json, name, value.integer);
@@ -34,15 +35,16 @@ static void on_point(void *context, const struct plot *plot, struct plot_value v
 {
     struct chrome_export *export = context;
     const struct model *model = export->analysis->model;
-    write_value(export, catalog_name(model->catalog, plot->name), plot->process, model->now, value);
+    write_value(export, "plot", catalog_name(model->catalog, plot->name), plot->process, model->now,
+                value);
 }
 
 static void end_heap_step(struct chrome_export *export, const struct heap_counter *counter)
 {
     if (counter->highest > counter->last)
-        write_value(export, "heap_bytes", counter->process, counter->highest_time,
+        write_value(export, "process", "heap_bytes", counter->process, counter->highest_time,
                     bytes_value(counter->highest));
-    write_value(export, "heap_bytes", counter->process, counter->last_time,
+    write_value(export, "process", "heap_bytes", counter->process, counter->last_time,
                 bytes_value(counter->last));
 }
 
@@ -73,10 +75,10 @@ static void on_reading(void *context, struct model_thread *thread, const struct 
     if (!export->analysis->model->in_window || !thread->process->selected)
         return;
     if (event->type == EVENT_RESIDENT) {
-        write_value(export, "resident_bytes", thread->process, event->time,
+        write_value(export, "process", "resident_bytes", thread->process, event->time,
                     bytes_value(resident_event_bytes(event)));
     } else if (isfinite(event->system_time.busy_percent)) {
-        write_value(export, "system_busy_percent", thread->process, event->time,
+        write_value(export, "machine", "system_busy_percent", thread->process, event->time,
                     (struct plot_value){.real = event->system_time.busy_percent});
     }
 }
