@@ -10,6 +10,7 @@
 enum {
     LEVEL = 1,
     NOISY_LEVEL = -10000,
+    COMPRESS_LITERALS = 1, // zstd 1.4 and 1.5 have different names for it.
     SMALLEST_COMPRESSED = 128,
     // A smaller part does not pay for entropy tables of its own.
     SMALLEST_SEPARATE_PART = 256,
@@ -31,7 +32,7 @@ static void choose_effort(ZSTD_CCtx *compressor, bool is_noisy)
     ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, is_noisy ? NOISY_LEVEL : LEVEL);
     if (is_noisy) {
         ZSTD_CCtx_setParameter(compressor, ZSTD_c_hashLog, ZSTD_HASHLOG_MIN);
-        ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode, ZSTD_ps_enable);
+        ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode, COMPRESS_LITERALS);
     }
 }
 
