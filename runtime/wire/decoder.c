@@ -32,6 +32,7 @@ struct decoder {
     bool failed;
     struct event events[DECODER_BATCH];
     struct text texts[DECODER_BATCH];
+    struct schema schema;
 };
 
 struct decoder *decoder_create(void)
@@ -46,6 +47,11 @@ void decoder_destroy(struct decoder *decoder)
     ARRAY_FREE(&decoder->lanes);
     ARRAY_FREE(&decoder->turns);
     free(decoder);
+}
+
+void decoder_use_schema(struct decoder *decoder, const struct schema *schema)
+{
+    decoder->schema = *schema;
 }
 
 bool decoder_failed(const struct decoder *decoder)
@@ -105,27 +111,30 @@ ALWAYS_INLINE uint32_t read_id(struct lane_reader *lane, uint32_t *highest)
     return id;
 }
 
+// `previous` is the value of the field before it, or 0.
+ALWAYS_INLINE uint64_t read_field(struct lane_reader *lane, unsigned type, enum field_kind kind,
+                                  uint64_t previous, struct event_batch *batch)
+{
+    if (kind == FIELD_ADDRESS)
+        return read_address(lane, type, previous);
+    if (kind == FIELD_NUMBER)
+        return read_number(lane, COLUMN_NUMBER);
+    if (kind == FIELD_SIGNED)
+        return (uint64_t)zigzag_decode(read_number(lane, COLUMN_NUMBER));
+    if (kind == FIELD_REAL)
+        return __builtin_bswap64(read_number(lane, COLUMN_NUMBER));
+    if (kind == FIELD_TEXT)
+        return read_text(lane, &batch->texts[batch->text_count++]);
+    return read_id(lane, &batch->highest_ids[kind]);
+}
+
 ALWAYS_INLINE void read_fields(struct lane_reader *lane, unsigned type, struct event *event,
                                struct event_batch *batch)
 {
     uint64_t value = 0;
 #pragma GCC unroll 5
-    for (unsigned i = 0; i < event_field_counts[type]; i++) {
-        enum field_kind kind = event_field_kinds[type][i];
-        if (kind == FIELD_ADDRESS)
-            value = read_address(lane, type, value);
-        else if (kind == FIELD_NUMBER)
-            value = read_number(lane, COLUMN_NUMBER);
-        else if (kind == FIELD_SIGNED)
-            value = (uint64_t)zigzag_decode(read_number(lane, COLUMN_NUMBER));
-        else if (kind == FIELD_REAL)
-            value = __builtin_bswap64(read_number(lane, COLUMN_NUMBER));
-        else if (kind == FIELD_TEXT)
-            value = read_text(lane, &batch->texts[batch->text_count++]);
-        else
-            value = read_id(lane, &batch->highest_ids[kind]);
-        event->fields[i] = value;
-    }
+    for (unsigned i = 0; i < event_field_counts[type]; i++)
+        event->fields[i] = value = read_field(lane, type, event_field_kinds[type][i], value, batch);
 }
 
 static NOINLINE void read_rare_fields(struct lane_reader *lane, unsigned type, struct event *event,
@@ -135,6 +144,43 @@ static NOINLINE void read_rare_fields(struct lane_reader *lane, unsigned type, s
         read_fields(lane, type, event, batch);
     else
         lane->failed = true;
+}
+
+// An event that is not known becomes a notice, so that no report is silent about it.
+static NOINLINE void read_foreign_fields(struct lane_reader *lane,
+                                         const struct stored_layout *layout, struct event *event,
+                                         struct event_batch *batch)
+{
+    struct text text = text_of(
+        layout->is_known
+            ? ""
+            : "Events that this holdup does not know were skipped; a newer holdup reads them.");
+    uint64_t value = 0;
+    lane->failed |= !layout->exists;
+    memset(event->fields, 0, sizeof event->fields);
+    for (unsigned i = 0; i < layout->field_count; i++) {
+        enum field_kind kind = layout->fields[i].kind;
+        unsigned place = layout->fields[i].place;
+        struct text read;
+        struct event_batch room = {.texts = &read};
+        value = read_field(lane, event->type, kind, value, &room);
+        if (place == SCHEMA_UNKNOWN_FIELD)
+            continue;
+        event->fields[place] = value;
+        if (kind == FIELD_TEXT)
+            text = read;
+        else
+            batch->highest_ids[kind] = GREATER(batch->highest_ids[kind], room.highest_ids[kind]);
+    }
+    if (!layout->is_known) {
+        event->type = EVENT_NOTICE;
+        event->detail = 0;
+    }
+    unsigned count = event_field_counts[event->type];
+    if (count && event_field_kinds[event->type][count - 1] == FIELD_TEXT) {
+        batch->texts[batch->text_count] = text;
+        event->fields[count - 1] = (uintptr_t)&batch->texts[batch->text_count++];
+    }
 }
 
 // Reads what precedes an event's fields, where `kind` is more than its type.
@@ -152,8 +198,8 @@ static unsigned read_long_head(struct lane_reader *lane, unsigned kind)
     return type;
 }
 
-ALWAYS_INLINE void read_event(struct lane_reader *lane, struct event *event,
-                              struct event_batch *batch)
+ALWAYS_INLINE void read_event(const struct schema *schema, struct lane_reader *lane,
+                              struct event *event, struct event_batch *batch)
 {
     unsigned type = read_byte(lane, COLUMN_KIND);
     if (UNLIKELY(type >= EVENT_TYPE_LIMIT))
@@ -162,6 +208,10 @@ ALWAYS_INLINE void read_event(struct lane_reader *lane, struct event *event,
     event->thread = lane->thread;
     event->type = (uint8_t)type;
     event->detail = lane->history.details[type];
+    if (UNLIKELY(schema->layouts[type].differs)) {
+        read_foreign_fields(lane, &schema->layouts[type], event, batch);
+        return;
+    }
 #define READ_FREQUENT(frequent)                    \
     case frequent:                                 \
         read_fields(lane, frequent, event, batch); \
@@ -267,7 +317,7 @@ size_t decoder_fill(struct decoder *decoder, struct event_batch *batch)
         struct event *event = &batch->events[count];
         PREFETCH_FOR_WRITING(event, WRITTEN_AHEAD_BYTES);
         event->time = decoder->start_time + (now >> LANE_BITS) * decoder->time_unit;
-        read_event(lane, event, batch);
+        read_event(&decoder->schema, lane, event, batch);
         if (UNLIKELY(lane->failed))
             break;
         sift_down(turns, decoder->lanes.count, 0, next_turn(decoder, lane, now));

@@ -7,6 +7,7 @@
 
 #include "runtime/wire/event.h"
 #include "runtime/wire/format.h"
+#include "runtime/wire/schema.h"
 
 enum { DECODER_BATCH = 256 };
 
@@ -27,6 +28,8 @@ struct event_batch {
 
 struct decoder *decoder_create(void);
 void decoder_destroy(struct decoder *decoder);
+// For blocks that another version of holdup may have written.
+void decoder_use_schema(struct decoder *decoder, const struct schema *schema);
 
 // The block's bytes must stay in place until its last batch is used. False if it is malformed.
 bool decoder_open(struct decoder *decoder, const struct block *block, struct events_span *span);

@@ -1,8 +1,9 @@
 #include "runtime/wire/event.h"
 
 #define DESCRIBE_FIELD(kind, name) {#name, FIELD_##kind},
-#define DESCRIBE_EVENT(code, type, member, fields)                                                 \
+#define DESCRIBE_EVENT(code, type, member, detail, fields)                                         \
     [code] = {#member,                                                                             \
+              WORDS_OF_##detail,                                                                   \
               sizeof((struct field_description[]){fields{0}}) / sizeof(struct field_description) - \
                   1,                                                                               \
               {fields{0}}},

@@ -6,7 +6,7 @@
 #include "runtime/base/buffer.h"
 #include "runtime/wire/event_table.h"
 
-enum { EVENT_MAX_FIELDS = 5, EVENT_TYPE_LIMIT = 120 };
+enum { EVENT_TYPE_LIMIT = 120 };
 
 // STACK, NAME, LOCATION and MODULE fields hold the id of a definition, or 0 for none. An event has
 // at most one ADDRESS or TEXT, as its last field. Names are kept for the whole recording, so
@@ -34,14 +34,20 @@ enum field_kind {
 #define FIELD_TYPE_TEXT const struct text *
 
 #define EVENT_IGNORE_FIELD(kind, name)
-#define EVENT_DECLARE_TYPE(code, type, member, fields) EVENT_##type = (code),
+#define EVENT_DECLARE_TYPE(code, type, member, detail, fields) EVENT_##type = (code),
 enum event_type { EVENT_TABLE(EVENT_DECLARE_TYPE, EVENT_IGNORE_FIELD) };
 
 #define EVENT_DECLARE_FIELD(kind, name) FIELD_TYPE_##kind name;
-#define EVENT_DECLARE_MEMBER(code, type, member, fields) \
-    struct {                                             \
-        fields                                           \
+#define EVENT_DECLARE_MEMBER(code, type, member, detail, fields) \
+    struct {                                                     \
+        fields                                                   \
     }(member);
+
+// The widest event sets the size of all. Up to five fields, an event fills one cache line.
+enum {
+    EVENT_MAX_FIELDS =
+        sizeof(union {EVENT_TABLE(EVENT_DECLARE_MEMBER, EVENT_DECLARE_FIELD)}) / sizeof(uint64_t),
+};
 
 struct event {
     uint64_t time;    // Nanoseconds from the start of the trace.
@@ -55,8 +61,6 @@ struct event {
     };
 };
 
-_Static_assert(sizeof(struct event) == 64, "an event fills one cache line");
-
 struct field_description {
     const char *name; // NULL after the last field.
     enum field_kind kind;
@@ -64,6 +68,7 @@ struct field_description {
 
 struct event_description {
     const char *name; // NULL where no event has this code.
+    const char *detail_words;
     unsigned field_count;
     struct field_description fields[EVENT_MAX_FIELDS + 1];
 };
@@ -72,8 +77,9 @@ extern const struct event_description event_descriptions[EVENT_TYPE_LIMIT];
 
 // The same facts as constants, so that code inlined for one type loses its loops and tests.
 #define EVENT_LIST_KIND(kind, name) FIELD_##kind,
-#define EVENT_LIST_KINDS(code, type, member, fields) [code] = {fields 0},
-#define EVENT_LIST_COUNT(code, type, member, fields) [code] = sizeof((uint8_t[]){fields 0}) - 1,
+#define EVENT_LIST_KINDS(code, type, member, detail, fields) [code] = {fields 0},
+#define EVENT_LIST_COUNT(code, type, member, detail, fields) \
+    [code] = sizeof((uint8_t[]){fields 0}) - 1,
 static const uint8_t event_field_kinds[EVENT_TYPE_LIMIT][EVENT_MAX_FIELDS + 1] = {
     EVENT_TABLE(EVENT_LIST_KINDS, EVENT_LIST_KIND)};
 static const uint8_t event_field_counts[EVENT_TYPE_LIMIT] = {

@@ -1,149 +1,160 @@
-// Every event, described once. The encoder, the decoder, the drain and `dump` derive from this.
+// Every event, described once. Its struct, the encoder, the decoder, the drain, `dump` and the
+// schema that each trace carries derive from this. docs/architecture.md says what else a new event
+// needs.
 //
-// EVENT(code, TYPE, member, fields), where each field is FIELD(KIND, name). Codes and fields are
-// part of the file format: add events, but never change or reuse one. Codes stay below 120.
-// Besides its fields, each event has a one-byte detail, whose enum is named in its comment.
+// EVENT(code, TYPE, member, detail, fields): `detail` is the enum of its one-byte detail, and each
+// field is FIELD(KIND, name). Readers match events by code and fields by name and kind, so both may
+// be added, but neither may change its meaning. Codes stay below 120.
 #pragma once
 
 // clang-format off
 #define EVENT_TABLE(EVENT, FIELD) \
-    /* One program image; process_origin. `parent` is the image that forked or became it, or 0. \
+    /* One program image. `parent` is the image that forked or became it, or 0. \
        `command` holds the arguments, each ended by a NUL. */ \
-    EVENT(1, PROCESS_START, process_start, FIELD(NUMBER, pid) FIELD(NUMBER, parent_pid) \
-          FIELD(NUMBER, parent) FIELD(NAME, executable) FIELD(TEXT, command)) \
-    /* process_ending. `status` is the exit status or the signal. */ \
-    EVENT(2, PROCESS_END, process_end, FIELD(NUMBER, status)) \
+    EVENT(1, PROCESS_START, process_start, process_origin, FIELD(NUMBER, pid) \
+          FIELD(NUMBER, parent_pid) FIELD(NUMBER, parent) FIELD(NAME, executable) \
+          FIELD(TEXT, command)) \
+    /* `status` is the exit status or the signal. */ \
+    EVENT(2, PROCESS_END, process_end, process_ending, FIELD(NUMBER, status)) \
     /* The program called exit; more events may follow. */ \
-    EVENT(3, EXIT, exit, FIELD(NUMBER, status)) \
-    /* The program is about to exec, or has spawned `pid`; spawn_flags. */ \
-    EVENT(4, SPAWN, spawn, FIELD(NUMBER, pid) FIELD(TEXT, path)) \
+    EVENT(3, EXIT, exit, none, FIELD(NUMBER, status)) \
+    /* The program is about to exec, or has spawned `pid`. */ \
+    EVENT(4, SPAWN, spawn, spawn_flags, FIELD(NUMBER, pid) FIELD(TEXT, path)) \
     /* A thread's first event, unless the recording began later than the thread. */ \
-    EVENT(5, THREAD_START, thread_start, ) \
+    EVENT(5, THREAD_START, thread_start, none, ) \
     /* Destructors that run later may still add events. */ \
-    EVENT(6, THREAD_END, thread_end, ) \
-    /* name_source. */ \
-    EVENT(7, THREAD_NAME, thread_name, FIELD(NUMBER, tid) FIELD(TEXT, name)) \
+    EVENT(6, THREAD_END, thread_end, none, ) \
+    EVENT(7, THREAD_NAME, thread_name, name_source, FIELD(NUMBER, tid) FIELD(TEXT, name)) \
     /* May repeat, and replaces what it overlaps. A forked child inherits its parent's. \
        An address less `bias` is an offset in the module. */ \
-    EVENT(8, MODULE_MAP, module_map, FIELD(MODULE, module) FIELD(NUMBER, bias) \
+    EVENT(8, MODULE_MAP, module_map, none, FIELD(MODULE, module) FIELD(NUMBER, bias) \
           FIELD(NUMBER, start) FIELD(NUMBER, end)) \
-    EVENT(9, MODULE_UNMAP, module_unmap, FIELD(NUMBER, start) FIELD(NUMBER, end)) \
-    /* Events were dropped; loss_cause. Process 0 means that any process may be affected. */ \
-    EVENT(10, LOST, lost, FIELD(NUMBER, count)) \
+    EVENT(9, MODULE_UNMAP, module_unmap, none, FIELD(NUMBER, start) FIELD(NUMBER, end)) \
+    /* Events were dropped. Process 0 means that any process may be affected. */ \
+    EVENT(10, LOST, lost, loss_cause, FIELD(NUMBER, count)) \
     /* A warning from the recorder, which every report repeats. */ \
-    EVENT(11, NOTICE, notice, FIELD(TEXT, text)) \
-    /* The module that serves malloc; allocator_kind. */ \
-    EVENT(12, ALLOCATOR, allocator, FIELD(MODULE, module)) \
+    EVENT(11, NOTICE, notice, none, FIELD(TEXT, text)) \
+    /* The module that serves malloc. */ \
+    EVENT(12, ALLOCATOR, allocator, allocator_kind, FIELD(MODULE, module)) \
     /* The program asks for a flight snapshot. */ \
-    EVENT(13, SNAPSHOT_REQUEST, snapshot_request, FIELD(TEXT, reason)) \
+    EVENT(13, SNAPSHOT_REQUEST, snapshot_request, none, FIELD(TEXT, reason)) \
     \
-    /* alloc_function. In light mode each one is a sample. */ \
-    EVENT(16, ALLOC, alloc, FIELD(STACK, stack) FIELD(NUMBER, size) FIELD(ADDRESS, address)) \
-    /* free_flags. */ \
-    EVENT(17, FREE, free, FIELD(ADDRESS, address)) \
-    /* A free of a block that the hook did not remember, and so took a stack for; free_flags. \
+    /* In light mode each one is a sample. */ \
+    EVENT(16, ALLOC, alloc, alloc_function, FIELD(STACK, stack) FIELD(NUMBER, size) \
+          FIELD(ADDRESS, address)) \
+    EVENT(17, FREE, free, free_flags, FIELD(ADDRESS, address)) \
+    /* A free of a block that the hook did not remember, and so took a stack for. \
        It is an ordinary free if the block is live. */ \
-    EVENT(18, FREE_SUSPECT, free_suspect, FIELD(STACK, stack) FIELD(ADDRESS, address)) \
+    EVENT(18, FREE_SUSPECT, free_suspect, free_flags, FIELD(STACK, stack) FIELD(ADDRESS, address)) \
     /* Undoes this thread's last free with FREE_BY_REALLOC. */ \
-    EVENT(19, REALLOC_FAILED, realloc_failed, FIELD(ADDRESS, address)) \
-    /* map_flags. The program's own mappings, not its allocator's. Lengths are whole pages. */ \
-    EVENT(20, MAP, map, FIELD(STACK, stack) FIELD(NUMBER, length) FIELD(ADDRESS, address)) \
-    EVENT(21, UNMAP, unmap, FIELD(NUMBER, length) FIELD(ADDRESS, address)) \
-    /* remap_flags. The new range keeps the flags of the old one. */ \
-    EVENT(22, REMAP, remap, FIELD(STACK, stack) FIELD(NUMBER, old_length) \
+    EVENT(19, REALLOC_FAILED, realloc_failed, none, FIELD(ADDRESS, address)) \
+    /* The program's own mappings, not its allocator's. Lengths are whole pages. */ \
+    EVENT(20, MAP, map, map_flags, FIELD(STACK, stack) FIELD(NUMBER, length) \
+          FIELD(ADDRESS, address)) \
+    EVENT(21, UNMAP, unmap, none, FIELD(NUMBER, length) FIELD(ADDRESS, address)) \
+    /* The new range keeps the flags of the old one. */ \
+    EVENT(22, REMAP, remap, remap_flags, FIELD(STACK, stack) FIELD(NUMBER, old_length) \
           FIELD(NUMBER, old_address) FIELD(NUMBER, length) FIELD(ADDRESS, address)) \
     /* Resident bytes, sampled by the collector. `recorder` is holdup's own part of the others. */ \
-    EVENT(23, RESIDENT, resident, FIELD(NUMBER, anonymous) FIELD(NUMBER, file) \
+    EVENT(23, RESIDENT, resident, none, FIELD(NUMBER, anonymous) FIELD(NUMBER, file) \
           FIELD(NUMBER, shared) FIELD(NUMBER, recorder)) \
     /* jemalloc's own figures, in bytes. */ \
-    EVENT(24, ALLOCATOR_STATS, allocator_stats, FIELD(NUMBER, allocated) FIELD(NUMBER, active) \
-          FIELD(NUMBER, resident) FIELD(NUMBER, mapped) FIELD(NUMBER, retained)) \
-    /* Pool 0 is the program's unnamed pool. `size` is 0 in a free that does not state it. \
-       pool_alloc_flags and free_flags. */ \
-    EVENT(25, POOL_ALLOC, pool_alloc, FIELD(STACK, stack) FIELD(NAME, pool) FIELD(NUMBER, size) \
-          FIELD(ADDRESS, address)) \
-    EVENT(26, POOL_FREE, pool_free, FIELD(STACK, stack) FIELD(NAME, pool) FIELD(NUMBER, size) \
-          FIELD(ADDRESS, address)) \
-    EVENT(27, POOL_DROP, pool_drop, FIELD(NAME, pool)) \
+    EVENT(24, ALLOCATOR_STATS, allocator_stats, none, FIELD(NUMBER, allocated) \
+          FIELD(NUMBER, active) FIELD(NUMBER, resident) FIELD(NUMBER, mapped) \
+          FIELD(NUMBER, retained)) \
+    /* Pool 0 is the program's unnamed pool. `size` is 0 in a free that does not state it. */ \
+    EVENT(25, POOL_ALLOC, pool_alloc, pool_alloc_flags, FIELD(STACK, stack) FIELD(NAME, pool) \
+          FIELD(NUMBER, size) FIELD(ADDRESS, address)) \
+    EVENT(26, POOL_FREE, pool_free, free_flags, FIELD(STACK, stack) FIELD(NAME, pool) \
+          FIELD(NUMBER, size) FIELD(ADDRESS, address)) \
+    EVENT(27, POOL_DROP, pool_drop, none, FIELD(NAME, pool)) \
     \
-    /* lock_flags, here and in the other lock events. Ends the thread's wait for this lock, if \
-       any. A recursive lock is acquired and released at each level. Not in light mode. */ \
-    EVENT(32, LOCK_ACQUIRE, lock_acquire, FIELD(STACK, stack) FIELD(ADDRESS, lock)) \
+    /* Ends the thread's wait for this lock, if any. A recursive lock is acquired and released at \
+       each level. Not in light mode. */ \
+    EVENT(32, LOCK_ACQUIRE, lock_acquire, lock_flags, FIELD(STACK, stack) FIELD(ADDRESS, lock)) \
     /* Does not say LOCK_SHARED for a pthread rwlock, whose unlock serves both kinds of hold. */ \
-    EVENT(33, LOCK_RELEASE, lock_release, FIELD(ADDRESS, lock)) \
+    EVENT(33, LOCK_RELEASE, lock_release, lock_flags, FIELD(ADDRESS, lock)) \
     /* The lock was busy. `owner` is the tid that held it, where the lock tells, else 0. */ \
-    EVENT(34, LOCK_WAIT, lock_wait, FIELD(STACK, stack) FIELD(NUMBER, owner) FIELD(ADDRESS, lock)) \
+    EVENT(34, LOCK_WAIT, lock_wait, lock_flags, FIELD(STACK, stack) FIELD(NUMBER, owner) \
+          FIELD(ADDRESS, lock)) \
     /* A wait ended with an errno value, or with 0 where light mode got the lock. */ \
-    EVENT(35, LOCK_WAIT_END, lock_wait_end, FIELD(NUMBER, error) FIELD(ADDRESS, lock)) \
+    EVENT(35, LOCK_WAIT_END, lock_wait_end, lock_flags, FIELD(NUMBER, error) FIELD(ADDRESS, lock)) \
     /* Light mode: this thread released a lock that had waiters. The stack is the unlock's. */ \
-    EVENT(36, LOCK_BLAME, lock_blame, FIELD(STACK, stack) FIELD(ADDRESS, lock)) \
+    EVENT(36, LOCK_BLAME, lock_blame, lock_flags, FIELD(STACK, stack) FIELD(ADDRESS, lock)) \
     /* The lock was initialised or destroyed, which ends its identity. */ \
-    EVENT(37, LOCK_RESET, lock_reset, FIELD(ADDRESS, lock)) \
+    EVENT(37, LOCK_RESET, lock_reset, none, FIELD(ADDRESS, lock)) \
     /* Ends the hold. A thread that is cancelled here has the lock again, with no wake event. */ \
-    EVENT(38, CONDITION_WAIT, condition_wait, FIELD(STACK, stack) FIELD(ADDRESS, lock)) \
+    EVENT(38, CONDITION_WAIT, condition_wait, lock_flags, FIELD(STACK, stack) \
+          FIELD(ADDRESS, lock)) \
     /* Begins a hold. */ \
-    EVENT(39, CONDITION_WAKE, condition_wake, FIELD(STACK, stack) FIELD(ADDRESS, lock)) \
-    EVENT(40, LOCK_NAME, lock_name, FIELD(NAME, name) FIELD(ADDRESS, lock)) \
+    EVENT(39, CONDITION_WAKE, condition_wake, lock_flags, FIELD(STACK, stack) \
+          FIELD(ADDRESS, lock)) \
+    EVENT(40, LOCK_NAME, lock_name, none, FIELD(NAME, name) FIELD(ADDRESS, lock)) \
     /* The place in the source that the thread's current hold stands for. */ \
-    EVENT(41, LOCK_MARK, lock_mark, FIELD(LOCATION, location) FIELD(ADDRESS, lock)) \
+    EVENT(41, LOCK_MARK, lock_mark, none, FIELD(LOCATION, location) FIELD(ADDRESS, lock)) \
     \
-    EVENT(48, ZONE_BEGIN, zone_begin, FIELD(LOCATION, location)) \
+    EVENT(48, ZONE_BEGIN, zone_begin, none, FIELD(LOCATION, location)) \
     /* Carries the location that was begun, so that unbalanced zones can be told, or 0. */ \
-    EVENT(49, ZONE_END, zone_end, FIELD(LOCATION, location)) \
+    EVENT(49, ZONE_END, zone_end, none, FIELD(LOCATION, location)) \
     /* These five describe the innermost open zone. */ \
-    EVENT(50, ZONE_STACK, zone_stack, FIELD(STACK, stack)) \
-    EVENT(51, ZONE_TEXT, zone_text, FIELD(TEXT, text)) \
-    EVENT(52, ZONE_VALUE, zone_value, FIELD(NUMBER, value)) \
-    EVENT(53, ZONE_COLOR, zone_color, FIELD(NUMBER, color)) \
-    EVENT(54, ZONE_NAME, zone_name, FIELD(NAME, name)) \
-    /* frame_edge. Set 0 is the default set. */ \
-    EVENT(55, FRAME, frame, FIELD(NAME, set)) \
-    EVENT(56, PLOT_INTEGER, plot_integer, FIELD(NAME, name) FIELD(SIGNED, value)) \
-    EVENT(57, PLOT_REAL, plot_real, FIELD(NAME, name) FIELD(REAL, value)) \
-    /* plot_style. `unit` is free text; "bytes", "percent", "watts" and "ns" are understood. */ \
-    EVENT(58, PLOT_CONFIG, plot_config, FIELD(NAME, name) FIELD(NAME, unit) FIELD(NUMBER, color)) \
-    EVENT(59, MESSAGE, message, FIELD(STACK, stack) FIELD(NUMBER, color) FIELD(TEXT, text)) \
-    EVENT(60, APP_INFO, app_info, FIELD(TEXT, text)) \
+    EVENT(50, ZONE_STACK, zone_stack, none, FIELD(STACK, stack)) \
+    EVENT(51, ZONE_TEXT, zone_text, none, FIELD(TEXT, text)) \
+    EVENT(52, ZONE_VALUE, zone_value, none, FIELD(NUMBER, value)) \
+    EVENT(53, ZONE_COLOR, zone_color, none, FIELD(NUMBER, color)) \
+    EVENT(54, ZONE_NAME, zone_name, none, FIELD(NAME, name)) \
+    /* Set 0 is the default set. */ \
+    EVENT(55, FRAME, frame, frame_edge, FIELD(NAME, set)) \
+    EVENT(56, PLOT_INTEGER, plot_integer, none, FIELD(NAME, name) FIELD(SIGNED, value)) \
+    EVENT(57, PLOT_REAL, plot_real, none, FIELD(NAME, name) FIELD(REAL, value)) \
+    /* `unit` is free text; "bytes", "percent", "watts" and "ns" are understood. */ \
+    EVENT(58, PLOT_CONFIG, plot_config, plot_style, FIELD(NAME, name) FIELD(NAME, unit) \
+          FIELD(NUMBER, color)) \
+    EVENT(59, MESSAGE, message, none, FIELD(STACK, stack) FIELD(NUMBER, color) FIELD(TEXT, text)) \
+    EVENT(60, APP_INFO, app_info, none, FIELD(TEXT, text)) \
     /* Creates or renames a fiber. `fiber` is any non-zero number, unique in its process. */ \
-    EVENT(61, FIBER_NAME, fiber_name, FIELD(NUMBER, fiber) FIELD(TEXT, name)) \
-    EVENT(62, FIBER_HINT, fiber_hint, FIELD(NUMBER, fiber) FIELD(SIGNED, group)) \
+    EVENT(61, FIBER_NAME, fiber_name, none, FIELD(NUMBER, fiber) FIELD(TEXT, name)) \
+    EVENT(62, FIBER_HINT, fiber_hint, none, FIELD(NUMBER, fiber) FIELD(SIGNED, group)) \
     /* Leaves the current fiber, if any. */ \
-    EVENT(63, FIBER_ENTER, fiber_enter, FIELD(NUMBER, fiber)) \
-    EVENT(64, FIBER_LEAVE, fiber_leave, ) \
-    EVENT(65, FIBER_END, fiber_end, FIELD(NUMBER, fiber)) \
+    EVENT(63, FIBER_ENTER, fiber_enter, none, FIELD(NUMBER, fiber)) \
+    EVENT(64, FIBER_LEAVE, fiber_leave, none, ) \
+    EVENT(65, FIBER_END, fiber_end, none, FIELD(NUMBER, fiber)) \
     \
     /* Values that the caller supplies. A `clock_ns` is a CLOCK_MONOTONIC time, or 0 for the \
        event's own. The GPU's clock read `gpu_time` at the event, and ticks each `period_ns`. */ \
-    EVENT(72, GPU_CONTEXT, gpu_context, FIELD(NUMBER, context) FIELD(NAME, name) \
+    EVENT(72, GPU_CONTEXT, gpu_context, none, FIELD(NUMBER, context) FIELD(NAME, name) \
           FIELD(REAL, period_ns) FIELD(NUMBER, gpu_time)) \
-    EVENT(73, GPU_CALIBRATION, gpu_calibration, FIELD(NUMBER, context) FIELD(NUMBER, gpu_time) \
-          FIELD(NUMBER, clock_ns)) \
-    EVENT(74, GPU_SPAN, gpu_span, FIELD(NUMBER, context) FIELD(LOCATION, location) \
+    EVENT(73, GPU_CALIBRATION, gpu_calibration, none, FIELD(NUMBER, context) \
+          FIELD(NUMBER, gpu_time) FIELD(NUMBER, clock_ns)) \
+    EVENT(74, GPU_SPAN, gpu_span, none, FIELD(NUMBER, context) FIELD(LOCATION, location) \
           FIELD(NUMBER, gpu_begin) FIELD(NUMBER, gpu_end)) \
-    EVENT(75, SAMPLE, sample, FIELD(STACK, stack) FIELD(NAME, kind) FIELD(NUMBER, weight) \
+    EVENT(75, SAMPLE, sample, none, FIELD(STACK, stack) FIELD(NAME, kind) FIELD(NUMBER, weight) \
           FIELD(NUMBER, tid) FIELD(NUMBER, clock_ns)) \
     /* The stack is the one sampled instruction. */ \
-    EVENT(76, HARDWARE_SAMPLE, hardware_sample, FIELD(STACK, stack) FIELD(NAME, counter) \
+    EVENT(76, HARDWARE_SAMPLE, hardware_sample, none, FIELD(STACK, stack) FIELD(NAME, counter) \
           FIELD(NUMBER, weight) FIELD(NUMBER, tid) FIELD(NUMBER, clock_ns)) \
     /* Tid 0 is the idle task. `reason` says why the old thread left the CPU. */ \
-    EVENT(77, CONTEXT_SWITCH, context_switch, FIELD(NUMBER, cpu) FIELD(NUMBER, old_tid) \
+    EVENT(77, CONTEXT_SWITCH, context_switch, none, FIELD(NUMBER, cpu) FIELD(NUMBER, old_tid) \
           FIELD(NUMBER, new_tid) FIELD(NAME, reason) FIELD(NUMBER, clock_ns)) \
-    EVENT(78, THREAD_WAKEUP, thread_wakeup, FIELD(NUMBER, cpu) FIELD(NUMBER, tid) \
+    EVENT(78, THREAD_WAKEUP, thread_wakeup, none, FIELD(NUMBER, cpu) FIELD(NUMBER, tid) \
           FIELD(NUMBER, waker_tid) FIELD(NUMBER, clock_ns)) \
-    EVENT(79, THREAD_PROCESS, thread_process, FIELD(NUMBER, tid) FIELD(NUMBER, pid) \
+    EVENT(79, THREAD_PROCESS, thread_process, none, FIELD(NUMBER, tid) FIELD(NUMBER, pid) \
           FIELD(NAME, process_name)) \
-    EVENT(80, CPU_TOPOLOGY, cpu_topology, FIELD(NUMBER, cpu) FIELD(NUMBER, package) \
+    EVENT(80, CPU_TOPOLOGY, cpu_topology, none, FIELD(NUMBER, cpu) FIELD(NUMBER, package) \
           FIELD(NUMBER, die) FIELD(NUMBER, core)) \
-    EVENT(81, SYSTEM_TIME, system_time, FIELD(REAL, busy_percent)) \
+    EVENT(81, SYSTEM_TIME, system_time, none, FIELD(REAL, busy_percent)) \
     /* Energy used since the domain's previous event. */ \
-    EVENT(82, SYSTEM_POWER, system_power, FIELD(NAME, domain) FIELD(NUMBER, microjoules))
+    EVENT(82, SYSTEM_POWER, system_power, none, FIELD(NAME, domain) FIELD(NUMBER, microjoules))
 // clang-format on
+
+// The words of a detail are "VALUES;FLAGS": a value in its low bits, and then a flag in each bit.
+#define WORDS_OF_none ";"
 
 enum process_origin {
     ORIGIN_EXEC, // Seen from its start: a free of an unknown block is the program's fault.
     ORIGIN_FORK, // Inherits blocks and held locks.
     ORIGIN_LATE, // Was running before the recording began.
 };
+#define WORDS_OF_process_origin "exec fork late;"
 
 enum process_ending {
     ENDING_UNKNOWN, // Gone, with no status to be had; an EXIT event may tell.
@@ -152,15 +163,19 @@ enum process_ending {
     ENDING_EXEC,
     ENDING_STILL_RUNNING, // The recording ended first.
 };
+#define WORDS_OF_process_ending "unknown exited signaled exec still_running;"
 
 enum spawn_flags {
     SPAWN_UNWATCHED = 1, // The new environment lacks holdup's variables.
     SPAWN_FAILED = 2,    // Takes back this thread's previous SPAWN.
 };
+#define WORDS_OF_spawn_flags ";unwatched failed"
 
 enum name_source { NAME_FROM_SYSTEM, NAME_FROM_API };
+#define WORDS_OF_name_source "system api;"
 
 enum loss_cause { LOSS_POOL_FULL, LOSS_NO_MEMORY, LOSS_CORRUPT_REGION };
+#define WORDS_OF_loss_cause "pool_full no_memory corrupt_region;"
 
 enum allocator_kind {
     ALLOCATOR_OTHER,
@@ -170,6 +185,7 @@ enum allocator_kind {
     ALLOCATOR_MIMALLOC,
     ALLOCATOR_UNHOOKED, // Comes before holdup in the lookup order, so its calls are not seen.
 };
+#define WORDS_OF_allocator_kind "other glibc jemalloc tcmalloc mimalloc unhooked;"
 
 enum alloc_function {
     ALLOC_MALLOC,
@@ -179,22 +195,27 @@ enum alloc_function {
     ALLOC_NEW,
     ALLOC_NEW_ARRAY,
 };
+#define WORDS_OF_alloc_function "malloc calloc realloc aligned new new_array;"
 
 enum free_flags {
     FREE_BY_REALLOC = 1,
     FREE_TEMPORARY = 2, // Only in light mode, where a reader cannot tell.
     FREE_REPEATED = 4,  // The hook saw this address freed, and not allocated since.
 };
+#define WORDS_OF_free_flags ";by_realloc temporary repeated"
 
 enum pool_alloc_flags {
     POOL_RESTORED = 1, // Undoes this thread's last POOL_FREE with FREE_BY_REALLOC.
 };
+#define WORDS_OF_pool_alloc_flags ";restored"
 
 enum map_flags { MAPPING_ANONYMOUS = 1, MAPPING_SHARED = 2, MAPPING_INACCESSIBLE = 4 };
+#define WORDS_OF_map_flags ";anonymous shared inaccessible"
 
 // Another thread can be given the old range before mremap returns, so a first event says which
 // mappings are meant. It changes nothing, and stands alone where the call fails.
 enum remap_flags { REMAP_BEGINS = 1, REMAP_HAS_BEGUN = 2 };
+#define WORDS_OF_remap_flags ";begins has_begun"
 
 enum lock_flags {
     LOCK_KIND_MUTEX = 0,
@@ -206,7 +227,10 @@ enum lock_flags {
     LOCK_TRIED = 8,  // By a call that cannot block.
     LOCK_TIMED = 16, // By a call that gives up.
 };
+#define WORDS_OF_lock_flags "mutex rwlock custom custom_shared;shared tried timed"
 
 enum frame_edge { FRAME_MARK, FRAME_START, FRAME_END };
+#define WORDS_OF_frame_edge "mark start end;"
 
 enum plot_style { PLOT_STEPPED = 1, PLOT_FILLED = 2 };
+#define WORDS_OF_plot_style ";stepped filled"

@@ -78,24 +78,28 @@ static void put_numbers(struct buffer *out, const void *members, size_t size)
     }
 }
 
-static bool get_numbers(const struct block *block, void *members, size_t size)
+// Returns the rest of the block.
+static struct cursor get_numbers(const struct block *block, void *members, size_t size)
 {
     struct cursor cursor = cursor_over(block->bytes, block->size);
     for (size_t offset = 0; offset < size; offset += sizeof(uint64_t)) {
         uint64_t number = cursor_number(&cursor);
         memcpy((char *)members + offset, &number, sizeof number);
     }
-    return !cursor.failed;
+    return cursor;
 }
 
 void format_put_info(struct buffer *out, const struct recording_info *info)
 {
     put_numbers(out, info, sizeof *info);
+    buffer_put_text(out, text_of(schema_of_event_table));
 }
 
-bool format_get_info(const struct block *block, struct recording_info *info)
+bool format_get_info(const struct block *block, struct recording_info *info, struct schema *schema)
 {
-    return get_numbers(block, info, sizeof *info);
+    struct cursor rest = get_numbers(block, info, sizeof *info);
+    struct text text = rest.next == rest.end ? text_of(schema_of_format_1) : cursor_text(&rest);
+    return !rest.failed && schema_parse(schema, text);
 }
 
 void format_put_flight(struct buffer *out, const struct flight_counts *counts)
@@ -105,5 +109,5 @@ void format_put_flight(struct buffer *out, const struct flight_counts *counts)
 
 bool format_get_flight(const struct block *block, struct flight_counts *counts)
 {
-    return get_numbers(block, counts, sizeof *counts);
+    return !get_numbers(block, counts, sizeof *counts).failed;
 }

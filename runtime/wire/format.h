@@ -7,11 +7,12 @@
 #include <stdint.h>
 
 #include "runtime/base/buffer.h"
+#include "runtime/wire/schema.h"
 
 #define FILE_MAGIC "\211holdup\n"
 
 enum {
-    FORMAT_VERSION = 1,
+    FORMAT_VERSION = 2,
     BLOCK_MAGIC = 0x6b6c62f7,
     MAX_STACK_DEPTH = 4096,
     MAX_TEXT_BYTES = 1 << 20,
@@ -27,7 +28,7 @@ struct file_header {
 
 // Readers skip the kinds that they do not know.
 enum block_kind {
-    BLOCK_INFO = 1,        // First: a recording_info.
+    BLOCK_INFO = 1,        // First: a recording_info, and the schema of the events.
     BLOCK_DEFINITIONS = 2, // Records; comes before the events that use them.
     BLOCK_EVENTS = 3,      // All events of one span of time; spans follow one another.
     BLOCK_SYMBOLS = 4,     // Records that name frames and variables.
@@ -110,8 +111,9 @@ struct block_header format_block_header(enum block_kind kind, enum block_codec c
 // Checks the magic, the header's own checksum and the limits.
 bool format_block_header_is_valid(const struct block_header *header);
 
-// Both are lists of numbers in the order of their members; later versions may append more.
+// Both are lists of numbers in the order of their members, and the schema follows the first. More
+// may be appended.
 void format_put_info(struct buffer *out, const struct recording_info *info);
-bool format_get_info(const struct block *block, struct recording_info *info);
+bool format_get_info(const struct block *block, struct recording_info *info, struct schema *schema);
 void format_put_flight(struct buffer *out, const struct flight_counts *counts);
 bool format_get_flight(const struct block *block, struct flight_counts *counts);

@@ -103,8 +103,10 @@ START_TEST(what_is_no_trace_is_refused_by_name)
     ck_assert(strstr(read_all("", 0).text, "empty"));
     ck_assert(strstr(read_all("#!/bin/sh\n", 10).text, "not a holdup trace"));
     ck_assert(strstr(read_all(&header, 10).text, "cut off"));
-    header.version = 2;
-    ck_assert(strstr(read_all(&header, sizeof header).text, "version 2"));
+    ck_assert(strstr(read_all("\x1f\x8b\x08", 3).text, "compressed with gzip"));
+    ck_assert(strstr(read_all("\x28\xb5\x2f\xfd\x04", 5).text, "compressed with zstd"));
+    header.version = FORMAT_VERSION + 1;
+    ck_assert(strstr(read_all(&header, sizeof header).text, "version 3"));
     ck_assert(!reader_open("/", &error) && strstr(error.text, "directory"));
 }
 

@@ -5,7 +5,7 @@
 #include "tools/cli/framework/command.h"
 #include "tools/report/dump/dump.h"
 
-#define TYPE_CHOICE(code, type, member, fields) "|" #member
+#define TYPE_CHOICE(code, type, member, detail, fields) "|" #member
 #define TYPE_CHOICES "marks|counters" EVENT_TABLE(TYPE_CHOICE, EVENT_IGNORE_FIELD)
 
 static struct string_list types;

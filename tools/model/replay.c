@@ -32,6 +32,11 @@ void replay_destroy(struct replay *replay)
     free(replay);
 }
 
+void replay_use_schema(struct replay *replay, const struct schema *schema)
+{
+    decoder_use_schema(replay->decoding->decoder, schema);
+}
+
 static bool has_unknown_ids(const struct catalog *catalog, const struct event_batch *batch)
 {
     for (enum field_kind kind = 0; kind < COUNT_OF(batch->highest_ids); kind++)

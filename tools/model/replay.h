@@ -39,6 +39,8 @@ struct replay *replay_create(struct catalog *catalog, const struct recording_inf
 // Destroys the model too.
 void replay_destroy(struct replay *replay);
 
+// For replay_block, where another version of holdup may have written the blocks.
+void replay_use_schema(struct replay *replay, const struct schema *schema);
 // False if the block is malformed, which the model then takes for a gap.
 bool replay_block(struct replay *replay, const struct block *block);
 // Replays the rest of a trace, and finishes the model.

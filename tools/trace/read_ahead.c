@@ -7,6 +7,7 @@
 #include "tools/trace/core_split.h"
 
 enum {
+    CACHE_LINE = 64,
     SLOTS = 32,
     SLOTS_PER_WAKE = 8,
     PARCEL_EVENTS = 2048,
@@ -149,9 +150,10 @@ struct read_ahead *read_ahead_create(struct reader *reader, uint64_t last_time)
     *ahead =
         (struct read_ahead){reader, decoder_create(), last_time, .mutex = PTHREAD_MUTEX_INITIALIZER,
                             .changed = PTHREAD_COND_INITIALIZER};
+    decoder_use_schema(ahead->decoder, reader_schema(reader));
     for (struct slot *slot = ahead->slots; slot < ahead->slots + SLOTS; slot++) {
         struct event_batch *batch = &slot->parcel.batch;
-        batch->events = aligned_alloc(sizeof *batch->events, PARCEL_EVENTS * sizeof *batch->events);
+        batch->events = aligned_alloc(CACHE_LINE, PARCEL_EVENTS * sizeof *batch->events);
         if (!batch->events)
             memory_exhausted();
         batch->texts = memory_resize(NULL, PARCEL_EVENTS, sizeof *batch->texts);

@@ -28,6 +28,7 @@ struct pass {
 struct reader {
     struct input input;
     struct recording_info info;
+    struct schema schema;
     ZSTD_DCtx *decompressor;
     struct buffer expanded;
     struct pass pass;
@@ -126,10 +127,24 @@ static bool read_block(struct reader *reader, struct block *block)
     return false;
 }
 
+static bool refuse_other_file(const char *start, struct reader_error *error)
+{
+    static const struct {
+        const char *magic, *program;
+    } packers[] = {
+        {"\x1f\x8b", "gzip"}, {"\x28\xb5\x2f\xfd", "zstd"}, {"\3757zXZ", "xz"}, {"BZh", "bzip2"}};
+    for (size_t i = 0; i < COUNT_OF(packers); i++)
+        if (memcmp(start, packers[i].magic, strlen(packers[i].magic)) == 0)
+            return refuse(
+                error, "the file is compressed with %s; if it is a trace, unpack it with `%s -d`",
+                packers[i].program, packers[i].program);
+    return refuse(error, "not a holdup trace; `holdup record` makes one");
+}
+
 static bool read_file_header(struct reader *reader, struct reader_error *error)
 {
     struct input *input = &reader->input;
-    struct file_header header = {0}, expected = format_file_header();
+    struct file_header header = {0};
     bool whole = input_fill(input, sizeof header);
     size_t size = LESSER(input_available(input), sizeof header);
     if (input->error)
@@ -138,8 +153,8 @@ static bool read_file_header(struct reader *reader, struct reader_error *error)
         return refuse(error, input->being_written ? "the recording has written nothing yet"
                                                   : "the file is empty, so it is no holdup trace");
     memcpy(&header, input->unread.next, size);
-    if (memcmp(header.magic, expected.magic, LESSER(size, sizeof header.magic)) != 0)
-        return refuse(error, "not a holdup trace; `holdup record` makes one");
+    if (memcmp(header.magic, FILE_MAGIC, LESSER(size, sizeof header.magic)) != 0)
+        return refuse_other_file(header.magic, error);
     if (!whole)
         return refuse(error, "the trace is cut off within its header");
     if (header.version > FORMAT_VERSION)
@@ -147,7 +162,9 @@ static bool read_file_header(struct reader *reader, struct reader_error *error)
                       "the trace has format version %" PRIu32
                       ", and this holdup reads up to version %d; use a newer holdup",
                       header.version, FORMAT_VERSION);
-    if (memcmp(&header, &expected, sizeof header) != 0)
+    if (header.version == 1) // It holds for a trace whose first block is damaged.
+        schema_parse(&reader->schema, text_of(schema_of_format_1));
+    if (header.checksum != format_checksum(&header, offsetof(struct file_header, checksum)))
         note_damage(&reader->pass, 0, sizeof header);
     input_skip(input, sizeof header);
     return true;
@@ -167,7 +184,8 @@ static bool begin_pass(struct reader *reader, struct reader_error *error)
     if (!read_block(reader, &pass->pending))
         return refuse(error, "the trace is cut off or damaged before its first block");
     pass->has_pending = pass->pending.kind != BLOCK_INFO;
-    pass->lacks_info = pass->has_pending || !format_get_info(&pass->pending, &reader->info) ||
+    pass->lacks_info = pass->has_pending ||
+                       !format_get_info(&pass->pending, &reader->info, &reader->schema) ||
                        !info_makes_sense(&reader->info);
     if (pass->lacks_info)
         reader->info = (struct recording_info){
@@ -217,6 +235,11 @@ void reader_close(struct reader *reader)
 const struct recording_info *reader_info(const struct reader *reader)
 {
     return &reader->info;
+}
+
+const struct schema *reader_schema(const struct reader *reader)
+{
+    return &reader->schema;
 }
 
 static void warn_of_ending(struct reader *reader)

@@ -40,6 +40,7 @@ struct reader *reader_open_memory(const void *bytes, size_t size, struct reader_
 void reader_close(struct reader *reader);
 
 const struct recording_info *reader_info(const struct reader *reader);
+const struct schema *reader_schema(const struct reader *reader);
 // The next block after BLOCK_INFO, of any kind, valid until the next call. False at the end.
 bool reader_next(struct reader *reader, struct block *block);
 // After the last block: counts those whose checksums held, but whose contents made no sense.

@@ -47,9 +47,12 @@ static void add_samples(struct live_history *history, uint64_t now, uint64_t byt
 void live_add_block(struct live *live, const struct block *block)
 {
     struct recording_info info;
+    struct schema schema;
     if (!live->replay) {
-        if (block->kind == BLOCK_INFO && format_get_info(block, &info))
+        if (block->kind == BLOCK_INFO && format_get_info(block, &info, &schema)) {
             begin(live, &info);
+            replay_use_schema(live->replay, &schema);
+        }
         return;
     }
     struct model *model = live->replay->model;
