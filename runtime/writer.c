@@ -8,20 +8,25 @@
 enum {
     NO_CHUNK = UINT32_MAX,
     RING_EVERY_CHUNKS = 128,
-    RESERVE_SHARE = 16,
     NAP_MS = 20,
+    LONGEST_NAP_MS = 500,
+    THREADS_PER_NAP_MS = 16,
     ADMISSION_MS = 250,
     ADMISSION_BEHIND_BACKLOG_MS = 2,
     PIECE_WORDS = 128,
 };
 
-// A thread waits this long for a collector that shows no sign of life, and this long at all.
+// A thread waits this long for a collector that shows no sign of life, and this long for one that
+// gives no chunk back to anybody.
 #define SILENCE_LIMIT_NS UINT64_C(1000000000)
-#define WAIT_LIMIT_NS UINT64_C(5000000000)
+#define FRUITLESS_LIMIT_NS UINT64_C(5000000000)
+// And longer in a crowd, since each thread may be ahead of the collector for a CPU or a kernel
+// lock.
+#define PATIENCE_PER_THREAD_NS UINT64_C(2000000)
 
 static uint32_t ordinary_chunks(const struct region *region)
 {
-    return region->chunk_count - region->chunk_count / RESERVE_SHARE;
+    return region->chunk_count - region_reserve(region);
 }
 
 // The lowest vacant chunk, which keeps the working set small.
@@ -53,33 +58,60 @@ static bool drain_has_died(const struct session *session)
     return session->region.header->drain_tid & FUTEX_OWNER_DIED;
 }
 
-static uint32_t wait_and_claim(struct session *session)
+// How long a counter of the region has stood still.
+struct standstill {
+    uint32_t value;
+    uint64_t since;
+};
+
+static bool has_stood_still(struct standstill *standstill, uint32_t value, uint64_t limit_ns)
+{
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    if (!standstill->since || value != standstill->value)
+        *standstill = (struct standstill){.value = value, .since = now};
+    return now - standstill->since >= limit_ns;
+}
+
+// The drain wakes as many sleepers as it has room for. Their naps only serve to notice that it is
+// gone, and thousands of short ones would leave it no CPU.
+static uint32_t queue_and_claim(struct session *session)
 {
     const struct region *region = &session->region;
-    uint64_t start = clock_ns(CLOCK_MONOTONIC), heard = start, now = start;
-    while (now - heard < SILENCE_LIMIT_NS && now - start < WAIT_LIMIT_NS && is_open(session) &&
-           !drain_has_died(session) && !session->is_stalled) {
-        uint32_t progress = region->header->progress;
-        region->header->writer_is_waiting = 1;
+    struct region_header *header = region->header;
+    struct standstill steps = {0}, returns = {0};
+    while (is_open(session) && !drain_has_died(session) && !session->is_stalled) {
+        uint32_t progress = header->progress;
+        uint32_t crowd = LESSER(header->streams + session->queueing, region->chunk_count);
+        uint64_t patience = crowd * PATIENCE_PER_THREAD_NS;
+        if (has_stood_still(&steps, progress, SILENCE_LIMIT_NS + patience) ||
+            has_stood_still(&returns, header->returned, FRUITLESS_LIMIT_NS + patience))
+            break;
+        if (!atomic_exchange(&header->writer_is_waiting, 1))
+            region_ring(region);
+        futex_wait(&header->progress, progress,
+                   LESSER(NAP_MS + crowd / THREADS_PER_NAP_MS, LONGEST_NAP_MS));
         uint32_t chunk = claim(region, ordinary_chunks(region));
         if (chunk != NO_CHUNK)
             return chunk;
-        region_ring(region);
-        futex_wait(&region->header->progress, progress, NAP_MS);
-        now = clock_ns(CLOCK_MONOTONIC);
-        if (region->header->progress != progress)
-            heard = now;
     }
     session->is_stalled = true;
     return NO_CHUNK;
 }
 
-static uint32_t obtain_chunk(struct session *session, enum urgency urgency)
+static uint32_t obtain_chunk(struct writer *writer, enum urgency urgency)
 {
+    struct session *session = writer->session;
     const struct region *region = &session->region;
-    uint32_t chunk = claim(region, ordinary_chunks(region));
-    if (chunk == NO_CHUNK && session->settings.is_exact && !session->is_stalled)
-        chunk = wait_and_claim(session);
+    bool may_wait = session->settings.is_exact && !session->is_stalled;
+    writer->turn_used = may_wait && region->header->writer_is_waiting ? writer->turn_used + 1 : 0;
+    uint32_t chunk =
+        writer->turn_used < CHUNKS_PER_TURN ? claim(region, ordinary_chunks(region)) : NO_CHUNK;
+    if (chunk == NO_CHUNK && may_wait) {
+        writer->turn_used = 0;
+        session->queueing++;
+        chunk = queue_and_claim(session);
+        session->queueing--;
+    }
     if (chunk != NO_CHUNK && session->is_stalled)
         session->is_stalled = false;
     if (chunk == NO_CHUNK && urgency == RECORD_ESSENTIAL)
@@ -125,7 +157,7 @@ static bool take_chunk(struct writer *writer, enum urgency urgency)
     if (!is_open(writer->session) ||
         (!writer->chunk && region->header->streams >= region->chunk_count / 8 * 7))
         return false;
-    uint32_t index = obtain_chunk(writer->session, urgency);
+    uint32_t index = obtain_chunk(writer, urgency);
     if (index != NO_CHUNK)
         move_to(writer, index);
     return index != NO_CHUNK;

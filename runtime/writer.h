@@ -17,6 +17,7 @@ struct writer {
     struct session *session;
     uint32_t tid;        // Whose events follow.
     uint32_t stream_tid; // What the stream has been told.
+    uint32_t turn_used;  // Chunks taken while others were queueing.
 };
 
 bool writer_make_room(struct writer *writer, size_t words, enum urgency urgency);

@@ -45,7 +45,13 @@ static inline long futex_wait(_Atomic uint32_t *word, uint32_t expected, unsigne
     return SYSTEM_CALL(SYS_futex, word, FUTEX_WAIT, expected, &timeout);
 }
 
+// Wakes those that have slept longest, and returns how many.
+static inline long futex_wake(_Atomic uint32_t *word, uint32_t count)
+{
+    return SYSTEM_CALL(SYS_futex, word, FUTEX_WAKE, count);
+}
+
 static inline void futex_wake_all(_Atomic uint32_t *word)
 {
-    SYSTEM_CALL(SYS_futex, word, FUTEX_WAKE, INT32_MAX);
+    futex_wake(word, INT32_MAX);
 }

@@ -30,6 +30,7 @@ struct drain {
     bool is_sweeping;
     ARRAY(struct stream *) streams;
     ARRAY(struct ending) endings;
+    ARRAY(int64_t) fillings; // When each chunk of this sweep's backlog was full, in order.
     struct lane *notes;
     uint64_t dropped[LOSS_CORRUPT_REGION];
     uint32_t forks_begun, forks_expected;
@@ -84,7 +85,7 @@ static void start_time(struct drain *drain)
     transcoder->totals = (struct drain_totals){0};
     ARRAY_FOR_EACH (stream, &drain->streams)
         (*stream)->wait_start = 0;
-    drain->info.start_realtime_ns = clock_ns(CLOCK_REALTIME);
+    drain->info.start_realtime_ns = kernel_clock_ns(CLOCK_REALTIME);
     drain->info.start_monotonic_ns = transcoder->timebase.origin_ns;
 }
 
@@ -150,12 +151,21 @@ void drain_disown(struct drain *drain)
     watch.previous = NULL;
 }
 
+// Waking more writers than there is room for would only take the CPU from the drain.
 static void wake_writers(struct drain *drain)
 {
     struct region_header *header = header_of(drain);
+    header->returned = (uint32_t)drain->transcoder.moves;
     header->progress++;
-    if (atomic_exchange(&header->writer_is_waiting, 0))
-        futex_wake_all(&header->progress);
+    if (!atomic_exchange(&header->writer_is_waiting, 0))
+        return;
+    uint32_t vacant = 0;
+    for (uint32_t word = 0; word < drain->transcoder.region.chunk_count / 64; word++)
+        vacant += (uint32_t)__builtin_popcountll(header->vacant[word]);
+    vacant -= LESSER(vacant, region_reserve(&drain->transcoder.region));
+    uint32_t turns = vacant / CHUNKS_PER_TURN + 1;
+    if (futex_wake(&header->progress, turns) == turns)
+        header->writer_is_waiting = 1;
 }
 
 void drain_destroy(struct drain *drain)
@@ -163,12 +173,14 @@ void drain_destroy(struct drain *drain)
     if (!drain)
         return;
     header_of(drain)->control = 0;
-    wake_writers(drain);
+    header_of(drain)->progress++;
+    futex_wake_all(&header_of(drain)->progress);
     drain_disown(drain);
     ARRAY_FOR_EACH (stream, &drain->streams)
         stream_close(&drain->transcoder, *stream, false);
     ARRAY_FREE(&drain->streams);
     ARRAY_FREE(&drain->endings);
+    ARRAY_FREE(&drain->fillings);
     encoder_free(&drain->transcoder.encoder);
     dictionary_free(&drain->transcoder.dictionary);
     free(drain);
@@ -271,7 +283,7 @@ bool drain_expects_fork(const struct drain *drain)
 {
     return header_of(drain)->forks_begun != drain->forks_begun ||
            (drain->forks_expected &&
-            clock_ns(CLOCK_MONOTONIC) - drain->last_fork_ns < FORK_PATIENCE_NS);
+            kernel_clock_ns(CLOCK_MONOTONIC) - drain->last_fork_ns < FORK_PATIENCE_NS);
 }
 
 static void admit_forks(struct drain *drain)
@@ -294,37 +306,55 @@ static void admit_forks(struct drain *drain)
     }
 }
 
-// How many chunks each busy stream may give in one step, for blocks of about the wanted size.
-static uint32_t chunks_per_stream(const struct drain *drain)
+static int compare_offsets(const void *a, const void *b)
 {
-    size_t busy = 0;
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+// Each step visits every stream, so it should take many chunks whichever streams they belong to.
+static void survey_backlog(struct drain *drain)
+{
+    const struct transcoder *transcoder = &drain->transcoder;
+    drain->fillings.count = 0;
     ARRAY_FOR_EACH (stream, &drain->streams)
-        busy += stream_has_full_chunk(&drain->transcoder, *stream);
+        for (uint32_t chunk = (*stream)->chunk;
+             drain->fillings.count < transcoder->region.chunk_count &&
+             stream_follow_link(transcoder, &chunk);)
+            *ARRAY_ADD(&drain->fillings) =
+                timebase_offset(&transcoder->timebase, transcoder->region.chunks[chunk].claimed_at);
+    if (drain->fillings.count)
+        qsort(drain->fillings.items, drain->fillings.count, sizeof(int64_t), compare_offsets);
+}
+
+// For blocks of about the wanted size.
+static uint32_t chunks_per_step(const struct drain *drain)
+{
     size_t chunks = drain->settings.block_bytes * REGION_BYTES_PER_BLOCK_BYTE / CHUNK_BYTES;
-    return (uint32_t)GREATER(chunks / 2 / GREATER(busy, 1), 1);
+    return (uint32_t)GREATER(chunks / 2, 1);
 }
 
 // A step ends early for a backlog, and at a fork, so that the child starts at its true place.
-static int64_t choose_cut(const struct drain *drain, uint32_t chunks, int64_t end)
+static int64_t choose_cut(const struct drain *drain, int64_t end)
 {
     const struct transcoder *transcoder = &drain->transcoder;
-    ARRAY_FOR_EACH (stream, &drain->streams) {
-        int64_t limit = (*stream)->awaits_admission
-                            ? timebase_offset(&transcoder->timebase, (*stream)->fork.ticks)
-                            : stream_filled_at(transcoder, *stream, chunks);
-        end = LESSER(end, limit);
-    }
+    for (size_t i = chunks_per_step(drain) - 1; i < drain->fillings.count;
+         i += chunks_per_step(drain))
+        if (drain->fillings.items[i] > transcoder->cut)
+            end = LESSER(end, drain->fillings.items[i]);
+    ARRAY_FOR_EACH (stream, &drain->streams)
+        if ((*stream)->awaits_admission)
+            end = LESSER(end, timebase_offset(&transcoder->timebase, (*stream)->fork.ticks));
     return GREATER(end, transcoder->cut);
 }
 
 static void take_step(struct drain *drain, int64_t end)
 {
     struct transcoder *transcoder = &drain->transcoder;
-    uint32_t chunks = chunks_per_stream(drain);
-    transcoder->cut = choose_cut(drain, chunks, end);
+    transcoder->cut = choose_cut(drain, end);
     ARRAY_FOR_EACH (stream, &drain->streams) {
         if (!(*stream)->awaits_admission)
-            stream_take(transcoder, *stream, chunks + 2);
+            stream_take(transcoder, *stream);
         if (transcoder->encoder.size > MAX_BLOCK_BYTES / 2)
             emit_block(drain);
     }
@@ -365,6 +395,7 @@ static void sweep_once(struct drain *drain)
     discover_streams(drain);
     count_forks(drain);
     note_drops(drain);
+    survey_backlog(drain);
     int64_t end = GREATER(timebase_offset(&transcoder->timebase, transcoder->timebase.to.ticks), 1);
     transcoder->cut = 0;
     for (unsigned step = 0; transcoder->cut < end; step++) {

@@ -6,6 +6,7 @@
 enum {
     NO_CHUNK = UINT32_MAX,
     FORK_WORDS = 3,
+    MAX_CHUNKS_OF_STEP = 512,
     LINE_WORDS = 8,
     PREFETCH_WORDS = 8 * LINE_WORDS,
     // The clocks of two CPUs may differ by a little, but not by milliseconds.
@@ -69,19 +70,10 @@ void stream_close(struct transcoder *transcoder, struct stream *stream, bool rec
     free(stream);
 }
 
-bool stream_has_full_chunk(const struct transcoder *transcoder, const struct stream *stream)
+bool stream_follow_link(const struct transcoder *transcoder, uint32_t *chunk)
 {
-    return next_chunk(transcoder, stream->chunk) != NO_CHUNK;
-}
-
-int64_t stream_filled_at(const struct transcoder *transcoder, const struct stream *stream,
-                         uint32_t chunks)
-{
-    uint32_t chunk = stream->chunk;
-    for (; chunks > 0; chunks--)
-        if ((chunk = next_chunk(transcoder, chunk)) >= transcoder->region.chunk_count)
-            return INT64_MAX;
-    return timebase_offset(&transcoder->timebase, transcoder->region.chunks[chunk].claimed_at);
+    *chunk = next_chunk(transcoder, *chunk);
+    return *chunk < transcoder->region.chunk_count;
 }
 
 // What the loop over a chunk works with, as a local that the compiler can keep in registers.
@@ -197,12 +189,14 @@ static size_t take_rare_event(struct transcoder *transcoder, struct stream *stre
         text = text.length ? text : text_of(NULL);
         event.fields[fields - 1] = (uintptr_t)&text;
         lane_put_text(&transcoder->encoder, lane, text);
-        lane_begin(&transcoder->encoder, lane, available);
         stream->pending.size = 0;
     }
     event.time = lane->pen.time * ENCODER_TIME_UNIT;
-    if (transcoder->sink.observed && is_observed(type))
+    if (transcoder->sink.observed && is_observed(type)) {
+        lane_end(&transcoder->encoder, lane); // The sink may put notes.
         transcoder->sink.observed(transcoder->sink.context, &event);
+        lane_begin(&transcoder->encoder, lane, available);
+    }
     return 1 + fields;
 }
 
@@ -243,8 +237,16 @@ static NOINLINE const volatile uint64_t *take_frequent_events(struct transcoder 
 // A time that has not come yet would hold its stream up for hours.
 static bool is_in_future(const struct timebase *timebase, int64_t offset)
 {
-    return offset >
-           timebase_offset(timebase, clock_ticks_fenced(timebase->use_counter)) + CLOCK_SLACK_TICKS;
+    offset -= CLOCK_SLACK_TICKS;
+    return offset > timebase_offset(timebase, timebase->to.ticks) &&
+           offset > timebase_offset(timebase, clock_ticks_fenced(timebase->use_counter));
+}
+
+static bool is_for_later_step(const struct transcoder *transcoder, uint64_t head)
+{
+    int64_t offset = timebase_offset(&transcoder->timebase, head >> HEAD_ARGUMENT_SHIFT);
+    return (uint8_t)head < EVENT_TYPE_LIMIT && offset > transcoder->cut &&
+           !is_in_future(&transcoder->timebase, offset);
 }
 
 static uint64_t time_at(const struct transcoder *transcoder, int64_t offset)
@@ -261,13 +263,13 @@ static size_t take_any_record(struct transcoder *transcoder, struct stream *stre
     uint64_t head = *words;
     int64_t offset = timebase_offset(timebase, head >> HEAD_ARGUMENT_SHIFT);
     size_t used = 0;
+    if (is_for_later_step(transcoder, head))
+        return 0;
     if ((uint8_t)head >= EVENT_TYPE_LIMIT)
         used = stream_take_definition(transcoder, stream, head, words, available);
     else if (offset <= transcoder->cut)
         used = take_rare_event(transcoder, stream, head, time_at(transcoder, offset), words,
                                available);
-    else if (!is_in_future(timebase, offset))
-        return 0;
     transcoder->faults += !used;
     return used ? used : available;
 }
@@ -276,6 +278,8 @@ static void take_records(struct transcoder *transcoder, struct stream *stream, u
 {
     const uint64_t *start = transcoder->region.chunks[stream->chunk].words;
     const volatile uint64_t *words = start + stream->position, *end = start + committed;
+    if (is_for_later_step(transcoder, *words))
+        return;
     struct lane *lane = stream->lane;
     size_t events_before = lane_events(lane);
     lane_begin(&transcoder->encoder, lane, (size_t)(end - words));
@@ -296,9 +300,10 @@ void stream_count_open_wait(struct transcoder *transcoder, struct stream *stream
     stream->wait_start = transcoder->floor + 1;
 }
 
-void stream_take(struct transcoder *transcoder, struct stream *stream, uint32_t chunks)
+void stream_take(struct transcoder *transcoder, struct stream *stream)
 {
-    for (; chunks > 0; chunks--) {
+    // False times could otherwise keep a step going, and its block growing, for ever.
+    for (uint32_t chunks = 0; chunks < MAX_CHUNKS_OF_STEP; chunks++) {
         // Read in this order, a link proves that the length is final.
         uint32_t next = next_chunk(transcoder, stream->chunk);
         struct chunk *chunk = &transcoder->region.chunks[stream->chunk];
@@ -307,7 +312,8 @@ void stream_take(struct transcoder *transcoder, struct stream *stream, uint32_t 
             transcoder->faults++;
             atomic_store(&chunk->committed, committed = stream->position);
         }
-        for (size_t word = 0; word < PREFETCH_WORDS && next < transcoder->region.chunk_count;
+        for (size_t word = 0;
+             word < PREFETCH_WORDS && chunks && next < transcoder->region.chunk_count;
              word += LINE_WORDS)
             __builtin_prefetch(&transcoder->region.chunks[next].words[word]);
         if (committed > stream->position)

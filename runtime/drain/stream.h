@@ -50,12 +50,10 @@ struct stream *stream_open(struct transcoder *transcoder, uint32_t chunk);
 // With `reclaim`, gives its chunk back: only where the writer is dead.
 void stream_close(struct transcoder *transcoder, struct stream *stream, bool reclaim);
 
-bool stream_has_full_chunk(const struct transcoder *transcoder, const struct stream *stream);
-// The offset at which the writer had filled `chunks` chunks, or INT64_MAX if it has not yet.
-int64_t stream_filled_at(const struct transcoder *transcoder, const struct stream *stream,
-                         uint32_t chunks);
-// Takes the records up to the cut, from no more than `chunks` chunks.
-void stream_take(struct transcoder *transcoder, struct stream *stream, uint32_t chunks);
+// Moves on to the chunk that follows a full one. False if there is none.
+bool stream_follow_link(const struct transcoder *transcoder, uint32_t *chunk);
+// Takes the records up to the cut.
+void stream_take(struct transcoder *transcoder, struct stream *stream);
 // Adds a wait that has not ended, up to the floor, to the totals. A deadlock never ends.
 void stream_count_open_wait(struct transcoder *transcoder, struct stream *stream);
 

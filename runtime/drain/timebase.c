@@ -29,7 +29,7 @@ static struct clock_reading read_clocks(bool use_counter)
     struct clock_reading best = {0};
     uint64_t least = UINT64_MAX;
     for (int attempt = 0; attempt < READING_ATTEMPTS; attempt++) {
-        uint64_t before = clock_ticks_fenced(use_counter), ns = clock_ns(CLOCK_MONOTONIC);
+        uint64_t before = clock_ticks_fenced(use_counter), ns = kernel_clock_ns(CLOCK_MONOTONIC);
         uint64_t spread = clock_ticks_fenced(use_counter) - before;
         if (spread <= least) {
             least = spread;

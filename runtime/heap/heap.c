@@ -11,12 +11,16 @@ void heap_start(const struct region_settings *settings)
 {
     if (!allocator.code.size)
         allocator_identify();
-    uint8_t *marks =
-        settings->is_exact && !heap_mark_mask ? pages_map_sparse(1 << MARK_BITS) : NULL;
+    if (!settings->is_exact || heap_mark_mask)
+        return;
+    size_t size = 1 << MARK_BITS;
+    for (size_t spare = spare_address_space(); size > spare / 2;)
+        size /= 2;
+    uint8_t *marks = pages_map_sparse(size);
     if (marks) {
         heap_marks = marks;
         atomic_thread_fence(memory_order_release);
-        heap_mark_mask = (1 << MARK_BITS) - 1;
+        heap_mark_mask = size - 1;
     }
 }
 
@@ -40,7 +44,8 @@ NOINLINE bool heap_note_suspect_free(uintptr_t block, unsigned flags, struct cal
     if (!thread)
         return false;
     uint8_t *mark = heap_mark_at(block), freed = heap_mark_of(block, control);
-    if (*mark == freed && heap_mark_mask)
+    // In a smaller table, blocks that share a mark cannot be told apart by its value.
+    if (*mark == freed && heap_mark_mask == (1 << MARK_BITS) - 1)
         flags |= FREE_REPEATED;
     uint32_t stack = recorder_stack(thread, caller);
     recorder_emit(thread, &(struct event){.type = EVENT_FREE_SUSPECT,

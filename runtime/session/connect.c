@@ -103,6 +103,8 @@ static long map_and_attach(int descriptor)
 {
     if (descriptor < 0)
         return -EMFILE;
+    // Writers take the lowest vacant chunk, so a process can do with the start of the region.
+    welcome.region_size = LESSER(welcome.region_size, spare_address_space());
     long region = SYSTEM_CALL(SYS_mmap, NULL, welcome.region_size, PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_NORESERVE, descriptor, 0);
     if (region < 0)

@@ -12,7 +12,8 @@ struct session {
     struct region_settings settings;
     uint32_t process, pid;
     bool has_collector;
-    _Atomic bool is_stalled; // A wait for room was in vain, and none has turned up since.
+    _Atomic uint32_t queueing; // Threads that wait for room.
+    _Atomic bool is_stalled;   // A wait for room was in vain, and none has turned up since.
     _Atomic uint32_t announced_control; // The recording that has been told of this process.
     struct {
         _Atomic uint32_t polled_round;

@@ -5,12 +5,20 @@
 #include <stdint.h>
 #include <time.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/base/system_call.h"
 
 static inline uint64_t clock_ns(clockid_t clock)
 {
     struct timespec now = {0};
     clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+// For the collector, where a preloaded library such as libfaketime may have replaced the above.
+static inline uint64_t kernel_clock_ns(clockid_t clock)
+{
+    struct timespec now = {0};
+    SYSTEM_CALL(SYS_clock_gettime, clock, &now);
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
@@ -26,14 +34,17 @@ ALWAYS_INLINE uint64_t clock_ticks(bool use_counter)
     return clock_ns(CLOCK_MONOTONIC);
 }
 
+// For the drain.
 static inline uint64_t clock_ticks_fenced(bool use_counter)
 {
 #if defined(__x86_64__)
-    __builtin_ia32_lfence();
-    uint64_t ticks = clock_ticks(use_counter);
-    __builtin_ia32_lfence();
-    return ticks;
-#else
-    return clock_ticks(use_counter);
+    if (use_counter) {
+        __builtin_ia32_lfence();
+        uint64_t ticks = __builtin_ia32_rdtsc();
+        __builtin_ia32_lfence();
+        return ticks;
+    }
 #endif
+    (void)use_counter;
+    return kernel_clock_ns(CLOCK_MONOTONIC);
 }

@@ -17,15 +17,15 @@ void encoder_retire_lane(struct lane *lane)
     lane->is_retired = true;
 }
 
-static void make_room(struct lane *lane, size_t words)
+static void make_room(struct encoder *encoder, struct lane *lane, size_t words)
 {
     for (unsigned column = 0; column < COLUMN_COUNT; column++)
-        lane->pen.next[column] = buffer_reserve(&lane->columns[column], words * NUMBER_MAX_BYTES);
+        lane->pen.next[column] = buffer_reserve(&encoder->drafts[column], words * NUMBER_MAX_BYTES);
 }
 
 void lane_begin(struct encoder *encoder, struct lane *lane, size_t words)
 {
-    make_room(lane, words + 3);
+    make_room(encoder, lane, words + 3);
     if (lane->is_open)
         return;
     lane->is_open = true;
@@ -37,10 +37,11 @@ void lane_begin(struct encoder *encoder, struct lane *lane, size_t words)
 void lane_end(struct encoder *encoder, struct lane *lane)
 {
     for (unsigned column = 0; column < COLUMN_COUNT; column++) {
-        struct buffer *buffer = &lane->columns[column];
-        size_t size = (size_t)(lane->pen.next[column] - buffer->bytes);
-        encoder->size += size - buffer->size;
-        buffer->size = size;
+        uint8_t *draft = encoder->drafts[column].bytes;
+        size_t size = (size_t)(lane->pen.next[column] - draft);
+        buffer_append(&lane->columns[column], draft, size);
+        encoder->size += size;
+        lane->pen.next[column] = draft;
     }
     encoder->end_time = GREATER(encoder->end_time, lane->pen.time);
 }
@@ -61,7 +62,6 @@ void lane_put_text(struct encoder *encoder, struct lane *lane, struct text text)
     text.length = LESSER(text.length, MAX_TEXT_BYTES);
     buffer_put_text(column, text);
     encoder->size += text.length;
-    make_room(lane, 0);
 }
 
 void encoder_put(struct encoder *encoder, struct lane *lane, const struct event *event)
@@ -157,6 +157,8 @@ void encoder_free(struct encoder *encoder)
         free(*lane);
     }
     ARRAY_FREE(&encoder->lanes);
+    for (unsigned column = 0; column < COLUMN_COUNT; column++)
+        buffer_free(&encoder->drafts[column]);
     buffer_free(&encoder->block);
     *encoder = (struct encoder){0};
 }

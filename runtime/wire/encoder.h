@@ -35,6 +35,8 @@ struct encoder {
     uint64_t start_time; // In units.
     uint64_t end_time;
     size_t size; // Of the current block so far, about.
+    // Where the pen writes. Room for the worst case in each of thousands of lanes would be costly.
+    struct buffer drafts[COLUMN_COUNT];
     struct buffer block;
 };
 
@@ -47,13 +49,12 @@ void encoder_put(struct encoder *encoder, struct lane *lane, const struct event 
 struct block encoder_finish(struct encoder *encoder, uint64_t end_time);
 void encoder_free(struct encoder *encoder);
 
-// The fast way to put many events: pen_put_ calls, between lane_begin and lane_end. `words` bounds
-// the events plus their fields, a text counting as one.
+// The fast way to put many events: pen_put_ calls, between lane_begin and lane_end, for one lane at
+// a time. `words` bounds the events plus their fields, a text counting as one.
 void lane_begin(struct encoder *encoder, struct lane *lane, size_t words);
 void lane_end(struct encoder *encoder, struct lane *lane);
 // Counts as three words.
 void lane_put_thread(struct lane *lane, uint32_t process, uint32_t thread);
-// Comes last before a lane_end, since it uses up the room that lane_begin made.
 void lane_put_text(struct encoder *encoder, struct lane *lane, struct text text);
 
 // In the current block, as of the last lane_end.

@@ -16,7 +16,7 @@
 #define SESSION_NONE "none"
 
 enum {
-    HANDSHAKE_VERSION = 1, // Also covers the region's layout.
+    HANDSHAKE_VERSION = 2, // Also covers the region's layout.
     SESSION_BYTES = 96,
     COLLECTOR_DESCRIPTOR = 3,
     HANDSHAKE_TIMEOUT_MS = 3000,

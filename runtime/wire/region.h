@@ -10,6 +10,7 @@
 
 #include <stdatomic.h>
 #include <stdint.h>
+#include <sys/resource.h>
 
 #include "runtime/base/system_call.h"
 #include "runtime/wire/event.h"
@@ -22,6 +23,8 @@ enum {
     // A stream numbers its own definitions, from 1, and starts over here.
     STREAM_ID_LIMIT = 1 << 20,
     STREAM_MODULE_LIMIT = 1 << 12,
+    // While writers queue for room, each may take this many chunks before it queues again.
+    CHUNKS_PER_TURN = 8,
 };
 
 // What the hooks do just now. Above these bits is a number that changes with each recording.
@@ -49,7 +52,8 @@ struct region_header {
     struct region_settings settings;
 
     _Alignas(64) _Atomic uint32_t doorbell; // A futex: writers ask for a sweep.
-    _Atomic uint32_t progress;              // A futex: the drain has given chunks back.
+    _Atomic uint32_t progress;              // A futex: the drain has taken a step.
+    _Atomic uint32_t returned;              // Changes when chunks are given back.
     _Atomic uint32_t writer_is_waiting;
     _Atomic uint32_t silent_at; // One more than `progress` where a forked child waited in vain.
     _Atomic uint32_t streams;   // Each pins a chunk.
@@ -112,6 +116,20 @@ static inline struct region region_at(void *start, size_t size)
     size_t chunks = LESSER((size - REGION_HEADER_BYTES) / CHUNK_BYTES, REGION_MAX_CHUNKS);
     return (struct region){start, (struct chunk *)((char *)start + REGION_HEADER_BYTES),
                            (uint32_t)chunks / 64 * 64};
+}
+
+// The last chunks are kept for frees and releases.
+static inline uint32_t region_reserve(const struct region *region)
+{
+    return region->chunk_count / 16;
+}
+
+// The most address space that a process can spare for one of holdup's tables, under `ulimit -v`.
+static inline size_t spare_address_space(void)
+{
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    SYSTEM_CALL(SYS_prlimit64, 0, RLIMIT_AS, NULL, &limit);
+    return GREATER(limit.rlim_cur / 32 >> 20, 1) << 20;
 }
 
 static inline void region_ring(const struct region *region)

@@ -2,6 +2,8 @@
 
 import os
 import sys
+import time
+from pathlib import Path
 
 import pytest
 
@@ -78,6 +80,20 @@ def test_plugin_loaded_by_an_earlier_constructor_can_run_out_of_memory(flags, al
 def test_events_do_not_take_their_time_from_the_programs_own_clock():
     trace = record(build("neighbours/own_clock.c", "-rdynamic"), options=["--clock", "monotonic"])
     assert total(sites_in(trace, "churn"), "allocations") == 100
+
+
+@pytest.mark.parametrize("clock", ["auto", "monotonic"])
+@pytest.mark.parametrize("faked", ["-15d", "+0 x10", "2020-01-01 00:00:00"])
+def test_collector_does_not_take_its_time_from_libfaketime(clock, faked):
+    [library] = Path("/usr/lib").glob("*/faketime/libfaketime.so.1")
+    began = time.monotonic()
+    trace = record(build("busy_threads.c"), 2, options=["--clock", clock],
+                   env={"LD_PRELOAD": library, "FAKETIME": faked})
+    elapsed_ns = (time.monotonic() - began) * 1e9
+    summary = trace.json("summary")
+    assert summary["complete"] and summary["warnings"] == []
+    assert 2100000 < summary["duration_ns"] < elapsed_ns
+    assert total(sites_in(trace, "work"), "allocations") == 2100000
 
 
 @pytest.mark.parametrize("function", ["by_malloc", "by_calloc", "by_new"])

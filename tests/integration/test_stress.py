@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import pytest
 
-from harness import ROOT, build, functions, preload, record, run, scratch, total
+from harness import HOLDUP, ROOT, Trace, build, functions, preload, record, run, scratch, total
+from puppet import namespaces
 
 pytestmark = pytest.mark.library
 
@@ -189,3 +190,22 @@ def test_loss_for_want_of_memory_is_not_blamed_on_the_buffer():
 def test_program_runs_where_its_address_space_has_no_room_for_the_region(kibibytes):
     script = f'ulimit -v {kibibytes} && exec "$0"'
     assert record("sh", "-c", script, build_case("dl_error")).stdout == "ok\n"
+
+
+@pytest.mark.parametrize("limited", ["both", "program"])
+def test_buffer_leaves_a_limited_address_space_to_the_program(limited):
+    limit = ("sh", "-c", 'ulimit -v 100000 && exec "$@"', "sh")
+    trace = Trace(scratch() / "trace.holdup")
+    recorder = (HOLDUP, "record", "-o", trace, "--")
+    run(*(limit + recorder if limited == "both" else recorder + limit), build("large_block.c"))
+    assert total(under(trace.json("heap")["sites"], "main"), "leaked_bytes") >= 50 << 20
+    assert trace.json("summary")["complete"]
+
+
+@pytest.mark.parametrize("threads, buffer", [(500, "8M"), (7000, "64M")])
+def test_crowd_of_busy_threads_loses_no_event(threads, buffer):
+    trace = Trace(scratch() / "trace.holdup")
+    run(*namespaces("--pid", "--fork", "--kill-child"), "nice", HOLDUP, "record", "-o", trace,
+        "--buffer", buffer, "--", build("busy_threads.c"), threads)
+    assert trace.json("summary")["dropped_events"] == 0
+    assert total(under(trace.json("heap")["sites"], "work"), "allocations") == 2100000

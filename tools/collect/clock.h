@@ -10,5 +10,5 @@
 
 static inline uint64_t clock_now(void)
 {
-    return clock_ns(CLOCK_MONOTONIC);
+    return kernel_clock_ns(CLOCK_MONOTONIC);
 }

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "runtime/drain/drain.h"
+#include "runtime/wire/region.h"
 #include "tools/text/units.h"
 
 // The limit on the size of files also holds for a memfd. Returns how much of `size` is allowed.
@@ -66,7 +67,8 @@ bool session_create(struct session *session, size_t region_size, struct failure 
     session->memfd = memfd_create(session->name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (session->memfd < 0)
         return failure_set(failure, "cannot create shared memory: %s", strerror(errno));
-    return size_region(session, region_size, failure) && map_region(session, failure);
+    return size_region(session, LESSER(region_size, spare_address_space()), failure) &&
+           map_region(session, failure);
 }
 
 void session_destroy(struct session *session)

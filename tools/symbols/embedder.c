@@ -5,6 +5,7 @@
 
 #include "runtime/base/background.h"
 #include "runtime/base/memory.h"
+#include "runtime/wire/clock.h"
 #include "tools/symbols/files/binary.h"
 #include "tools/symbols/files/perf_map.h"
 #include "tools/symbols/names/demangle.h"
@@ -210,10 +211,8 @@ static void begin_naming(struct embedder *embedder)
 struct embedder *embedder_create(void)
 {
     struct embedder *embedder = memory_zeroed(1, sizeof *embedder);
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
     embedder->catalog = catalog_create();
-    embedder->start_realtime_ns = timespec_nanoseconds(now);
+    embedder->start_realtime_ns = kernel_clock_ns(CLOCK_REALTIME);
     begin_naming(embedder);
     pthread_once(&fork_handlers_once, add_fork_handlers);
     pthread_cond_init(&embedder->changed, NULL);

@@ -17,7 +17,7 @@ static bool open_feed(struct watch *watch, struct failure *failure)
     top_figures_free(&watch->figures);
     live_free(&watch->live);
     watch->live.lacks_history = !feed_has_history(watch->feed);
-    watch->opened_ns = watch->emptied_ns = clock_ns(CLOCK_MONOTONIC);
+    watch->opened_ns = watch->emptied_ns = kernel_clock_ns(CLOCK_MONOTONIC);
     watch->updates = 0;
     watch->was_quiet = false;
     return true;
@@ -54,7 +54,7 @@ static bool take_block(struct watch *watch)
     if (status == FEED_BLOCK)
         live_add_block(&watch->live, &block);
     if (status == FEED_WAITING)
-        watch->emptied_ns = clock_ns(CLOCK_MONOTONIC);
+        watch->emptied_ns = kernel_clock_ns(CLOCK_MONOTONIC);
     if (status == FEED_ENDED || status == FEED_BROKEN)
         close_feed(watch);
     if (status == FEED_BROKEN)
@@ -71,8 +71,8 @@ void watch_read(struct watch *watch, int other)
         bool is_quiet = poll(sources, COUNT_OF(sources), POLL_MS) == 0;
         watch->was_quiet |= is_quiet && watch->live.has_events;
     }
-    uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + READING_NS;
-    while (watch->feed && take_block(watch) && clock_ns(CLOCK_MONOTONIC) < deadline)
+    uint64_t deadline = kernel_clock_ns(CLOCK_MONOTONIC) + READING_NS;
+    while (watch->feed && take_block(watch) && kernel_clock_ns(CLOCK_MONOTONIC) < deadline)
         continue;
 }
 
@@ -102,5 +102,5 @@ bool watch_update(struct watch *watch)
 
 bool watch_is_behind(const struct watch *watch)
 {
-    return watch->updates && clock_ns(CLOCK_MONOTONIC) - watch->emptied_ns > BEHIND_NS;
+    return watch->updates && kernel_clock_ns(CLOCK_MONOTONIC) - watch->emptied_ns > BEHIND_NS;
 }

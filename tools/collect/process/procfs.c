@@ -162,7 +162,9 @@ static bool parse_region(const char *line, const char *session, struct procfs_re
     if (!name)
         return false;
     snprintf(region->session, sizeof region->session, "%s", name + strlen(" /memfd:"));
-    region->start = strtoull(line, NULL, 16);
+    char *dash;
+    region->start = strtoull(line, &dash, 16);
+    region->end = strtoull(dash + 1, NULL, 16);
     return !session || strcmp(session, region->session) == 0;
 }
 

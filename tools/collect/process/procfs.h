@@ -25,7 +25,7 @@ struct procfs_status {
 
 struct procfs_region {
     char session[SESSION_NAME_BYTES];
-    uint64_t start;
+    uint64_t start, end;
 };
 
 enum procfs_mapping { REGION_MAPPED, REGION_NOT_MAPPED, REGION_UNREADABLE };

@@ -52,9 +52,7 @@ void sampler_thread_started(struct sampler *sampler, uint32_t tid)
 
 static uint64_t processor_time(void)
 {
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (uint64_t)used.tv_sec * SECOND + (uint64_t)used.tv_nsec;
+    return kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static uint64_t count_present(int pagemap, uint64_t first_page, uint64_t page_count)
@@ -75,14 +73,16 @@ static uint64_t resident_region_bytes(struct sampler *sampler, const struct sess
 {
     struct procfs_region region;
     if (!sampler->region_start &&
-        procfs_find_region(sampler->entry, session->name, &region) == REGION_MAPPED)
+        procfs_find_region(sampler->entry, session->name, &region) == REGION_MAPPED) {
         sampler->region_start = region.start;
+        sampler->region_end = region.end;
+    }
     int pagemap = sampler->region_start ? procfs_open(sampler->entry, "pagemap") : -1;
     if (pagemap < 0)
         return LESSER(shared, session->region_size);
     uint64_t page = (uint64_t)getpagesize();
-    uint64_t present =
-        count_present(pagemap, sampler->region_start / page, session->region_size / page);
+    uint64_t present = count_present(pagemap, sampler->region_start / page,
+                                     (sampler->region_end - sampler->region_start) / page);
     close(pagemap);
     return LESSER(shared, present * page);
 }

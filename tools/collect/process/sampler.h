@@ -15,7 +15,7 @@ struct sampler {
     bool nested;
     uint64_t start, next_resident, next_names;
     uint64_t last_names, last_thread_start;
-    uint64_t region_start;
+    uint64_t region_start, region_end;
     uint64_t last_resident[3];
     uint64_t region_bytes;
     struct map names; // From a tid to the hash of the name that was noted.
