@@ -6,6 +6,7 @@
 #include <stdarg.h>
 
 #include "interpose/real.h"
+#include "interpose/rebind.h"
 #include "runtime/linkage.h"
 #include "runtime/recorder.h"
 #include "runtime/session/environment.h"
@@ -79,6 +80,16 @@ EXPORT int fexecve(int descriptor, char *const arguments[], char *const environm
     return result;
 }
 
+EXPORT int execveat(int directory, const char *path, char *const arguments[],
+                    char *const environment[], int flags)
+{
+    const char *name = path[0] ? path : arguments[0];
+    note_exec(name, environment, 0);
+    int result = real.execveat(directory, path, arguments, environment, flags);
+    note_exec(name, environment, SPAWN_FAILED);
+    return result;
+}
+
 // Without a `function`, the list is followed by an environment.
 static int exec_list(int (*const *function)(const char *, char *const *), const char *path,
                      const char *first, va_list rest)
@@ -133,6 +144,32 @@ __asm__(".symver posix_spawnp, posix_spawnp@@@GLIBC_2.15");
 
 DEFINE_SPAWN(posix_spawn)
 DEFINE_SPAWN(posix_spawnp)
+
+// The hook may not open /proc to learn the child's pid, so the collector looks for the descriptor.
+#define DEFINE_PIDFD_SPAWN(name)                                                                 \
+    static __typeof__(posix_spawn) *real_##name;                                                 \
+    static int hook_##name(                                                                      \
+        int *pidfd, const char *path, const posix_spawn_file_actions_t *actions,                 \
+        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]) \
+    {                                                                                            \
+        int error = real_##name(pidfd, path, actions, attributes, arguments, environment);       \
+        if (!error)                                                                              \
+            note_spawn(pidfd ? *pidfd : -1, path, environment, SPAWN_BY_PIDFD);                  \
+        return error;                                                                            \
+    }
+DEFINE_PIDFD_SPAWN(pidfd_spawn)
+DEFINE_PIDFD_SPAWN(pidfd_spawnp)
+
+void spawn_hooks_install(void)
+{
+    static const struct rebinding rebindings[] = {
+        {"pidfd_spawn", hook_pidfd_spawn, (void **)&real_pidfd_spawn},
+        {"pidfd_spawnp", hook_pidfd_spawnp, (void **)&real_pidfd_spawnp},
+    };
+    struct link_map *definer = linkage_definer(linkage_self(), "pidfd_spawn");
+    if (definer)
+        rebind(definer, rebindings, COUNT_OF(rebindings));
+}
 
 // glibc's stream for a pipe to a child, whose pid it tells in no other way.
 struct piped_stream {

@@ -103,6 +103,23 @@ EXPORT void *pvalloc(size_t size)
     RETURN_ALLOCATION(real.pvalloc(size), size, ALLOC_ALIGNED);
 }
 
+// The C library's own reach the hook of malloc, with a frame that names them.
+EXPORT char *strdup(const char *text)
+{
+    session_control();
+    if (!real.allocator_duplicates)
+        return real.strdup(text);
+    RETURN_ALLOCATION(real.strdup(text), strlen(text) + 1, ALLOC_MALLOC);
+}
+
+EXPORT char *strndup(const char *text, size_t most)
+{
+    session_control();
+    if (!real.allocator_duplicates)
+        return real.strndup(text, most);
+    RETURN_ALLOCATION(real.strndup(text, most), strnlen(text, most) + 1, ALLOC_MALLOC);
+}
+
 void malloc_hooks_reach_deep_bindings(void)
 {
     static const char *const names[] = {

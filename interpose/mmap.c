@@ -8,13 +8,16 @@
 // A lock in shared memory is told by its mapping, so those are recorded along with locks.
 static _Atomic bool has_shared_mappings;
 
-// The allocator's mappings are its heap, and counted there.
-static struct thread_state *enter(uint32_t control, bool may_be_shared, uintptr_t pc)
+static bool is_allocators(uintptr_t pc)
+{
+    return this_thread.in_allocator ||
+           (allocator.kind != ALLOCATOR_UNHOOKED && code_range_holds(allocator.code, pc));
+}
+
+static struct thread_state *enter(uint32_t control, bool may_be_shared)
 {
     uint32_t wanted = CONTROL_MMAP | (may_be_shared ? CONTROL_ANY_LOCKS : 0);
-    bool is_allocators = this_thread.in_allocator || (allocator.kind != ALLOCATOR_UNHOOKED &&
-                                                      code_range_holds(allocator.code, pc));
-    return control & wanted && !is_allocators ? thread_enter(control) : NULL;
+    return control & wanted ? thread_enter(control) : NULL;
 }
 
 static uint64_t whole_pages(size_t length)
@@ -38,13 +41,14 @@ EXPORT void *mmap(void *hint, size_t length, int protection, int flags, int desc
     struct caller caller = CALLER;
     if (flags & MAP_SHARED)
         has_shared_mappings = true;
-    struct thread_state *thread =
-        address == MAP_FAILED ? NULL : enter(control, flags & MAP_SHARED, caller.pc);
+    struct thread_state *thread = address == MAP_FAILED ? NULL : enter(control, flags & MAP_SHARED);
     if (thread) {
-        uint32_t stack = recorder_stack(thread, caller);
+        uint8_t detail =
+            describe(protection, flags) | (is_allocators(caller.pc) ? MAPPING_HEAP : 0);
+        uint32_t stack = detail & MAPPING_HEAP ? 0 : recorder_stack(thread, caller);
         recorder_emit(thread,
                       &(struct event){.type = EVENT_MAP,
-                                      .detail = describe(protection, flags),
+                                      .detail = detail,
                                       .map = {stack, whole_pages(length), (uintptr_t)address}});
         thread_leave(thread);
     }
@@ -58,9 +62,7 @@ EXPORT int munmap(void *address, size_t length)
     uint32_t control = session_control();
     bool is_valid = length && (uintptr_t)address == whole_pages((uintptr_t)address) &&
                     !(((uintptr_t)address | length) >> FRAME_ADDRESS_BITS);
-    struct thread_state *thread =
-        is_valid ? enter(control, has_shared_mappings, (uintptr_t)__builtin_return_address(0))
-                 : NULL;
+    struct thread_state *thread = is_valid ? enter(control, has_shared_mappings) : NULL;
     if (thread) {
         recorder_emit(thread, &(struct event){.type = EVENT_UNMAP,
                                               .unmap = {whole_pages(length), (uintptr_t)address}});
@@ -74,7 +76,7 @@ EXPORT int munmap(void *address, size_t length)
 
 static bool note_remap(uint32_t control, struct event event, struct caller caller)
 {
-    struct thread_state *thread = enter(control, false, caller.pc);
+    struct thread_state *thread = enter(control, false);
     if (!thread)
         return false;
     event.remap.stack = event.detail == REMAP_BEGINS ? 0 : recorder_stack(thread, caller);

@@ -93,7 +93,7 @@ ALWAYS_INLINE int acquire(pthread_mutex_t *mutex, const struct request *request,
     uint32_t control = session_control();
     if (UNLIKELY(!(control & CONTROL_ANY_LOCKS)))
         return call_real(mutex, request);
-    this_thread.last_lock = (uintptr_t)mutex;
+    locks_note_attempt(control, mutex, caller);
     bool tries = may_try_first(mutex, request), is_exact = control & CONTROL_LOCKS;
     if (!is_exact && tries && real.pthread_mutex_trylock(mutex) == 0)
         return 0;
@@ -144,9 +144,10 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
         return acquire_exactly(mutex, CALLER_REGISTERS, thread);
     if (!(control & (CONTROL_ANY_LOCKS | CONTROL_UNSETTLED)))
         return real.pthread_mutex_lock(mutex);
-    if (control & CONTROL_LIGHT_LOCKS &&
+    if (control & CONTROL_LIGHT_LOCKS && LIKELY(this_thread.tid) &&
         !(mutex_kind(mutex) & (MUTEX_UNUSUAL | MUTEX_PROCESS_SHARED))) {
         this_thread.last_lock = (uintptr_t)mutex;
+        acquisition_keep(mutex, CALLER);
         // With one thread, the real function needs no atomic instruction, while a try does.
         if (__libc_single_threaded && !mutex_word(mutex))
             return real.pthread_mutex_lock(mutex);
@@ -185,7 +186,7 @@ static NOINLINE int try_recorded(pthread_mutex_t *mutex, bool is_c11, uintptr_t 
     uint32_t control = session_control();
     struct lock_call call = {0};
     if (control & CONTROL_ANY_LOCKS)
-        this_thread.last_lock = (uintptr_t)mutex;
+        locks_note_attempt(control, mutex, (struct caller){pc, sp, fp});
     if (control & CONTROL_LOCKS)
         call = lock_call_begin(control, mutex, LOCK_TRIED, (struct caller){pc, sp, fp});
     int result = is_c11 ? real.mtx_trylock((mtx_t *)mutex) : real.pthread_mutex_trylock(mutex);
@@ -195,9 +196,10 @@ static NOINLINE int try_recorded(pthread_mutex_t *mutex, bool is_c11, uintptr_t 
 
 EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
-    if (session_peek() & (CONTROL_LOCKS | CONTROL_UNSETTLED))
+    uint32_t control = session_peek();
+    if (control & (CONTROL_LOCKS | CONTROL_UNSETTLED))
         return try_recorded(mutex, false, CALLER_REGISTERS);
-    this_thread.last_lock = (uintptr_t)mutex;
+    locks_note_attempt(control, mutex, CALLER);
     return real.pthread_mutex_trylock(mutex);
 }
 

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "interpose/allocator_api.h"
 #include "interpose/rebind.h"
 #include "runtime/linkage.h"
 #include "runtime/session/session.h"
@@ -47,7 +48,17 @@ void hooks_prepare(void)
     REAL_FUNCTIONS(REAL_FIND)
     real.old_cond_wait = find("pthread_cond_wait", true);
     real.old_cond_timedwait = find("pthread_cond_timedwait", true);
+    struct link_map *duplicator = linkage_next_definer("strdup");
+    real.allocator_duplicates =
+        duplicator != c_library && duplicator == linkage_definer(linkage_first(), "malloc");
     new_hooks_prepare();
     readable_start();
     is_prepared = true;
+}
+
+void hooks_install(void)
+{
+    allocator_api_install();
+    spawn_hooks_install();
+    frame_hooks_install();
 }

@@ -9,7 +9,8 @@
 #include "runtime/modules.h"
 
 struct job {
-    struct link_map *definer;
+    struct link_map *definer, *allocator;
+    struct code_range code; // The definer's.
     const struct rebinding *rebindings;
     size_t count;
     bool has_failed;
@@ -43,6 +44,11 @@ static bool overwrite(const struct dl_phdr_info *object, const void *word, uintp
     return true;
 }
 
+static bool is_of_job(const struct job *job, const struct rebinding *rebinding)
+{
+    return code_range_holds(job->code, (uintptr_t)*rebinding->real);
+}
+
 // A slot that is bound lazily, and not yet, will get the hook from the symbol table.
 static void rebind_relocations(struct job *job, const struct dl_phdr_info *object,
                                const struct link_map *map, long table_tag, long size_tag)
@@ -50,14 +56,23 @@ static void rebind_relocations(struct job *job, const struct dl_phdr_info *objec
     const ElfW(Rela) *table = linkage_table(map, table_tag);
     const ElfW(Sym) *symbols = linkage_table(map, DT_SYMTAB);
     const char *strings = linkage_table(map, DT_STRTAB);
-    for (size_t i = 0; table && i < linkage_number(map, size_tag) / sizeof *table; i++) {
+    size_t count = table ? linkage_number(map, size_tag) / sizeof *table : 0;
+    bool is_direct = map == job->definer || (map == job->allocator && table_tag == DT_JMPREL);
+    for (size_t i = 0; i < count; i++) {
         size_t symbol = ELF64_R_SYM(table[i].r_info);
         const void *slot = (const void *)(map->l_addr + table[i].r_offset);
-        for (const struct rebinding *each = job->rebindings;
-             symbol && each < job->rebindings + job->count; each++)
-            if (*each->real && strcmp(strings + symbols[symbol].st_name, each->name) == 0 &&
-                memcmp(slot, each->real, sizeof *each->real) == 0)
-                job->has_failed |= !overwrite(object, slot, (uintptr_t)each->hook);
+        void *bound;
+        if (!symbol || (is_direct && table_tag != DT_JMPREL))
+            continue;
+        memcpy(&bound, slot, sizeof bound);
+        if (!is_direct && !code_range_holds(job->code, (uintptr_t)bound))
+            continue;
+        for (const struct rebinding *each = job->rebindings; each < job->rebindings + job->count;
+             each++)
+            if (is_of_job(job, each) && (is_direct ? bound != *each->real : bound == *each->real) &&
+                strcmp(strings + symbols[symbol].st_name, each->name) == 0)
+                job->has_failed |=
+                    !overwrite(object, slot, (uintptr_t)(is_direct ? *each->real : each->hook));
     }
 }
 
@@ -72,7 +87,7 @@ static int rebind_object(struct dl_phdr_info *object, size_t size, void *context
         return 0;
     for (const struct rebinding *each = job->rebindings;
          map == job->definer && each < job->rebindings + job->count; each++)
-        if (*each->real)
+        if (is_of_job(job, each))
             job->has_failed |= !overwrite(object, &linkage_symbol(map, each->name, false)->st_value,
                                           (uintptr_t)each->hook - map->l_addr);
     rebind_relocations(job, object, map, DT_RELA, DT_RELASZ);
@@ -82,9 +97,15 @@ static int rebind_object(struct dl_phdr_info *object, size_t size, void *context
 
 bool rebind(struct link_map *definer, const struct rebinding *rebindings, size_t count)
 {
-    struct job job = {definer, rebindings, count, false};
+    struct job job = {definer,
+                      linkage_next_definer("malloc"),
+                      code_range_around(definer->l_ld),
+                      rebindings,
+                      count,
+                      false};
     for (size_t i = 0; i < count; i++)
-        *rebindings[i].real = linkage_address(definer, rebindings[i].name, false);
+        if (!*rebindings[i].real && linkage_definer(linkage_first(), rebindings[i].name) == definer)
+            *rebindings[i].real = linkage_address(definer, rebindings[i].name, false);
     dl_iterate_phdr(rebind_object, &job);
     return !job.has_failed;
 }

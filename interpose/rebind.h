@@ -12,7 +12,9 @@ struct rebinding {
     void **real; // Set before the hook can be reached.
 };
 
-// Only while there is one thread. False if some page could not be made writable.
+// Takes the names that `definer` has and that have no real function yet. Calls from `definer`
+// itself and from malloc's library stay direct. Only while there is one thread. False if some page
+// could not be made writable.
 bool rebind(struct link_map *definer, const struct rebinding *rebindings, size_t count);
 
 // Makes this library's own calls of the wanted functions go straight to `definer`.

@@ -53,7 +53,7 @@ ALWAYS_INLINE int acquire(pthread_rwlock_t *lock, struct request request, struct
     uint32_t control = session_control();
     if (!(control & CONTROL_ANY_LOCKS))
         return call_real(lock, request);
-    this_thread.last_lock = (uintptr_t)lock;
+    locks_note_attempt(control, lock, caller);
     bool is_exact = control & CONTROL_LOCKS, is_timed = request.form >= FORM_TIMED;
     bool tries = request.form == FORM_BLOCK ||
                  (is_timed && deadline_is_valid(request.clock, request.deadline));

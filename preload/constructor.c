@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "interpose/fork.h"
-#include "interpose/jemalloc.h"
 #include "interpose/real.h"
 #include "runtime/heap/statistics.h"
 #include "runtime/recorder.h"
@@ -15,6 +14,15 @@ static void note_exit(int status, void *unused)
     (void)unused;
     RECORD_EVENT(session_control(), .type = EVENT_EXIT, .exit = {(uint8_t)status});
     connect_await_end();
+}
+
+// A program may crash before it calls any hook, and has been recorded all the same.
+static void announce_program(void)
+{
+    uint32_t control = session_control();
+    struct thread_state *thread = control & CONTROL_RECORDING ? thread_enter(control) : NULL;
+    if (thread)
+        thread_leave(thread);
 }
 
 static void load_unwinder(void)
@@ -40,7 +48,7 @@ __attribute__((constructor)) static void start_library(void)
     on_exit(note_exit, NULL);
     thread_unsilence(before);
     if (session_has_collector()) {
-        jemalloc_hooks_install();
+        announce_program();
         malloc_hooks_reach_deep_bindings();
         if (gate.session->settings.use_libunwind)
             load_unwinder();

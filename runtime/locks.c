@@ -10,11 +10,19 @@ NOINLINE void locks_note_blame(const void *lock, unsigned flags, struct caller c
     struct thread_state *thread = thread_enter(session_peek());
     if (!thread)
         return;
-    uint32_t stack = recorder_stack(thread, caller);
+    uint32_t stack = acquisition_own_stack(thread, lock, caller);
     recorder_emit(thread, &(struct event){.type = EVENT_LOCK_BLAME,
                                           .detail = (uint8_t)flags,
                                           .lock_blame = {stack, (uintptr_t)lock}});
     thread_leave(thread);
+}
+
+void locks_note_holder(struct thread_state *thread, uintptr_t lock, uint32_t holder)
+{
+    uint32_t stack = acquisition_stack_of(thread, (const void *)lock, holder);
+    if (stack)
+        recorder_emit(thread,
+                      &(struct event){.type = EVENT_LOCK_HOLDER, .lock_holder = {stack, lock}});
 }
 
 void locks_note_wait(uint32_t control, const void *lock, unsigned flags, struct caller caller)

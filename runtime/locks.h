@@ -4,6 +4,7 @@
 // Light mode records only waits, and a stack for each release that somebody is waiting for.
 #pragma once
 
+#include "runtime/acquisitions.h"
 #include "runtime/recorder.h"
 
 enum {
@@ -39,6 +40,8 @@ ALWAYS_INLINE struct lock_call lock_call_begin(uint32_t control, const void *loc
     return call;
 }
 
+void locks_note_holder(struct thread_state *thread, uintptr_t lock, uint32_t holder);
+
 ALWAYS_INLINE void lock_call_wait(struct lock_call *call, uint32_t owner)
 {
     call->has_waited = true;
@@ -48,6 +51,19 @@ ALWAYS_INLINE void lock_call_wait(struct lock_call *call, uint32_t owner)
         recorder_emit(call->thread, &(struct event){.type = EVENT_LOCK_WAIT,
                                                     .detail = call->flags,
                                                     .lock_wait = {call->stack, owner, call->lock}});
+    if (call->thread && !call->is_exact && owner)
+        locks_note_holder(call->thread, call->lock, owner);
+}
+
+// Each hooked attempt on a lock begins with this.
+ALWAYS_INLINE void locks_note_attempt(uint32_t control, const void *lock, struct caller caller)
+{
+    this_thread.last_lock = (uintptr_t)lock;
+    if (!(control & CONTROL_LIGHT_LOCKS))
+        return;
+    if (UNLIKELY(!this_thread.tid))
+        this_thread.tid = thread_tid(pthread_self());
+    acquisition_keep(lock, caller);
 }
 
 // `error` is 0 if the thread now holds the lock.

@@ -89,6 +89,24 @@ uint32_t stacks_identify(struct thread_state *thread, uintptr_t pc, uintptr_t sp
     return recorder_stack_inline(thread, (struct caller){pc, sp, fp});
 }
 
+uint32_t recorder_stack_on_top(struct thread_state *thread, uint32_t depth, const uintptr_t *inner,
+                               size_t count)
+{
+    struct walker *walker = &thread->walker;
+    count = LESSER(count, walker->max_depth - depth);
+    uint64_t hash = depth ? walker->frames[depth].hash : hash_word(FRAME_OFFSET_CUT);
+    for (size_t i = count; i-- > 0;)
+        hash = hash_combine(hash, inner[i]);
+    uint32_t id = id_table_entry(&thread->ids, hash)->id;
+    if (id)
+        return id;
+    walker->marker = depth ? walker->marker : FRAME_OFFSET_CUT;
+    walker->reusable = 0;
+    for (walker->depth = depth; count > 0;)
+        walker->frames[++walker->depth].pc = inner[--count];
+    return define_stack(thread, hash);
+}
+
 uint32_t recorder_stack_of(struct thread_state *thread, void *const *addresses, size_t count)
 {
     return count ? id_of(thread, walk_adopt(&thread->walker, addresses, count, 0)) : 0;

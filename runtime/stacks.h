@@ -21,5 +21,9 @@ ALWAYS_INLINE uint32_t recorder_stack_inline(struct thread_state *thread, struct
     return LIKELY(id) ? id : stacks_identify_by_walking(thread, caller.pc, caller.sp, caller.fp);
 }
 
+// The outermost `depth` frames of the last walk, and return addresses within those, innermost
+// first. With a depth of 0, the stack is marked as cut.
+uint32_t recorder_stack_on_top(struct thread_state *thread, uint32_t depth, const uintptr_t *inner,
+                               size_t count);
 // From return addresses, innermost first. For an instruction's own address, pass one more.
 uint32_t recorder_stack_of(struct thread_state *thread, void *const *addresses, size_t count);

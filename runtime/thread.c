@@ -7,7 +7,7 @@
 #include "runtime/recorder.h"
 #include "runtime/unwind/libunwind.h"
 
-enum { MAX_STATES = REGION_MAX_CHUNKS, CPU_CLOCK_TID_SHIFT = 3 };
+enum { MAX_STATES = REGION_MAX_CHUNKS, CPU_CLOCK_TID_SHIFT = 3, KEYS_WITHOUT_ALLOCATION = 32 };
 
 // Each slot holds its state while that is free.
 static struct pool {
@@ -20,7 +20,6 @@ static struct pool {
 } * pool;
 
 static pthread_key_t end_key;
-static _Atomic bool have_vanished;
 
 _Thread_local struct thread_locals this_thread;
 
@@ -64,10 +63,8 @@ static struct thread_state *take_from_predecessor(uint32_t count)
 {
     uintptr_t self = (uintptr_t)__builtin_thread_pointer();
     for (uint32_t slot = 0; slot < count && !this_thread.own; slot++)
-        if (pool->slots[slot].owner == self && atomic_exchange(&pool->slots[slot].owner, 0)) {
-            have_vanished = true;
+        if (pool->slots[slot].owner == self && atomic_exchange(&pool->slots[slot].owner, 0))
             return pool->slots[slot].state;
-        }
     return NULL;
 }
 
@@ -108,7 +105,7 @@ static void keep(struct thread_state *thread)
     pool->slots[thread->index].owner = (uintptr_t)__builtin_thread_pointer();
     this_thread.own = thread;
     // A late key makes glibc allocate, and this hook may be under the allocator's own lock.
-    this_thread.awaits_destructor = threads_have_late_key();
+    this_thread.awaits_destructor = end_key >= KEYS_WITHOUT_ALLOCATION;
     if (!this_thread.awaits_destructor)
         thread_set_destructor();
 }
@@ -175,7 +172,9 @@ COLD struct thread_state *thread_enter_slowly(void)
 static void end_thread(void *unused)
 {
     (void)unused;
-    RECORD_EVENT(session_control(), .type = EVENT_THREAD_END);
+    struct stack_extent stack = readable_own_stack();
+    RECORD_EVENT(session_control(), .type = EVENT_THREAD_END,
+                 .thread_end = {stack.size, stack.start});
     struct thread_state *own = this_thread.own;
     if (!own)
         return;
@@ -195,16 +194,6 @@ bool threads_start(void)
     return pool != NULL;
 }
 
-bool threads_have_late_key(void)
-{
-    return end_key >= KEYS_WITHOUT_ALLOCATION;
-}
-
-bool threads_have_vanished(void)
-{
-    return have_vanished;
-}
-
 uint32_t threads_restart_in_child(void)
 {
     static struct thread_state *_Atomic nowhere;
@@ -218,6 +207,7 @@ uint32_t threads_restart_in_child(void)
     uint32_t parent_tid = this_thread.tid, tid = thread_tid(pthread_self());
     this_thread = (struct thread_locals){.in_allocator = this_thread.in_allocator,
                                          .is_silent = this_thread.is_silent,
+                                         .heap_owner = this_thread.heap_owner,
                                          .is_forking = this_thread.is_forking};
     // After a raw clone, the C library still has the parent's.
     return parent_tid && tid != parent_tid ? tid : 0;

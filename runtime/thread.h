@@ -11,9 +11,6 @@
 #include "runtime/unwind/memo.h"
 #include "runtime/writer.h"
 
-// To set a later thread key, glibc allocates.
-enum { KEYS_WITHOUT_ALLOCATION = 32 };
-
 struct thread_state {
     uint64_t stamp; // The gate's serial and the control word, when it last looked.
     struct thread_state *_Atomic *home; // Where leaving puts it: its thread's slot, or the pool's.
@@ -26,6 +23,7 @@ struct thread_state {
     uint32_t defined_depth;
     uintptr_t *defined_frames; // Of the stream's last stack definition, outermost first.
     uint64_t *scratch;         // Room for a stack.
+    uint64_t owned_pages[32];  // Hashes of those that were announced last.
     struct walker walker;
     uint64_t defined_modules[STREAM_MODULE_LIMIT / 64];
     struct id_table ids;
@@ -40,6 +38,7 @@ struct thread_locals {
     bool is_forking;   // From holdup's first fork handler to its last.
     bool has_ended, awaits_destructor;
     uint32_t tid;
+    uint32_t heap_owner;  // The jemalloc arena that the program has chosen, plus one; or 0.
     uintptr_t last_lock;  // Set by each hooked attempt on a lock, and cleared by each unlock.
     uintptr_t last_block; // The last one that a hook saw allocated.
     // Light mode:
@@ -52,9 +51,6 @@ HIDDEN extern _Thread_local struct thread_locals this_thread;
 
 // Before the first recording; not in a hook.
 bool threads_start(void);
-bool threads_have_late_key(void);
-// Whether a thread is known to have ended without running its destructors.
-bool threads_have_vanished(void);
 // Abandons the parent's states. Returns the child's pid if the C library knows it, else 0.
 uint32_t threads_restart_in_child(void);
 bool thread_announce_fork(struct session *session, uint32_t parent);

@@ -12,6 +12,7 @@ enum {
     DEFAULT_BLOCK_BYTES = 1 << 20,
     REGION_BYTES_PER_BLOCK_BYTE = 4,
     FORK_PATIENCE_NS = 2000000000,
+    CHILD_PATIENCE_MS = 100,
     STATISTICS_INTERVAL_NS = 100000000,
     MAX_STEPS = 4 * REGION_MAX_CHUNKS, // Of one sweep, whatever the region says.
 };
@@ -114,7 +115,6 @@ struct drain *drain_create(void *region, size_t size, const struct drain_setting
         .use_libunwind = settings->unwinder == UNWINDER_LIBUNWIND,
         .follow_forks = settings->follow_forks,
         .is_exact = settings->mode == MODE_EXACT,
-        .is_jemalloc_chosen = settings->jemalloc,
     };
     for (uint32_t word = 0; word < transcoder->region.chunk_count / 64; word++)
         header_of(drain)->vacant[word] = UINT64_MAX;
@@ -175,6 +175,7 @@ void drain_destroy(struct drain *drain)
     header_of(drain)->control = 0;
     header_of(drain)->progress++;
     futex_wake_all(&header_of(drain)->progress);
+    drain_await_exit_of(drain, 0);
     drain_disown(drain);
     ARRAY_FOR_EACH (stream, &drain->streams)
         stream_close(&drain->transcoder, *stream, false);
@@ -284,6 +285,18 @@ bool drain_expects_fork(const struct drain *drain)
     return header_of(drain)->forks_begun != drain->forks_begun ||
            (drain->forks_expected &&
             kernel_clock_ns(CLOCK_MONOTONIC) - drain->last_fork_ns < FORK_PATIENCE_NS);
+}
+
+void drain_await_child_of(struct drain *drain, uint32_t process)
+{
+    drain_sweep(drain);
+    for (unsigned waited_ms = 0;
+         waited_ms < CHILD_PATIENCE_MS && !drain->is_sweeping &&
+         header_of(drain)->last_forker == process && drain_expects_fork(drain);
+         waited_ms++) {
+        drain_wait(drain, 1);
+        drain_sweep(drain);
+    }
 }
 
 static void admit_forks(struct drain *drain)
@@ -460,6 +473,24 @@ void drain_end_process(struct drain *drain, uint32_t process, enum process_endin
 {
     *ARRAY_ADD(&drain->endings) = (struct ending){process, status, ending};
     drain_sweep(drain);
+}
+
+void drain_limit_definitions(struct drain *drain, size_t stacks)
+{
+    drain->transcoder.dictionary.limit = stacks;
+}
+
+bool drain_has_merged(const struct drain *drain)
+{
+    return drain->transcoder.dictionary.has_merged;
+}
+
+void drain_await_exit_of(struct drain *drain, uint32_t process)
+{
+    if (header_of(drain)->awaited_exit == process)
+        return;
+    header_of(drain)->awaited_exit = process;
+    futex_wake_all(&header_of(drain)->awaited_exit);
 }
 
 void drain_repeat_definitions(struct drain *drain, void (*emit)(void *, const struct block *),

@@ -23,7 +23,6 @@ struct drain_settings {
     unsigned max_depth;
     enum unwinder_kind unwinder;
     bool follow_forks;
-    bool jemalloc;        // The user has chosen it, and so allows asking for its figures.
     bool standby;         // Record nothing until drain_resume.
     bool monotonic_clock; // Do not use the CPU's counter, even where the kernel does.
     size_t block_bytes;   // Emit a block once it is this large; 0 for the default.
@@ -37,7 +36,8 @@ struct drain_sink {
     // waits a moment for this to return, so it is normally still alive. The sink notes its
     // PROCESS_START, and later calls drain_end_process.
     void (*forked)(void *context, uint32_t process, uint32_t parent, uint32_t pid);
-    // Optional: a copy of each EXIT, SPAWN, THREAD_START, ALLOCATOR and SNAPSHOT_REQUEST.
+    // Optional: a copy of each EXIT, SPAWN, THREAD_START, ALLOCATOR and SNAPSHOT_REQUEST, and of
+    // each change of mappings.
     void (*observed)(void *context, const struct event *event);
 };
 
@@ -83,12 +83,19 @@ void drain_end_process(struct drain *drain, uint32_t process, enum process_endin
                        unsigned status);
 // Whether a fork began within the last two seconds whose child has not appeared yet.
 bool drain_expects_fork(const struct drain *drain);
+// Sweeps. If the process has just forked, goes on for a moment until the child has appeared.
+void drain_await_child_of(struct drain *drain, uint32_t process);
 
 // Adds an event of the collector's own. Its time is that of the last sweep, and it comes before
 // whatever later sweeps take.
 void drain_note(struct drain *drain, const struct event *event);
 // The id for a NAME field of a note.
 uint32_t drain_name(struct drain *drain, struct text name);
+// For a recording without end: past about this many stacks, new stacks and names are merged.
+void drain_limit_definitions(struct drain *drain, size_t stacks);
+bool drain_has_merged(const struct drain *drain);
+// The process that, on exit, waits until the drain is destroyed or names another; or 0.
+void drain_await_exit_of(struct drain *drain, uint32_t process);
 // Emits again every definition that has been emitted so far, to begin another trace.
 void drain_repeat_definitions(struct drain *drain, void (*emit)(void *, const struct block *),
                               void *context);

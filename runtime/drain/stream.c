@@ -66,6 +66,7 @@ void stream_close(struct transcoder *transcoder, struct stream *stream, bool rec
     buffer_free(&stream->pending);
     ARRAY_FREE(&stream->ids);
     ARRAY_FREE(&stream->modules);
+    ARRAY_FREE(&stream->last_frames);
     ARRAY_FREE(&stream->last_stack);
     free(stream);
 }
@@ -166,7 +167,8 @@ ALWAYS_INLINE void take_event(struct transcoder *transcoder, const struct stream
 static bool is_observed(unsigned type)
 {
     return type == EVENT_EXIT || type == EVENT_SPAWN || type == EVENT_THREAD_START ||
-           type == EVENT_ALLOCATOR || type == EVENT_SNAPSHOT_REQUEST;
+           type == EVENT_ALLOCATOR || type == EVENT_SNAPSHOT_REQUEST || type == EVENT_MAP ||
+           type == EVENT_UNMAP || type == EVENT_REMAP || type == EVENT_MODULE_MAP;
 }
 
 // Returns the event's words, or 0 if it is malformed.

@@ -42,7 +42,8 @@ struct stream {
     struct buffer pending;
     ARRAY(struct stream_id) ids;
     ARRAY(uint32_t) modules;
-    ARRAY(uint32_t) last_stack; // The ids of its prefixes, outermost first.
+    // Of the last stack, outermost first: its frames, and the ids of its prefixes or 0.
+    ARRAY(uint32_t) last_frames, last_stack;
 };
 
 // NULL if the chunk already belongs to a stream.

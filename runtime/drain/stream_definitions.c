@@ -67,17 +67,24 @@ static bool define_stack(struct transcoder *transcoder, struct stream *stream, u
     size_t added = stream->pending.size / sizeof(uint64_t);
     if (shared > stream->last_stack.count || shared + added > MAX_STACK_DEPTH + 1)
         return false;
-    stream->last_stack.count = shared;
+    stream->last_stack.count = stream->last_frames.count = shared;
     uint32_t id = shared ? stream->last_stack.items[shared - 1] : 0;
     for (size_t i = 0; i < added; i++) {
         uint64_t frame;
         memcpy(&frame, stream->pending.bytes + i * sizeof frame, sizeof frame);
         uint64_t module = frame >> FRAME_MODULE_SHIFT;
-        id = dictionary_stack(&transcoder->dictionary, id,
-                              module < stream->modules.count ? stream->modules.items[module] : 0,
-                              frame - (module << FRAME_MODULE_SHIFT));
+        uint32_t frame_id =
+            dictionary_frame(&transcoder->dictionary,
+                             module < stream->modules.count ? stream->modules.items[module] : 0,
+                             frame - (module << FRAME_MODULE_SHIFT));
+        if (id || !stream->last_stack.count)
+            id = dictionary_stack(&transcoder->dictionary, id, frame_id);
+        *ARRAY_ADD(&stream->last_frames) = frame_id;
         *ARRAY_ADD(&stream->last_stack) = id;
     }
+    if (!id && stream->last_frames.count)
+        id = dictionary_merged_stack(&transcoder->dictionary, stream->last_frames.items,
+                                     stream->last_frames.count);
     return bind(stream, local, FIELD_STACK, id);
 }
 

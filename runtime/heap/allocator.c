@@ -4,6 +4,7 @@
 
 #include "runtime/heap/statistics.h"
 #include "runtime/linkage.h"
+#include "runtime/recorder.h"
 
 struct allocator allocator;
 static struct code_range key_setter_code;
@@ -40,12 +41,25 @@ void allocator_identify(void)
     allocator.mallctl = linkage_address(object, "mallctl", false);
 }
 
+static void announce_owner(struct thread_state *thread, uintptr_t block, uint32_t owner)
+{
+    uint64_t key = hash_combine(hash_word(block / OWNER_PAGE_BYTES ^ (uint64_t)owner << 48),
+                                thread->stamp + ((uint64_t)allocator.emptyings << 16));
+    uint64_t *known = &thread->owned_pages[key % COUNT_OF(thread->owned_pages)];
+    if (*known != key)
+        recorder_emit(thread,
+                      &(struct event){.type = EVENT_OWNER_PAGES, .owner_pages = {owner, 1, block}});
+    *known = key;
+}
+
 COLD void allocator_do_chores(struct thread_state *thread, struct caller caller)
 {
     int saved_errno = errno;
     // glibc is about to store this very block, over any that a nested call would put there.
     if (this_thread.awaits_destructor && !code_range_holds(key_setter_code, caller.pc))
         thread_set_destructor();
+    if (this_thread.heap_owner)
+        announce_owner(thread, this_thread.last_block, this_thread.heap_owner);
     if (allocator.mallctl)
         statistics_refresh(thread, caller);
     thread->has_chores = allocator.mallctl || this_thread.awaits_destructor;

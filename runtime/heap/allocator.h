@@ -7,6 +7,7 @@
 struct allocator {
     enum allocator_kind kind;
     struct code_range code;
+    _Atomic uint32_t emptyings; // Of arenas, after which their pages are announced anew.
     int (*mallctl)(const char *, void *, size_t *, void *, size_t);
 };
 
@@ -22,7 +23,7 @@ ALWAYS_INLINE void allocator_poll(struct thread_state *thread, struct caller cal
 {
     const struct session *session = thread->writer.session;
     if (UNLIKELY(thread->has_chores) &&
-        UNLIKELY(this_thread.awaits_destructor ||
+        UNLIKELY(this_thread.awaits_destructor || this_thread.heap_owner ||
                  atomic_load_explicit(&session->statistics.polled_round, memory_order_relaxed) !=
                      atomic_load_explicit(&session->region.header->statistics_round,
                                           memory_order_relaxed)))

@@ -6,34 +6,11 @@
 #include "runtime/heap/allocator.h"
 #include "runtime/recorder.h"
 
-#define WITHHELD "jemalloc's own figures are left out, since asking for them could hang: "
-
 static _Atomic bool has_started;
-static const char *hazard;
-
-// jemalloc has taken its key by now. If that is a late one, a thread's first allocation can be
-// glibc's for the block that holds the key, and glibc then drops what jemalloc stores there.
-static bool has_late_key(void)
-{
-    pthread_key_t next;
-    if (threads_have_late_key() || pthread_key_create(&next, NULL) != 0)
-        return true;
-    pthread_key_delete(next);
-    return next > KEYS_WITHOUT_ALLOCATION;
-}
 
 void statistics_start(void)
 {
-    if (allocator.mallctl && has_late_key())
-        hazard = WITHHELD "the program took over 30 thread keys at its start";
     has_started = true;
-}
-
-void statistics_restart_in_child(void)
-{
-    // Only jemalloc's handlers free the locks that other threads held, and empty the list.
-    if (!this_thread.is_forking && !__libc_single_threaded)
-        hazard = WITHHELD "a process was forked without running the fork handlers";
 }
 
 // mallctl holds its lock while it creates threads, for which the loader allocates, and while it
@@ -79,33 +56,17 @@ static void retire_stale_figures(struct thread_state *thread, uint32_t round)
         recorder_emit(thread, &(struct event){.type = EVENT_ALLOCATOR_STATS});
 }
 
-// Says once in each recording why the user does not get what was asked for.
-static bool may_refresh(struct thread_state *thread, uint32_t control)
-{
-    struct session *session = thread->writer.session;
-    // A refresh takes 8 bytes of stack for each arena, which a coroutine may not have.
-    if (!session->settings.is_jemalloc_chosen)
-        return __libc_single_threaded && !thread->walker.has_left_stack;
-    const char *reason = hazard;
-    // Such a thread's cache stays in the list, and the next thread at its address makes a loop.
-    if (!reason && threads_have_vanished())
-        reason = WITHHELD "a thread may have ended without its destructors";
-    if (!reason || __libc_single_threaded)
-        return true;
-    struct text text = text_of(reason);
-    if (atomic_exchange(&session->statistics.explained_control, control) != control)
-        recorder_emit(thread, &(struct event){.type = EVENT_NOTICE, .notice = {&text}});
-    return false;
-}
-
 void statistics_refresh(struct thread_state *thread, struct caller caller)
 {
     struct session *session = thread->writer.session;
     uint32_t control = session_peek(), round = session->region.header->statistics_round;
-    if (!has_started || atomic_exchange(&session->statistics.polled_round, round) == round)
+    if (!has_started || session->statistics.polled_round == round ||
+        atomic_exchange(&session->statistics.polled_round, round) == round)
         return;
-    if (control & CONTROL_MMAP && !may_be_under_allocator(&thread->walker, caller) &&
-        may_refresh(thread, control) && ask("epoch", NULL, 0, &(uint64_t){1}))
+    // A refresh takes 8 bytes of stack for each arena, which a coroutine may not have.
+    if (control & CONTROL_MMAP && __libc_single_threaded &&
+        !may_be_under_allocator(&thread->walker, caller) && !thread->walker.has_left_stack &&
+        ask("epoch", NULL, 0, &(uint64_t){1}))
         record_figures(thread, round);
     else
         retire_stale_figures(thread, round);
@@ -114,7 +75,8 @@ void statistics_refresh(struct thread_state *thread, struct caller caller)
 void statistics_copy(void)
 {
     uint32_t control = session_control();
-    struct thread_state *thread = control & CONTROL_MMAP ? thread_enter(control) : NULL;
+    struct thread_state *thread =
+        control & CONTROL_MMAP && allocator.mallctl ? thread_enter(control) : NULL;
     if (!thread)
         return;
     const struct session *session = thread->writer.session;

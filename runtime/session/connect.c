@@ -179,13 +179,13 @@ void connect_share_session(void)
 void connect_await_end(void)
 {
     const struct session *session = session_has_collector() ? gate.session : NULL;
-    if (!session || !welcome.awaits_end || session->process != welcome.process ||
+    if (!session || session->region.header->awaited_exit != session->process ||
         !(session_control() & CONTROL_RECORDING))
         return;
     struct region_header *header = session->region.header;
     uint64_t deadline = clock_ns(CLOCK_MONOTONIC) + END_LIMIT_NS;
     region_ring(&session->region);
-    while (header->control & CONTROL_OPEN && !(header->drain_tid & FUTEX_OWNER_DIED) &&
+    while (header->awaited_exit == session->process && !(header->drain_tid & FUTEX_OWNER_DIED) &&
            clock_ns(CLOCK_MONOTONIC) < deadline)
-        futex_wait(&header->progress, header->progress, END_NAP_MS);
+        futex_wait(&header->awaited_exit, session->process, END_NAP_MS);
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "runtime/heap/heap.h"
-#include "runtime/heap/statistics.h"
 #include "runtime/modules.h"
 #include "runtime/pages.h"
 #include "runtime/session/connect.h"
@@ -78,8 +77,10 @@ void session_expect_fork(void)
 {
     session_control();
     struct session *session = gate.session;
-    if (follows_forks(session))
-        session->region.header->forks_begun++;
+    if (!follows_forks(session))
+        return;
+    session->region.header->last_forker = session->process;
+    session->region.header->forks_begun++;
 }
 
 void session_notice_fork(void)
@@ -101,7 +102,9 @@ static void start(void)
         SYSTEM_CALL(SYS_madvise, &gate, sizeof gate, MADV_WIPEONFORK);
     }
     has_started = true;
-    if (!connect_if_preloaded())
+    if (connect_if_preloaded())
+        hooks_install();
+    else
         open_gate(NULL);
 }
 
@@ -142,7 +145,6 @@ static void carry_on_in_child(void)
 {
     const struct session *parent = latest;
     bool is_in_hook = this_thread.own && !this_thread.state, follows = follows_forks(parent);
-    statistics_restart_in_child();
     uint32_t pid = threads_restart_in_child();
     this_thread.tid = pid || !parent ? pid : (uint32_t)SYSTEM_CALL(SYS_getpid);
     struct region region = parent ? parent->region : (struct region){0};

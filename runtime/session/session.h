@@ -18,8 +18,6 @@ struct session {
     struct {
         _Atomic uint32_t polled_round;
         _Atomic uint32_t recorded_until; // The round after that of the last figures, or 0.
-        _Atomic uint32_t
-            explained_control; // The recording that has been told why they are missing.
     } statistics;
 };
 
@@ -60,6 +58,8 @@ ALWAYS_INLINE uint32_t session_control(void)
 
 // The interposer supplies this. It runs first, perhaps on several threads at once.
 void hooks_prepare(void);
+// And this, which rebinds what cannot be exported, once a collector has the process.
+void hooks_install(void);
 
 // Records into a region that drain_create has laid out, and that stays mapped for good, though
 // fresh zero pages may replace it after session_detach. Forked children follow only a collector.

@@ -84,18 +84,41 @@ static bool parse_common(struct cursor common, struct cfi_entry *entry)
     return true;
 }
 
-bool cfi_find(const struct cfi_tables *tables, uintptr_t address, struct cfi_entry *entry)
+static bool parse_function(const struct cfi_tables *tables, struct cursor function,
+                           struct cfi_entry *entry)
 {
     *entry = (struct cfi_entry){0};
-    struct cursor function = record_at(tables, search_table(tables, address));
     uintptr_t link = (uintptr_t)function.next;
     uint64_t distance = dwarf_fixed(&function, 4);
     if (!distance || !parse_common(record_at(tables, link - distance), entry))
         return false;
     entry->start = dwarf_pointer(&function, entry->pointer_encoding);
-    uint64_t size = dwarf_pointer_value(&function, entry->pointer_encoding);
+    entry->size = dwarf_pointer_value(&function, entry->pointer_encoding);
     if (entry->has_augmentation)
         dwarf_take(&function, cursor_number(&function));
     entry->program = function;
-    return !function.failed && address - entry->start < size;
+    return !function.failed;
+}
+
+bool cfi_next(const struct cfi_tables *tables, uintptr_t *next, struct cfi_entry *entry)
+{
+    for (struct cursor record;
+         !(record = record_at(tables, *next)).failed && record.next < record.end;) {
+        *next = (uintptr_t)record.end;
+        if (parse_function(tables, record, entry))
+            return true;
+    }
+    return false;
+}
+
+bool cfi_find(const struct cfi_tables *tables, uintptr_t address, struct cfi_entry *entry)
+{
+    if (tables->header)
+        return parse_function(tables, record_at(tables, search_table(tables, address)), entry) &&
+               address - entry->start < entry->size;
+    for (uintptr_t next = tables->segments[0].start;
+         tables->is_bare && cfi_next(tables, &next, entry);)
+        if (address - entry->start < entry->size)
+            return true;
+    return false;
 }

@@ -45,8 +45,6 @@ enum instruction {
 
 enum operation { OP_DEREF = 0x06, OP_PLUS_UCONST = 0x23, OP_BREG0 = 0x70 };
 
-enum place { PLACE_UNCHANGED, PLACE_AT_BASE, PLACE_AT_FP, PLACE_UNDEFINED, PLACE_ELSEWHERE };
-
 struct saved {
     int32_t offset;
     uint8_t place;
@@ -57,12 +55,13 @@ struct row {
     uint8_t base_register; // UINT8_MAX for a base that no rule can express.
     uint8_t addend;
     bool is_indirect;
-    struct saved fp, return_address;
+    struct saved fp, return_address, asked;
 };
 
 struct machine {
     const struct cfi_entry *entry;
     uintptr_t location;
+    uint64_t asked; // One more register to follow.
     struct row row, initial, remembered[MAX_REMEMBERED];
     unsigned remembered_count;
 };
@@ -78,8 +77,10 @@ static int32_t scale(const struct machine *machine, uint64_t value)
     return narrow(value * (uint64_t)machine->entry->data_factor);
 }
 
-static void save(struct machine *machine, uint64_t number, enum place place, int32_t offset)
+static void save(struct machine *machine, uint64_t number, enum cfi_place place, int32_t offset)
 {
+    if (number == machine->asked)
+        machine->row.asked = (struct saved){offset, place};
     if (number == REGISTER_FP)
         machine->row.fp = (struct saved){offset, place};
     else if (number == machine->entry->return_register)
@@ -88,8 +89,9 @@ static void save(struct machine *machine, uint64_t number, enum place place, int
 
 static void restore(struct machine *machine, uint64_t number)
 {
-    struct saved saved =
-        number == REGISTER_FP ? machine->initial.fp : machine->initial.return_address;
+    struct saved saved = number == REGISTER_FP      ? machine->initial.fp
+                         : number == machine->asked ? machine->initial.asked
+                                                    : machine->initial.return_address;
     save(machine, number, saved.place, saved.offset);
 }
 
@@ -245,13 +247,15 @@ static union rule reduce(const struct row *row)
     if (row->return_address.place == PLACE_UNDEFINED)
         return (union rule){.kind = RULE_OUTERMOST};
     bool from_fp = row->base_register == REGISTER_FP;
-    if ((!from_fp && row->base_register != REGISTER_SP) ||
+    bool from_other = !from_fp && row->base_register != REGISTER_SP;
+    if ((from_other && (row->is_indirect || row->base_register == UINT8_MAX)) ||
         !fits(row->base_offset, RULE_BASE_BITS) || row->return_address.place != PLACE_AT_BASE ||
         !fits(row->return_address.offset, RULE_SLOT_BITS) ||
         (row->is_indirect && !fits(row->addend, RULE_ADDEND_BITS + 1)))
         return (union rule){.kind = RULE_UNKNOWN};
     union rule rule = {
-        .kind = (row->is_indirect ? RULE_VIA_SP : RULE_FROM_SP) + from_fp,
+        .kind = from_other ? RULE_FROM_OTHER
+                           : (row->is_indirect ? RULE_VIA_SP : RULE_FROM_SP) + from_fp,
         .saved_fp = row->fp.place == PLACE_UNCHANGED ? FP_UNCHANGED : FP_LOST,
         .addend = row->is_indirect ? row->addend / WORD : 0,
         .return_offset = row->return_address.offset / WORD,
@@ -267,18 +271,35 @@ static union rule reduce(const struct row *row)
     return rule;
 }
 
+static bool find_row(const struct cfi_entry *entry, uintptr_t address, uint64_t asked,
+                     struct row *row)
+{
+    struct machine machine = {
+        .entry = entry, .location = entry->start, .asked = asked, .row.base_register = UINT8_MAX};
+    bool understood = run(&machine, entry->common_program, address);
+    machine.initial = machine.row;
+    understood = understood && run(&machine, entry->program, address);
+    *row = machine.row;
+    return understood;
+}
+
 union rule cfi_rule(const struct cfi_tables *tables, uintptr_t address)
 {
     struct cfi_entry entry;
+    struct row row;
     if (!cfi_find(tables, address, &entry))
         return (union rule){.kind = RULE_UNKNOWN};
     if (entry.is_signal_frame)
         return (union rule){.kind = RULE_SIGNAL};
-    struct machine machine = {
-        .entry = &entry, .location = entry.start, .row.base_register = UINT8_MAX};
-    bool understood = run(&machine, entry.common_program, address);
-    machine.initial = machine.row;
-    if (!understood || !run(&machine, entry.program, address))
-        return (union rule){.kind = RULE_UNKNOWN};
-    return reduce(&machine.row);
+    return find_row(&entry, address, UINT64_MAX, &row) ? reduce(&row)
+                                                       : (union rule){.kind = RULE_UNKNOWN};
+}
+
+struct cfi_detail cfi_detail(const struct cfi_tables *tables, uintptr_t address, uint8_t asked)
+{
+    struct cfi_entry entry;
+    struct row row;
+    if (!cfi_find(tables, address, &entry) || !find_row(&entry, address, asked, &row))
+        return (struct cfi_detail){UINT8_MAX, PLACE_ELSEWHERE, 0};
+    return (struct cfi_detail){row.base_register, row.asked.place, row.asked.offset};
 }

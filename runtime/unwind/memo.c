@@ -51,7 +51,7 @@ void memos_store(struct memos *memos, const struct walker *walker, uint32_t id)
     const struct stack_frame *innermost = &walker->frames[walker->depth];
     size_t checks = innermost->checks,
            padded = (checks + MEMO_STRIDE - 1) / MEMO_STRIDE * MEMO_STRIDE;
-    if (id && walker->is_provable && padded <= MAX_CHECKS) {
+    if (id && walker->is_provable && !walker->read_registers && padded <= MAX_CHECKS) {
         struct memo **slot =
             memos_slot(memos, (struct caller){innermost->pc, innermost->sp, innermost->fp});
         struct memo *memo = *slot && (*slot)->capacity >= padded ? *slot : allocate(memos, padded);

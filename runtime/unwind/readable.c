@@ -27,6 +27,13 @@ void readable_start(void)
             stack_start_word = word;
 }
 
+struct stack_extent readable_own_stack(void)
+{
+    const uintptr_t *extent = (const uintptr_t *)pthread_self() + stack_start_word;
+    return stack_start_word && extent[0] ? (struct stack_extent){extent[0], extent[1]}
+                                         : (struct stack_extent){0};
+}
+
 bool readable_probe(uintptr_t address)
 {
     struct timespec no_time = {0};
@@ -40,7 +47,7 @@ bool readable_probe(uintptr_t address)
 static void find_stack(struct readable *readable, uintptr_t address)
 {
     const uintptr_t *descriptor = (const uintptr_t *)pthread_self();
-    uintptr_t floor = stack_start_word ? descriptor[stack_start_word] : 0;
+    uintptr_t floor = readable_own_stack().start;
     // glibc puts the descriptor at the top of each stack but the first.
     uintptr_t top = floor ? (uintptr_t)descriptor : (uintptr_t)__libc_stack_end;
     if (top - address > MAX_STEP)

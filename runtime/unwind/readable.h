@@ -18,6 +18,10 @@ struct readable {
 
 // On the process's first thread.
 void readable_start(void);
+// With the thread's own storage. Empty for the first thread, or where unknown.
+struct stack_extent {
+    uintptr_t start, size;
+} readable_own_stack(void);
 bool readable_probe(uintptr_t address);
 bool readable_learn(struct readable *readable, uintptr_t address);
 void readable_forget(struct readable *readable, uintptr_t start, uintptr_t size);

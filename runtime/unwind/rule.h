@@ -13,6 +13,7 @@ enum rule_kind {
     RULE_SIGNAL,  // sp points at a ucontext
     RULE_OUTERMOST,
     RULE_UNKNOWN,
+    RULE_FROM_OTHER, // base = another register + base_offset; see registers.h
 };
 
 enum saved_fp {
@@ -38,6 +39,14 @@ union rule {
 };
 
 _Static_assert(sizeof(union rule) == 8, "a rule is cached with one store");
+
+static inline uintptr_t without_signature(uintptr_t return_address)
+{
+#if defined(__aarch64__)
+    return_address &= (UINT64_C(1) << 48) - 1;
+#endif
+    return return_address;
+}
 
 // A base from a register, and a frame pointer that is unchanged or saved beside the base.
 static inline bool rule_is_plain(union rule rule)

@@ -1,7 +1,7 @@
 #include "runtime/unwind/rule_cache.h"
 
 #include "runtime/base/hash.h"
-#include "runtime/modules.h"
+#include "runtime/unwind/generated.h"
 
 _Alignas(64) struct cached_rule rule_cache[1 << RULE_CACHE_BITS];
 
@@ -9,8 +9,9 @@ static union rule find_rule(uintptr_t return_address)
 {
     // A call that does not return may be its function's last instruction.
     uintptr_t call = return_address - 1;
-    const struct module *module = modules_find(call);
-    return module ? cfi_rule(&module->tables, call) : (union rule){.kind = RULE_UNKNOWN};
+    struct cfi_tables room;
+    const struct cfi_tables *tables = tables_of_code(call, &room);
+    return tables ? cfi_rule(tables, call) : (union rule){.kind = RULE_UNKNOWN};
 }
 
 NOINLINE union rule rule_cache_fill(uintptr_t return_address)

@@ -3,6 +3,7 @@
 #include <ucontext.h>
 
 #include "runtime/base/hash.h"
+#include "runtime/unwind/registers.h"
 #include "runtime/unwind/rule_cache.h"
 #include "runtime/wire/format.h"
 
@@ -23,14 +24,6 @@ struct slots {
 ALWAYS_INLINE uintptr_t word_at(uintptr_t slot)
 {
     return *(const uintptr_t *)slot;
-}
-
-ALWAYS_INLINE uintptr_t without_signature(uintptr_t return_address)
-{
-#if defined(__aarch64__)
-    return_address &= (UINT64_C(1) << 48) - 1;
-#endif
-    return return_address;
 }
 
 ALWAYS_INLINE bool could_be_code(uintptr_t address)
@@ -88,6 +81,8 @@ ALWAYS_INLINE bool load(struct walker *walker, uintptr_t slot, uintptr_t *value)
 // Any step, with every read checked. Puts the caller's registers into the next entry.
 static NOINLINE enum step step_carefully(struct walker *walker, struct walked_frame *frame)
 {
+    if (frame->rule.kind == RULE_FROM_OTHER)
+        registers_resolve_rule(walker, frame);
     union rule rule = frame->rule;
     struct walked_frame *next = frame + 1;
     if (rule.kind > RULE_SIGNAL)
@@ -205,7 +200,7 @@ uint64_t walk_stack(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t
     struct caller at = {without_signature(pc), sp, fp};
     struct stack_frame *const root = walker->frames, *known = confirm_previous(walker);
     struct walked_frame *const first = walker->walked, *const last = first + walker->max_depth;
-    walker->has_left_stack = false;
+    walker->has_left_stack = walker->read_registers = false;
     root->sp = UINTPTR_MAX; // It ends each search, and matches nothing.
     for (struct walked_frame *frame = first;;) {
         frame->sp = at.sp;

@@ -52,6 +52,7 @@ struct walker {
     uint32_t marker;     // A FRAME_OFFSET_ value where the stack is not whole, else 0.
     bool is_provable;    // The checks cover all that the stack depends on.
     bool has_left_stack; // Some of them read another stack, which may be gone by the next walk.
+    bool read_registers; // So no check of the stack alone proves it.
     struct readable readable;
 };
 

@@ -23,7 +23,7 @@
     /* A thread's first event, unless the recording began later than the thread. */ \
     EVENT(5, THREAD_START, thread_start, none, ) \
     /* Destructors that run later may still add events. */ \
-    EVENT(6, THREAD_END, thread_end, none, ) \
+    EVENT(6, THREAD_END, thread_end, none, FIELD(NUMBER, stack_length) FIELD(NUMBER, stack_start)) \
     EVENT(7, THREAD_NAME, thread_name, name_source, FIELD(NUMBER, tid) FIELD(TEXT, name)) \
     /* May repeat, and replaces what it overlaps. A forked child inherits its parent's. \
        An address less `bias` is an offset in the module. */ \
@@ -38,6 +38,10 @@
     EVENT(12, ALLOCATOR, allocator, allocator_kind, FIELD(MODULE, module)) \
     /* The program asks for a flight snapshot. */ \
     EVENT(13, SNAPSHOT_REQUEST, snapshot_request, none, FIELD(TEXT, reason)) \
+    /* A program of the tree ran out of sight. A notice says why. */ \
+    EVENT(14, UNSEEN, unseen, unseen_part, FIELD(NAME, program)) \
+    /* A wait of this length has triggered a snapshot. */ \
+    EVENT(15, WAIT_TRIGGER, wait_trigger, none, FIELD(NUMBER, limit_ns)) \
     \
     /* In light mode each one is a sample. */ \
     EVENT(16, ALLOC, alloc, alloc_function, FIELD(STACK, stack) FIELD(NUMBER, size) \
@@ -48,7 +52,7 @@
     EVENT(18, FREE_SUSPECT, free_suspect, free_flags, FIELD(STACK, stack) FIELD(ADDRESS, address)) \
     /* Undoes this thread's last free with FREE_BY_REALLOC. */ \
     EVENT(19, REALLOC_FAILED, realloc_failed, none, FIELD(ADDRESS, address)) \
-    /* The program's own mappings, not its allocator's. Lengths are whole pages. */ \
+    /* Lengths are whole pages. The allocator's mappings have no stack. */ \
     EVENT(20, MAP, map, map_flags, FIELD(STACK, stack) FIELD(NUMBER, length) \
           FIELD(ADDRESS, address)) \
     EVENT(21, UNMAP, unmap, none, FIELD(NUMBER, length) FIELD(ADDRESS, address)) \
@@ -68,6 +72,16 @@
     EVENT(26, POOL_FREE, pool_free, free_flags, FIELD(STACK, stack) FIELD(NAME, pool) \
           FIELD(NUMBER, size) FIELD(ADDRESS, address)) \
     EVENT(27, POOL_DROP, pool_drop, none, FIELD(NAME, pool)) \
+    /* The malloc blocks that start in these pages belong to one arena or heap of the allocator. */ \
+    EVENT(28, OWNER_PAGES, owner_pages, none, FIELD(NUMBER, owner) FIELD(NUMBER, length) \
+          FIELD(ADDRESS, address)) \
+    /* Frees those of them that were live when the call began, `elapsed_ns` ago. */ \
+    EVENT(29, OWNER_EMPTIED, owner_emptied, none, FIELD(NUMBER, owner) FIELD(NUMBER, elapsed_ns)) \
+    /* The size of the allocator's mappings, and how much of them the collector found resident. */ \
+    EVENT(30, HEAP_RESIDENT, heap_resident, none, FIELD(NUMBER, mapped) FIELD(NUMBER, resident)) \
+    /* Comes before the MAP of a shared file. `file` is the same in every process. */ \
+    EVENT(31, MAP_FILE, map_file, none, FIELD(NUMBER, file) FIELD(NUMBER, offset) \
+          FIELD(NUMBER, address)) \
     \
     /* Ends the thread's wait for this lock, if any. A recursive lock is acquired and released at \
        each level. Not in light mode. */ \
@@ -79,7 +93,8 @@
           FIELD(ADDRESS, lock)) \
     /* A wait ended with an errno value, or with 0 where light mode got the lock. */ \
     EVENT(35, LOCK_WAIT_END, lock_wait_end, lock_flags, FIELD(NUMBER, error) FIELD(ADDRESS, lock)) \
-    /* Light mode: this thread released a lock that had waiters. The stack is the unlock's. */ \
+    /* Light mode: this thread released a lock that had waiters. The stack is the unlock's, \
+       but has the frames that took the lock where those are known. */ \
     EVENT(36, LOCK_BLAME, lock_blame, lock_flags, FIELD(STACK, stack) FIELD(ADDRESS, lock)) \
     /* The lock was initialised or destroyed, which ends its identity. */ \
     EVENT(37, LOCK_RESET, lock_reset, none, FIELD(ADDRESS, lock)) \
@@ -92,6 +107,8 @@
     EVENT(40, LOCK_NAME, lock_name, none, FIELD(NAME, name) FIELD(ADDRESS, lock)) \
     /* The place in the source that the thread's current hold stands for. */ \
     EVENT(41, LOCK_MARK, lock_mark, none, FIELD(LOCATION, location) FIELD(ADDRESS, lock)) \
+    /* Light mode, after a LOCK_WAIT: the innermost frames in which its `owner` took the lock. */ \
+    EVENT(42, LOCK_HOLDER, lock_holder, none, FIELD(STACK, stack) FIELD(ADDRESS, lock)) \
     \
     EVENT(48, ZONE_BEGIN, zone_begin, none, FIELD(LOCATION, location)) \
     /* Carries the location that was begun, so that unbalanced zones can be told, or 0. */ \
@@ -168,8 +185,12 @@ enum process_ending {
 enum spawn_flags {
     SPAWN_UNWATCHED = 1, // The new environment lacks holdup's variables.
     SPAWN_FAILED = 2,    // Takes back this thread's previous SPAWN.
+    SPAWN_BY_PIDFD = 4,  // `pid` is the caller's descriptor for the child.
 };
-#define WORDS_OF_spawn_flags ";unwatched failed"
+#define WORDS_OF_spawn_flags ";unwatched failed by_pidfd"
+
+enum unseen_part { UNSEEN_ALL, UNSEEN_HEAP };
+#define WORDS_OF_unseen_part "all heap;"
 
 enum name_source { NAME_FROM_SYSTEM, NAME_FROM_API };
 #define WORDS_OF_name_source "system api;"
@@ -204,13 +225,20 @@ enum free_flags {
 };
 #define WORDS_OF_free_flags ";by_realloc temporary repeated"
 
+enum { OWNER_PAGE_BYTES = 4096 };
+
 enum pool_alloc_flags {
     POOL_RESTORED = 1, // Undoes this thread's last POOL_FREE with FREE_BY_REALLOC.
 };
 #define WORDS_OF_pool_alloc_flags ";restored"
 
-enum map_flags { MAPPING_ANONYMOUS = 1, MAPPING_SHARED = 2, MAPPING_INACCESSIBLE = 4 };
-#define WORDS_OF_map_flags ";anonymous shared inaccessible"
+enum map_flags {
+    MAPPING_ANONYMOUS = 1,
+    MAPPING_SHARED = 2,
+    MAPPING_INACCESSIBLE = 4,
+    MAPPING_HEAP = 8
+};
+#define WORDS_OF_map_flags ";anonymous shared inaccessible heap"
 
 // Another thread can be given the old range before mremap returns, so a first event says which
 // mappings are meant. It changes nothing, and stands alone where the call fails.

@@ -77,7 +77,7 @@ enum definition_tag {
 
 // A stack that does not reach its thread's start has an outermost frame in no module, with one of
 // these as its offset.
-enum { FRAME_OFFSET_CUT = 1, FRAME_OFFSET_TOO_DEEP = 2 };
+enum { FRAME_OFFSET_CUT = 1, FRAME_OFFSET_TOO_DEEP = 2, FRAME_OFFSET_MERGED = 3 };
 
 enum recording_mode { MODE_EXACT, MODE_LIGHT };
 

@@ -31,9 +31,6 @@ struct welcome {
     uint32_t version;
     uint32_t process; // From drain_reserve_process; 0 if refused.
     uint64_t region_size;
-    // Its end would kill the collector, as that of a namespace's first process does. So after its
-    // EXIT event it waits, for a bounded time, until the region is closed.
-    uint32_t awaits_end;
     char session[SESSION_BYTES]; // What the first image puts into its environment.
     char refusal[512];           // The image prints this, unless it is empty.
 };

@@ -43,7 +43,7 @@ enum control {
 struct region_settings {
     uint64_t sample_bytes;
     uint16_t max_depth;
-    uint8_t use_counter, use_libunwind, follow_forks, is_exact, is_jemalloc_chosen, padding;
+    uint8_t use_counter, use_libunwind, follow_forks, is_exact, padding[2];
 };
 
 struct region_header {
@@ -58,7 +58,9 @@ struct region_header {
     _Atomic uint32_t silent_at; // One more than `progress` where a forked child waited in vain.
     _Atomic uint32_t streams;   // Each pins a chunk.
     _Atomic uint32_t last_process;
-    _Atomic uint32_t forks_begun;
+    _Atomic uint32_t forks_begun, last_forker;
+    // A futex. The end of this process may kill the collector, so after its EXIT event it waits.
+    _Atomic uint32_t awaited_exit;
     _Atomic uint64_t dropped[LOSS_CORRUPT_REGION];
     _Atomic uint32_t drain_tid; // A robust futex: the kernel marks it when the drain dies.
 

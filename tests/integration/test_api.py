@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from harness import (INCLUDE, LIBRARY, PROGRAMS, ROOT, build, build_library, functions, record, run,
-                     scratch, total)
+from harness import (INCLUDE, LIBRARY, PREFIX, PROGRAMS, ROOT, build, build_library, functions,
+                     record, run, scratch, total)
 
 pytestmark = pytest.mark.library
 
@@ -212,6 +212,21 @@ def test_tracy_c_macros_record():
     assert events_of(trace, "pool_alloc,pool_free", "pool") == ["c pool", "c pool"]
     assert events_of(trace, "fiber_name", "name") == ["c fiber"]
     assert acquisitions(trace) == {"over_a_mutex": ("mutex", 4), "over_nothing": ("custom", 4)}
+
+
+def test_tracy_c_functions_record_with_the_flags_of_pkg_config():
+    flags = run("pkg-config", "--cflags", "holdup",
+                env={"PKG_CONFIG_PATH": PREFIX / "lib/pkgconfig"}).stdout.split()
+    program = build("tracy_c_functions.c", "-DTRACY_ENABLE", *STRICT_C, *STRICT, *flags)
+    run(program)
+    trace = record(program)
+    assert zone_counts(trace) == {"direct": 1}
+    assert events_of(trace, "zone_text,message", "text") == ["4 plums", "newer", "older"]
+    assert events_of(trace, "pool_alloc", "pool", "size") == [
+        (None, 1), (None, 2), ("newer pool", 3), ("older pool", 4)]
+    assert events_of(trace, "pool_free", "pool") == [None, "newer pool"]
+    assert events_of(trace, "plot_integer", "value") == [7]
+    assert trace.json("summary")["threads"][0]["name"] == "binding"
 
 
 def test_without_tracy_enable_nothing_of_holdup_is_built():

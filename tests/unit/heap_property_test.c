@@ -77,13 +77,14 @@ static struct heap_script start(const struct model_filter *filter, uint64_t samp
 
 struct naive_process {
     const struct event *live[MOST_ADDRESSES], *last_allocation[THREADS + 1];
-    uint64_t peak, at_peak[SCRIPT_STACKS];
+    bool has_ended;
 };
 
 struct naive {
     struct model_filter filter;
     uint32_t tid; // 0 for all.
     struct naive_process processes[PROCESSES + 1];
+    uint64_t peak;
     struct heap_figures sites[SCRIPT_STACKS];
 };
 
@@ -92,27 +93,30 @@ static bool is_selected(const struct naive *naive, const struct event *allocatio
     return allocation && (!naive->tid || allocation->thread == naive->tid);
 }
 
-static void look_for_peak(const struct naive *naive, struct naive_process *process)
+static void look_for_peak(struct naive *naive)
 {
     uint64_t total = 0, bytes[SCRIPT_STACKS] = {0};
-    for (size_t i = 0; i < MOST_ADDRESSES; i++) {
-        if (is_selected(naive, process->live[i])) {
-            total += process->live[i]->alloc.size;
-            bytes[process->live[i]->alloc.stack] += process->live[i]->alloc.size;
+    for (const struct naive_process *process = naive->processes;
+         process <= naive->processes + PROCESSES; process++) {
+        for (size_t i = 0; i < MOST_ADDRESSES && !process->has_ended; i++) {
+            if (is_selected(naive, process->live[i])) {
+                total += process->live[i]->alloc.size;
+                bytes[process->live[i]->alloc.stack] += process->live[i]->alloc.size;
+            }
         }
     }
-    if (total > process->peak) {
-        process->peak = total;
-        memcpy(process->at_peak, bytes, sizeof bytes);
-    }
+    for (size_t stack = 0; stack < SCRIPT_STACKS && total > naive->peak; stack++)
+        naive->sites[stack].peak_bytes = bytes[stack];
+    naive->peak = GREATER(naive->peak, total);
 }
 
 static void naive_step(struct naive *naive, const struct event *event)
 {
     struct naive_process *process = &naive->processes[event->process];
     bool counts = event->time >= naive->filter.from;
-    for (size_t i = 1; counts && i <= PROCESSES; i++)
-        look_for_peak(naive, &naive->processes[i]);
+    if (counts)
+        look_for_peak(naive);
+    process->has_ended |= event->type == EVENT_PROCESS_END;
     if (event->type == EVENT_ALLOC) {
         process->live[event->alloc.address] = process->last_allocation[event->thread] = event;
         naive->sites[event->alloc.stack].allocations += counts && is_selected(naive, event);
@@ -139,9 +143,7 @@ static void run_naively(struct naive *naive, const struct history *history)
         naive_step(naive, &history->events[i]);
     for (struct naive_process *each = naive->processes; each <= naive->processes + PROCESSES;
          each++) {
-        look_for_peak(naive, each);
-        for (size_t stack = 0; stack < SCRIPT_STACKS; stack++)
-            naive->sites[stack].peak_bytes += each->at_peak[stack];
+        look_for_peak(naive);
         for (size_t i = 0; i < MOST_ADDRESSES; i++) {
             if (is_selected(naive, each->live[i])) {
                 naive->sites[each->live[i]->alloc.stack].leaked_allocations++;
@@ -268,7 +270,7 @@ static struct buffer everything_in(struct heap_script *script)
     ARRAY_FOR_EACH (site, &summary->sites) {
         buffer_append(&out, &site->figures, sizeof site->figures);
         PUT(&out, site->stack, site->pool, site->largest_size, site->mean_lifetime_ns,
-            site->oldest_age_ns, site->newest_age_ns, (uint64_t)site->growth_bytes_per_s);
+            site->oldest_age_ns, site->newest_age_ns, (uint64_t)site->growth.bytes_per_s);
         put_series(&out, &site->live, &summary->timeline);
     }
     ARRAY_FOR_EACH (pool, &summary->pools) {

@@ -162,12 +162,12 @@ START_TEST(a_slow_leak_outranks_a_cache_that_has_filled)
     PLAY(&script, 1, ALLOC, 0, 4, 1, 0x10);
     heap_script_finish(&script);
     struct heap_site leak = heap_script_site(&script, 0, 1);
-    ck_assert_double_eq_tol(leak.growth_bytes_per_s, 8000, 100);
-    ck_assert(leak.growth_is_steady);
+    ck_assert_double_eq_tol(leak.growth.bytes_per_s, 8000, 100);
+    ck_assert(leak.growth.is_steady);
     ck_assert_double_eq_tol((double)(leak.oldest_age_ns - leak.newest_age_ns), 1e10, 1e7);
     ck_assert_double_eq_tol((double)(leak.mean_age_ns - leak.newest_age_ns), 5e9, 1e7);
-    ck_assert_double_eq(heap_script_site(&script, 0, 2).growth_bytes_per_s, 0);
-    ck_assert_double_eq(heap_script_site(&script, 0, 3).growth_bytes_per_s, 0);
+    ck_assert_double_eq(heap_script_site(&script, 0, 2).growth.bytes_per_s, 0);
+    ck_assert_double_eq(heap_script_site(&script, 0, 3).growth.bytes_per_s, 0);
     heap_script_destroy(&script);
 }
 
@@ -283,7 +283,7 @@ START_TEST(a_module_replaces_what_it_overlaps_and_is_inherited)
     heap_script_destroy(&script);
 }
 
-START_TEST(a_pid_filter_keeps_that_process_in_a_checkpoint)
+START_TEST(a_pid_filter_keeps_the_blocks_of_a_checkpoint_but_not_its_totals)
 {
     struct heap_script script = heap_script_start(ORIGIN_EXEC);
     PLAY(&script, 1, ALLOC, 0, 1, 10, 0x100);
@@ -294,7 +294,8 @@ START_TEST(a_pid_filter_keeps_that_process_in_a_checkpoint)
     PLAY(&script, 1, FREE, 0, 0x100);
     heap_script_finish(&script);
     struct heap_figures got = TOTALS(script).figures;
-    ck_assert(got.allocations == 2 && got.peak_bytes == 500 && got.leaked_bytes == 300);
+    ck_assert(got.allocations == 0 && got.frees == 1 && got.peak_bytes == 500 &&
+              got.leaked_bytes == 300);
     heap_script_destroy(&script);
 }
 
@@ -314,5 +315,5 @@ UNIT_SUITE(heap)
     tcase_add_loop_test(tests, threads_that_come_and_go_take_bounded_memory, 0, 2);
     tcase_add_test(tests, processes_that_come_and_go_take_bounded_memory_and_stay_in_the_totals);
     tcase_add_test(tests, a_module_replaces_what_it_overlaps_and_is_inherited);
-    tcase_add_test(tests, a_pid_filter_keeps_that_process_in_a_checkpoint);
+    tcase_add_test(tests, a_pid_filter_keeps_the_blocks_of_a_checkpoint_but_not_its_totals);
 }

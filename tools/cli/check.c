@@ -21,6 +21,8 @@ static const struct command_option options[] = {
      .help = "How far a total may exceed the baseline's; 5 by default"},
     {"allow-incomplete", .flag = &gate.allows_incomplete,
      .help = "Let a trace pass although it is cut off, damaged or lacks events"},
+    {"ignore-program", .list = &gate.ignored_programs, .value = "NAME",
+     .help = "A program that need not have been recorded; takes * and ?, and may be repeated"},
     {0},
 };
 
@@ -62,7 +64,8 @@ COMMAND(.name = "check", .group = GROUP_SHARING, .operands = "FILE", .run = run,
             "number in the JSON of `holdup summary`. Against a baseline, the allocations, the "
             "allocated, peak and leaked bytes, and the lock acquisitions and waiting are "
             "checked.\n\n"
-            "A trace that is incomplete fails, as does one that lacks the program itself, such as "
+            "A trace that is incomplete fails, as does one in which any program ran unrecorded, "
+            "such as "
             "a static one. So do a limit on what was not recorded, and a timespan or filter that "
             "selects nothing. With no limit and no baseline, only these are checked.",
         .options = options, .formats = "text|json|csv", .shows_leaks = true,

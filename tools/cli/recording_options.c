@@ -14,6 +14,7 @@
 enum { NOT_GIVEN = UINT_MAX };
 enum { ALLOCATOR_CHOICE_JEMALLOC = 1, CLOCK_CHOICE_MONOTONIC = 1 };
 
+#define LEAST_MAX_BYTES (256 << 10)
 #define NO_NUMBER UINT64_MAX
 #define MAX_SAMPLE_BYTES (UINT64_C(1) << 40)
 
@@ -23,6 +24,7 @@ static struct collect_options given = {
     .drain.sample_bytes = NO_NUMBER,
     .region_bytes = DRAIN_DEFAULT_REGION_BYTES,
     .flight_bytes = NO_NUMBER,
+    .max_bytes = UINT64_C(2) << 30,
     .triggers = {.wait_ns = NO_NUMBER,
                  .zone_ns = NO_NUMBER,
                  .heap_bytes = NO_NUMBER,
@@ -45,6 +47,9 @@ const struct command_option recording_options[] = {
      .help = "Mean distance between sampled bytes in light mode (default 512K)"},
     {"only", .set = &only, .choices = "heap|locks|mmap",
      .help = "Record only these; zones are always recorded"},
+    {"max-size", .size = &given.max_bytes,
+     .help = "The most that the trace may take; then only totals and the latest events are kept "
+             "(default 2G)"},
     {"flight", .size = &given.flight_bytes,
      .help = "Keep this much of compressed events in memory; write it on demand and at the end"},
     {"overflow", .choice = &overflow, .choices = "overwrite|stop",
@@ -61,11 +66,13 @@ const struct command_option recording_options[] = {
      .help = "Most snapshots that triggers write in one recording (default 20)"},
     {"standby", .flag = &given.drain.standby, .help = "Record nothing until 'holdup start'"},
     {"allocator", .choice = &allocator, .choices = "default|jemalloc",
-     .help = "Run the program on this allocator, and ask jemalloc for its own figures"},
+     .help = "Run the program on this allocator"},
     {"unwinder", .choice = &unwinder, .choices = "fast|libunwind",
      .help = "How call stacks are taken"},
     {"max-depth", .count = &max_depth, .help = "Most frames kept of a stack (default 1024)"},
     {"no-children", .flag = &no_children, .help = "Record only the first process"},
+    {"follow-daemon", .flag = &given.follows_daemon,
+     .help = "Stay in the foreground, and stand for the daemon that the command leaves behind"},
     {"buffer", .size = &given.region_bytes,
      .help = "Memory shared with the program, from 1M to 256M (default 64M)"},
     {"clock", .choice = &clock_choice, .choices = "auto|monotonic",
@@ -142,7 +149,6 @@ static void settle_drain(struct drain_settings *drain)
     drain->max_depth = (unsigned)max_depth;
     drain->unwinder = unwinder;
     drain->follow_forks = !no_children;
-    drain->jemalloc = allocator == ALLOCATOR_CHOICE_JEMALLOC;
     drain->monotonic_clock = clock_choice == CLOCK_CHOICE_MONOTONIC;
 }
 
@@ -150,9 +156,13 @@ struct collect_options recording_options_get(void)
 {
     struct collect_options options = given;
     recording_options_check_output(options.output);
+    options.jemalloc = allocator == ALLOCATOR_CHOICE_JEMALLOC;
     check_size("buffer", options.region_bytes, DRAIN_MIN_REGION_BYTES, DRAIN_MAX_REGION_BYTES);
     settle_drain(&options.drain);
     settle_flight(&options);
+    check_size("max-size", options.max_bytes, LEAST_MAX_BYTES, UINT64_C(1) << 60);
+    // The rest is for the checkpoint and the names.
+    options.flight_bytes = LESSER(options.flight_bytes, options.max_bytes / 4 * 3);
     ARRAY_FOR_EACH (note, &unused_variables) {
         if (!options.quiet)
             message_print("%s", *note);

@@ -112,7 +112,8 @@ static void create_recording(struct collector *collector, struct writer *writer,
     collector->recording =
         recording_create(&collector->options, collector->drain, collector->embedder, writer, path);
     collector->recording->crashes = images_tally(collector->images).crashes;
-    collector->notices.noted = 0;
+    notices_rewind(&collector->notices);
+    collector->merging_is_told = false;
     collector->last_flush = clock_now();
 }
 
@@ -194,11 +195,38 @@ uint64_t collector_trace_time(const struct collector *collector)
     return clock_now() - drain_info(collector->drain)->start_monotonic_ns;
 }
 
+void collector_expect_to_be_killed(struct collector *collector)
+{
+    collector->options.may_be_killed = true;
+}
+
+uint32_t collector_name_awaited_exit(struct collector *collector)
+{
+    uint32_t process = images_init(collector->images);
+    if (!process && collector->options.may_be_killed && collector->recording &&
+        collector->recording->ring && !drain_expects_fork(collector->drain))
+        process = images_sole(collector->images);
+    drain_await_exit_of(collector->drain, process);
+    return process;
+}
+
+static void tell_of_merging(struct collector *collector)
+{
+    if (collector->merging_is_told || !drain_has_merged(collector->drain))
+        return;
+    collector->merging_is_told = true;
+    notices_advise(
+        &collector->notices,
+        "New stacks or names kept coming, so the later ones are merged, and marked as such. "
+        "Totals lose nothing; a larger --flight keeps more apart.");
+}
+
 void collector_flush(struct collector *collector)
 {
+    tell_of_merging(collector);
     notices_note(&collector->notices, collector->drain);
     drain_flush(collector->drain);
-    recording_add_symbols(collector->recording);
+    recording_catch_up(collector->recording);
     collector->flushed_events = drain_totals(collector->drain)->events;
     collector->last_flush = clock_now();
 }

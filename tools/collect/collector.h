@@ -32,6 +32,7 @@ struct collector {
     struct writer *prepared;     // The output, from collector_open until collector_begin.
     struct recording *recording; // NULL in standby.
     bool output_is_used;
+    bool merging_is_told;
 
     unsigned sleep_ms;
     uint64_t flushed_events;
@@ -63,6 +64,12 @@ void collector_step(struct collector *collector);
 bool collector_is_idle(struct collector *collector);
 // Carries on in a forked copy. Returns like fork; the parent must then just exit.
 pid_t collector_fork(struct collector *collector);
+
+// For a collector that is not its service's main process. Whoever manages that may kill the
+// collector the moment that the service ends, so a flight recording is then kept on disk, too.
+void collector_expect_to_be_killed(struct collector *collector);
+// Tells the process whose exit would bring that about, if there is one, to wait for the trace.
+uint32_t collector_name_awaited_exit(struct collector *collector);
 
 // Hands every event so far to the recording and the viewers.
 void collector_flush(struct collector *collector);

@@ -22,16 +22,16 @@ static bool is_asked_to_quit(void)
 void detached_serve(struct collector *collector)
 {
     uint64_t deadline = UINT64_MAX;
-    while (!collector_is_idle(collector) && !images_tally(collector->images).init_is_exiting &&
-           clock_now() < deadline) {
+    bool has_exited = false;
+    collector_expect_to_be_killed(collector);
+    while (!collector_is_idle(collector) && !has_exited && clock_now() < deadline) {
         collector_step(collector);
+        has_exited =
+            images_end_if_exiting(collector->images, collector_name_awaited_exit(collector));
         if (deadline == UINT64_MAX && is_asked_to_quit())
             deadline = clock_now() + GRACE;
     }
-    struct images_tally tally = images_tally(collector->images);
-    if (tally.init_is_exiting)
-        images_end_init(collector->images);
-    else if (tally.alive)
+    if (!has_exited && images_tally(collector->images).alive)
         notices_add(&collector->notices,
                     "The collector was told to quit while the program still ran, so the trace ends "
                     "early.");
@@ -83,6 +83,7 @@ int detached_collect(const struct collect_options *options)
         entrance_refuse(connection, failure.text);
         return STATUS_RECORDER_FAILED;
     }
+    collector_expect_to_be_killed(collector);
     collector_begin(collector);
     images_set_first(collector->images, peer.pid, NULL);
     entrance_welcome(collector, connection, peer.pid);

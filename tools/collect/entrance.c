@@ -42,13 +42,13 @@ void entrance_welcome(struct collector *collector, int connection, pid_t pid)
     }
     struct welcome welcome = {.version = HANDSHAKE_VERSION,
                               .process = images_greet(collector->images, pid),
-                              .awaits_end = pid == 1,
                               .region_size = collector->session.region_size};
     if (!welcome.process) {
         entrance_refuse(connection, "");
         return;
     }
     memcpy(welcome.session, collector->session.value, sizeof welcome.session);
+    collector_name_awaited_exit(collector);
     send_with_descriptor(connection, &welcome, collector->session.memfd);
     images_inspect(collector->images, welcome.process);
 }

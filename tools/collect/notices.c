@@ -5,7 +5,7 @@
 
 #include "tools/text/message.h"
 
-enum { MAX_NOTICES = 24 };
+enum { MAX_NOTICES = 24, MAX_UNSEEN = 1000 };
 
 static bool is_known(struct notices *notices, const char *text)
 {
@@ -47,6 +47,22 @@ void notices_advise(struct notices *notices, const char *format, ...)
     va_end(arguments);
 }
 
+void notices_add_unseen(struct notices *notices, enum unseen_part part, const char *path,
+                        const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *rest = string_format_list(format, arguments);
+    va_end(arguments);
+    notices_add(notices, "%s %s", basename(path), rest);
+    free(rest);
+    const char *program = notices->unseen.count < MAX_UNSEEN ? basename(path) : "(more programs)";
+    ARRAY_FOR_EACH (known, &notices->unseen)
+        if (known->part == part && strcmp(known->program, program) == 0)
+            return;
+    *ARRAY_ADD(&notices->unseen) = (struct unseen_name){string_format("%s", program), part};
+}
+
 static void note(struct drain *drain, const char *string)
 {
     struct text text = text_of(string);
@@ -63,6 +79,17 @@ void notices_note(struct notices *notices, struct drain *drain)
 {
     while (notices->noted < notices->texts.count)
         note(drain, notices->texts.items[notices->noted++]);
+    for (; notices->unseen_noted < notices->unseen.count; notices->unseen_noted++) {
+        const struct unseen_name *unseen = &notices->unseen.items[notices->unseen_noted];
+        drain_note(drain, &(struct event){.type = EVENT_UNSEEN,
+                                          .detail = unseen->part,
+                                          .unseen = {drain_name(drain, text_of(unseen->program))}});
+    }
+}
+
+void notices_rewind(struct notices *notices)
+{
+    notices->noted = notices->unseen_noted = 0;
 }
 
 void notices_free(struct notices *notices)
@@ -70,4 +97,7 @@ void notices_free(struct notices *notices)
     ARRAY_FOR_EACH (text, &notices->texts)
         free(*text);
     ARRAY_FREE(&notices->texts);
+    ARRAY_FOR_EACH (unseen, &notices->unseen)
+        free(unseen->program);
+    ARRAY_FREE(&notices->unseen);
 }

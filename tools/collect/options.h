@@ -19,7 +19,11 @@ struct collect_options {
     const char *output; // A pattern for names_expand; NULL for the default.
     struct drain_settings drain;
     uint64_t region_bytes;
+    bool jemalloc;         // The program is to run on it.
     uint64_t flight_bytes; // 0 to write every event to the output.
+    uint64_t max_bytes;    // Of a file.
+    bool follows_daemon;
+    bool may_be_killed; // See collector_expect_to_be_killed.
     enum overflow_policy overflow;
     struct trigger_options triggers;
     bool quiet;

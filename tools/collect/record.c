@@ -1,6 +1,7 @@
 #include "tools/collect/record.h"
 
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "tools/collect/clock.h"
@@ -74,8 +75,7 @@ static void go_to_background(struct collector *collector, const struct relay *re
     }
 }
 
-static int collect(struct collector *collector, const struct program *program,
-                   struct witnesses witnesses)
+static int collect(struct collector *collector, struct program *program, struct witnesses witnesses)
 {
     struct relay relay;
     struct collector_result result;
@@ -115,11 +115,13 @@ int record_command(const struct collect_options *options, char *const *command)
 {
     struct failure failure;
     struct program program;
-    if (!libraries_preload(options->drain.jemalloc, &failure))
+    if (!libraries_preload(options->jemalloc, &failure))
         return fail(&failure, STATUS_RECORDER_FAILED);
     descriptors_fill_standard();
     program_prepare(&program, command);
     struct witnesses witnesses = witnesses_start(command);
+    if (options->follows_daemon)
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
     struct collector *collector = open_for(&program, options, &failure);
     if (!collector)
         return fail(&failure, STATUS_RECORDER_FAILED);

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include "runtime/base/memory.h"
+#include "tools/collect/clock.h"
 
-enum { COPY_BYTES = 256 << 10 };
+enum { COPY_BYTES = 256 << 10, MIRROR_BYTES_PER_SECOND = 256 << 10 };
 
 static void write_info(const struct recording *recording, struct writer *out)
 {
@@ -24,8 +25,11 @@ struct recording *recording_create(const struct collect_options *options, struct
                                    struct embedder *embedder, struct writer *writer, char *path)
 {
     struct recording *recording = memory_zeroed(1, sizeof *recording);
-    *recording = (struct recording){.drain = drain, .embedder = embedder, .writer = writer};
+    *recording = (struct recording){
+        .options = options, .drain = drain, .embedder = embedder, .writer = writer};
     recording->path = path;
+    drain_limit_definitions(drain,
+                            options->flight_bytes ? ring_stack_limit(options->flight_bytes) : 0);
     if (!writer)
         return recording;
     if (options->flight_bytes) {
@@ -34,6 +38,8 @@ struct recording *recording_create(const struct collect_options *options, struct
         recording->ring =
             ring_create(options->flight_bytes, options->overflow, recording->catalog, info);
         recording->triggers = triggers_create(&options->triggers, recording->catalog, info);
+    } else if (writer_is_file(writer)) {
+        recording->overflow = overflow_create(writer, options->max_bytes, drain_info(drain));
     }
     write_info(recording, writer);
     drain_repeat_definitions(drain, add_repeated, recording);
@@ -44,6 +50,7 @@ bool recording_destroy(struct recording *recording, struct failure *failure)
 {
     bool whole = !recording->writer || writer_close(recording->writer, failure);
     triggers_destroy(recording->triggers);
+    overflow_destroy(recording->overflow);
     ring_destroy(recording->ring);
     if (recording->catalog)
         catalog_destroy(recording->catalog);
@@ -52,24 +59,42 @@ bool recording_destroy(struct recording *recording, struct failure *failure)
     return whole;
 }
 
-void recording_add(struct recording *recording, const struct block *block)
+void recording_settle(struct recording *recording)
 {
-    if (!recording->ring) {
-        if (recording->writer)
-            writer_put(recording->writer, block);
-    } else if (block->kind == BLOCK_DEFINITIONS) {
-        catalog_add(recording->catalog, block);
-    } else {
-        ring_add(recording->ring, block);
-        triggers_add(recording->triggers, block);
-    }
+    if (!recording->overflow || !overflow_has_begun(recording->overflow))
+        return;
+    uint64_t capacity;
+    recording->ring = overflow_take_ring(recording->overflow, &recording->catalog, &capacity);
+    overflow_destroy(recording->overflow);
+    recording->overflow = NULL;
+    recording->symbols_position = 0;
+    drain_limit_definitions(recording->drain, ring_stack_limit(capacity));
 }
 
-void recording_add_symbols(struct recording *recording)
+static void add_to_ring(struct recording *recording, const struct block *block)
 {
-    if (recording->writer && !recording->ring)
-        embedder_emit_ready(recording->embedder, &recording->symbols_position, writer_sink,
-                            recording->writer);
+    if (block->kind == BLOCK_DEFINITIONS) {
+        catalog_add(recording->catalog, block);
+    } else if (block->kind == BLOCK_EVENTS) {
+        ring_add(recording->ring, block);
+        if (recording->triggers)
+            triggers_add(recording->triggers, block);
+    }
+    recording->is_mirrored &=
+        !ring_has_stopped(recording->ring) &&
+        writer_size(recording->writer) + block->size < recording->mirror_limit;
+    if (recording->is_mirrored)
+        writer_put(recording->writer, block);
+}
+
+void recording_add(struct recording *recording, const struct block *block)
+{
+    if (recording->ring)
+        add_to_ring(recording, block);
+    else if (!recording->overflow && recording->writer)
+        writer_put(recording->writer, block);
+    else if (recording->overflow && overflow_add(recording->overflow, block))
+        recording_settle(recording);
 }
 
 static void write_ring(const struct recording *recording, struct writer *out)
@@ -78,9 +103,46 @@ static void write_ring(const struct recording *recording, struct writer *out)
     ring_write(recording->ring, drain_totals(recording->drain)->dropped, out);
 }
 
+static void replace_file_by_ring(struct recording *recording)
+{
+    if (writer_is_file(recording->writer)) {
+        writer_restart(recording->writer);
+        write_info(recording, recording->writer);
+    }
+    recording->symbols_position = 0;
+    write_ring(recording, recording->writer);
+}
+
+// A quiet service's file is always up to date, and a busy one's costs the disk little.
+static void renew_mirror(struct recording *recording)
+{
+    const struct collect_options *options = recording->options;
+    if (recording->is_mirrored || !options->flight_bytes || !options->may_be_killed ||
+        !writer_is_file(recording->writer) || clock_now() < recording->next_mirror ||
+        ring_has_stopped(recording->ring) ||
+        writer_disk_room(recording->writer) / 3 < options->flight_bytes)
+        return;
+    replace_file_by_ring(recording);
+    uint64_t size = writer_size(recording->writer);
+    recording->is_mirrored = true;
+    recording->mirror_limit = LESSER(size + options->flight_bytes, options->max_bytes);
+    recording->next_mirror =
+        clock_now() + recording->mirror_limit / MIRROR_BYTES_PER_SECOND * SECOND;
+}
+
+void recording_catch_up(struct recording *recording)
+{
+    if (!recording->writer)
+        return;
+    renew_mirror(recording);
+    if (!recording->ring || recording->is_mirrored)
+        embedder_emit_ready(recording->embedder, &recording->symbols_position, add_repeated,
+                            recording);
+}
+
 static void write_end(const struct recording *recording, struct writer *out)
 {
-    size_t position = recording->symbols_position;
+    size_t position = recording->ring ? 0 : recording->symbols_position;
     if (!writer_error(out))
         embedder_emit_rest(recording->embedder, &position, writer_sink, out);
     writer_put(out, &(struct block){.kind = BLOCK_END});
@@ -91,8 +153,9 @@ void recording_finish(struct recording *recording)
     if (!recording->writer)
         return;
     writer_mark_finishing(recording->writer);
+    recording_settle(recording);
     if (recording->ring)
-        write_ring(recording, recording->writer);
+        replace_file_by_ring(recording);
     write_end(recording, recording->writer);
 }
 

@@ -3,21 +3,29 @@
 
 #include <stdbool.h>
 
-#include "tools/collect/flight/ring.h"
+#include "tools/collect/flight/overflow.h"
 #include "tools/collect/flight/triggers.h"
 #include "tools/collect/options.h"
 #include "tools/symbols/embedder.h"
 #include "tools/trace/writer.h"
 
 struct recording {
+    const struct collect_options *options;
     struct drain *drain;
     struct embedder *embedder;
     struct writer *writer; // NULL in a recording that runs only for live views.
     char *path;
     size_t symbols_position;
-    // Only in a flight recording:
+    struct overflow *overflow; // For as long as all events go to a regular file.
+
+    // Only in a flight recording, or once the file has run out of room:
     struct catalog *catalog;
     struct ring *ring;
+    bool is_mirrored;      // The file has all that the ring has.
+    uint64_t mirror_limit; // The size at which that ends.
+    uint64_t next_mirror;  // When the file may be written anew.
+
+    // Only in a flight recording:
     struct triggers *triggers;
     unsigned snapshots;
     uint64_t crashes; // Of the images' tally, those that have been answered.
@@ -31,8 +39,10 @@ struct recording *recording_create(const struct collect_options *options, struct
 bool recording_destroy(struct recording *recording, struct failure *failure);
 
 void recording_add(struct recording *recording, const struct block *block);
-// Writes the names that are ready, so that a trace that is cut off has them.
-void recording_add_symbols(struct recording *recording);
+// After a flush: writes what a trace that is cut off should have, such as the names that are ready.
+void recording_catch_up(struct recording *recording);
+// Makes the file, or else the ring, hold all blocks so far. For before a snapshot.
+void recording_settle(struct recording *recording);
 // Writes the rest of the trace. It may take long.
 void recording_finish(struct recording *recording);
 

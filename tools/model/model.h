@@ -46,6 +46,7 @@ struct model_filter {
     const char *zone;   // A zone's name; NULL for all. Needs the zones part.
     // Optional: the model_thread_key of threads that pass `thread` whatever their name just now.
     const struct map *named_threads;
+    bool hides_arguments; // Of the commands, which may hold passwords.
 };
 
 struct model_process {
@@ -67,6 +68,13 @@ struct model_process {
     void *parts[PART_LIMIT]; // Each part's own.
 };
 
+// The latest event of a thread that had a stack. The parts keep it.
+struct model_sighting {
+    uint64_t time;
+    uint32_t stack;
+    enum event_type type;
+};
+
 struct model_thread {
     struct model_process *process;
     uint32_t tid;
@@ -79,6 +87,7 @@ struct model_thread {
     // Running totals, unfiltered, kept by the heap and locks parts. A hold or a zone takes their
     // difference between its ends. In light mode the first two are estimates.
     uint64_t allocations, allocated_bytes, wait_ns;
+    struct model_sighting last_seen;
     void *parts[PART_LIMIT];
 };
 
@@ -128,6 +137,7 @@ struct model {
     ARRAY(struct model_process *) processes;
     ARRAY(struct model_thread *) threads;
     ARRAY(char *) notices;
+    struct map unseen_programs; // From a name to the bits of its `enum unseen_part`.
     struct model_core *core;
 };
 
@@ -187,6 +197,13 @@ static inline uint64_t model_thread_key(const struct model_thread *thread)
 {
     return hash_combine(hash_word(map_pair_key(thread->process->id, thread->tid)),
                         thread->start_time);
+}
+
+// For an event whose first field is its stack.
+static inline void model_sight(struct model_thread *thread, const struct event *event)
+{
+    thread->last_seen =
+        (struct model_sighting){event->time, (uint32_t)event->fields[0], event->type};
 }
 
 // Whether what this thread does now passes every filter.

@@ -75,6 +75,12 @@ static inline bool fields_keep_totals(const struct fields *fields)
     return !fields->in || model_checkpoint_counts(fields->model);
 }
 
+// Comes before fields that a record of an earlier release lacks.
+static inline bool fields_go_on(const struct fields *fields)
+{
+    return !fields->in || fields->in->next < fields->in->end;
+}
+
 static inline bool fields_have_failed(const struct fields *fields)
 {
     return fields->in && fields->in->failed;

@@ -12,10 +12,10 @@
 #include "tools/report/heap/results.h"
 #include "tools/report/named_threads.h"
 #include "tools/report/output/file.h"
-#include "tools/report/output/progress.h"
 #include "tools/report/stack.h"
 #include "tools/report/summary/threads.h"
 #include "tools/text/message.h"
+#include "tools/text/progress.h"
 #include "tools/text/units.h"
 
 enum { MAX_NOTICES = 50 };
@@ -37,6 +37,7 @@ static struct symbols *create_symbols(const struct analysis *analysis)
         .debug_directories = options->debug_directories.items,
         .debug_directory_count = options->debug_directories.count,
         .sysroot = options->sysroot,
+        .offline = options->offline,
         .wrappers = options->wrappers.items,
         .wrapper_count = options->wrappers.count,
     };
@@ -62,9 +63,10 @@ struct analysis *analysis_open(const char *path, const struct report_options *op
                      options->output);
 
     struct analysis_source *source = memory_zeroed(1, sizeof *source);
-    struct model_filter filter = {options->timespan.from, options->timespan.to,
-                                  options->pid,           options->thread,
-                                  options->zone,          &source->named_threads};
+    struct model_filter filter = {
+        options->timespan.from,  options->timespan.to, options->pid,
+        options->thread,         options->zone,        &source->named_threads,
+        options->hides_arguments};
     // A pipe cannot be read twice, so there a thread counts from when it gets the name.
     if (is_name(options->thread) && reader_status(reader).size)
         source->named_threads = named_threads_find(file, options->thread);
@@ -145,16 +147,15 @@ static void warn_of_flight_limits(struct analysis *analysis)
         analysis_warn(analysis,
                       "The flight ring has wrapped: figures cover only the last %s of %s events.",
                       human_exact(flight->retained).text, human_exact(flight->stored).text);
-    else if (flight->overwritten && analysis->lacks_overwritten && !analysis->model->filter.from)
+    else if (flight->overwritten && analysis->lacks_overwritten && !analysis->options.timespan.from)
         analysis_warn(analysis,
-                      "The flight ring has wrapped: under a filter, most figures count only the "
-                      "events from %s on, but live blocks, and the heap of a whole process, cover "
-                      "the whole run.",
+                      "The flight ring has wrapped, and what it overwrote cannot be filtered: all "
+                      "figures are those of the time from %s on.",
                       human_time(analysis->model->checkpoint_time).text);
     else if (flight->overwritten)
         analysis_warn(analysis,
-                      "The flight ring has wrapped: totals and live blocks cover the whole run, "
-                      "but single events are kept only from %s on.",
+                      "The flight ring has wrapped, or the trace had no more room: totals and live "
+                      "blocks cover the whole run, but single events are kept only from %s on.",
                       human_time(analysis->model->checkpoint_time).text);
     if (flight->dropped || flight->oversized)
         analysis_warn(analysis,
@@ -195,14 +196,13 @@ static void warn_of_options(struct analysis *analysis)
                       options->ignored.items[index]);
 }
 
-// The model has fitted the window to a checkpoint, whose totals know no thread or zone.
+// The model has fitted the window to a checkpoint.
 static void settle_window(struct analysis *analysis, uint64_t end_time)
 {
     const struct model *model = analysis->model;
     const struct model_filter *filter = &model->filter;
-    uint64_t earliest = filter->thread || filter->zone ? model->checkpoint_time : 0;
     analysis->to = LESSER(filter->to, end_time);
-    analysis->from = LESSER(GREATER(filter->from, earliest), analysis->to);
+    analysis->from = LESSER(filter->from, analysis->to);
     analysis->lacks_overwritten =
         !model_checkpoint_counts(model) && analysis->options.timespan.from < model->checkpoint_time;
     // The API's ring has no checkpoint.
@@ -216,7 +216,7 @@ void analysis_run(struct analysis *analysis)
     struct analysis_source *source = analysis->source;
     struct replay *replay = source->replay;
     replay->observer = (struct replay_observer){analysis, NULL, take_other_block, show_progress};
-    source->progress = progress_begin();
+    source->progress = progress_begin("Reading");
     if (source->is_streaming && !analysis->options.output)
         source->progress.enabled = false;
     replay_all(replay, source->reader);

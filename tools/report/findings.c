@@ -7,8 +7,10 @@
 
 enum { TEXT_FINDINGS = 5, DETAIL_INDENT = 5, STACK_DEPTH = 2, SEVERE_RANK = 60 };
 
-static const char *const subject_names[] = {
-    [SUBJECT_HEAP] = "heap", [SUBJECT_LOCKS] = "locks", [SUBJECT_RESIDENT] = "resident"};
+static const char *const subject_names[] = {[SUBJECT_HEAP] = "heap",
+                                            [SUBJECT_LOCKS] = "locks",
+                                            [SUBJECT_RESIDENT] = "resident",
+                                            [SUBJECT_PROCESSES] = "processes"};
 
 void findings_add(struct findings *findings, const struct finding *finding)
 {
@@ -65,12 +67,22 @@ static void print_text(struct report *report, const struct finding *finding, siz
         report_item(report, "     Remedy    ", STYLE_PLAIN, finding->remedy);
 }
 
+static bool is_warned_of(const struct analysis *analysis, const char *module)
+{
+    const char *warning;
+    for (size_t index = 0; (warning = symbols_warning(analysis->symbols, index)); index++)
+        if (strncmp(warning, module, strlen(module)) == 0)
+            return true;
+    return false;
+}
+
 static void suggest_debug_files(struct report *report, const struct finding *shown, size_t count)
 {
     for (size_t index = 0; index < count; index++) {
         const struct symbol_frame *caller =
             symbols_caller(report->analysis->symbols, shown[index].stack);
-        if (!caller || caller->function || !caller->module)
+        if (!caller || caller->function || !caller->module ||
+            is_warned_of(report->analysis, caller->module))
             continue;
         report_paragraph(report, 2, STYLE_DIM,
                          "%s is stripped. For names, install its debug package, or give "

@@ -7,7 +7,7 @@
 #include "runtime/base/array.h"
 #include "tools/report/report.h"
 
-enum finding_subject { SUBJECT_HEAP, SUBJECT_LOCKS, SUBJECT_RESIDENT };
+enum finding_subject { SUBJECT_HEAP, SUBJECT_LOCKS, SUBJECT_RESIDENT, SUBJECT_PROCESSES };
 
 struct finding {
     const char *kind; // A constant in snake case, such as "lock_order_cycle". Kept for good.
@@ -28,6 +28,7 @@ struct findings {
 
 // Takes over `text`, `evidence` and `lock`, which come from string_format.
 void findings_add(struct findings *findings, const struct finding *finding);
+void crash_findings(struct analysis *analysis, struct findings *findings);
 void findings_sort(struct findings *findings);
 // Text shows the first few; JSON has all, as `findings`.
 void findings_print(struct report *report, const struct findings *findings);

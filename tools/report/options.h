@@ -69,6 +69,8 @@ struct report_options {
     struct string_list wrappers; // Shell patterns.
     struct string_list debug_directories;
     const char *sysroot;
+    bool offline;
+    bool hides_arguments;
     struct string_list suppressions; // Paths.
     bool runtime_leaks;
     struct string_list ignored; // Names of options that were given, but mean nothing here.

@@ -38,6 +38,8 @@ const struct symbol_stack *stack_resolve(struct analysis *analysis, uint32_t sta
 
 const char *stack_marker(const struct symbol_stack *stack)
 {
+    if (stack->merged)
+        return "[many stacks, merged]";
     if (stack->too_deep)
         return "[deeper than --max-depth]";
     return stack->cut ? "[stack cut]" : NULL;

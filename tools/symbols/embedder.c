@@ -7,6 +7,7 @@
 #include "runtime/base/memory.h"
 #include "runtime/wire/clock.h"
 #include "tools/symbols/files/binary.h"
+#include "tools/symbols/files/loaded.h"
 #include "tools/symbols/files/perf_map.h"
 #include "tools/symbols/names/demangle.h"
 #include "tools/symbols/names/wrappers.h"
@@ -43,6 +44,11 @@ struct embedder {
     struct catalog *catalog;
     struct catalog_counts published;
     block_list definitions, names;
+    ARRAY(struct whereabouts {
+        pid_t entry;
+        uint64_t start;
+    })
+    mappings; // By module.
     bool busy, stopping;
 };
 
@@ -99,9 +105,20 @@ static void close_binaries(struct naming *naming)
     map_free(&naming->binaries);
 }
 
-// NULL for holdup's own library, whose frames no report shows.
-static struct binary *binary_of(struct naming *naming, uint32_t id)
+static void take_from_process(struct embedder *embedder, uint32_t module, struct binary *binary)
 {
+    lock();
+    struct whereabouts place = module < embedder->mappings.count ? embedder->mappings.items[module]
+                                                                 : (struct whereabouts){0};
+    unlock();
+    if (place.entry)
+        binary_adopt(binary, loaded_file_open(place.entry, place.start));
+}
+
+// NULL for holdup's own library, whose frames no report shows.
+static struct binary *binary_of(struct embedder *embedder, uint32_t id)
+{
+    struct naming *naming = &embedder->naming;
     struct binary *binary = map_get_pointer(&naming->binaries, id);
     struct catalog_module module = catalog_module(naming->catalog, id);
     if (binary || !module.path || module_is_holdup(module.path))
@@ -109,6 +126,8 @@ static struct binary *binary_of(struct naming *naming, uint32_t id)
     if (naming->binaries.count >= MAX_OPEN_BINARIES)
         close_binaries(naming);
     binary = binary_open(&naming->search, module, (struct fingerprint){0});
+    if (!binary->files.binary.path && module.path[0] == '/')
+        take_from_process(embedder, id, binary);
     map_put_pointer(&naming->binaries, id, binary);
     return binary;
 }
@@ -127,7 +146,7 @@ static void publish(struct embedder *embedder, size_t least_size)
 static void name_variables(struct embedder *embedder, uint32_t module)
 {
     struct naming *naming = &embedder->naming;
-    struct binary *binary = binary_of(naming, module);
+    struct binary *binary = binary_of(embedder, module);
     if (!binary)
         return;
     struct ranges *variables = binary_variables(binary);
@@ -147,7 +166,7 @@ static void name_frame(struct embedder *embedder, uint32_t id)
 {
     struct naming *naming = &embedder->naming;
     struct catalog_frame frame = catalog_frame(naming->catalog, id);
-    struct binary *binary = frame.module ? binary_of(naming, frame.module) : NULL;
+    struct binary *binary = frame.module ? binary_of(embedder, frame.module) : NULL;
     if (!binary)
         return;
     binary_find_call(binary, frame.offset, &naming->chain);
@@ -233,6 +252,7 @@ void embedder_destroy(struct embedder *embedder)
     name_pool_free(&naming->search.pool);
     ARRAY_FREE(&naming->chain);
     map_free(&embedder->pids);
+    ARRAY_FREE(&embedder->mappings);
     free_blocks(&embedder->definitions);
     free_blocks(&embedder->names);
     free(embedder);
@@ -256,6 +276,14 @@ void embedder_add_definitions(struct embedder *embedder, const struct block *blo
     buffer_append(ARRAY_ADD(&embedder->definitions), block->bytes, block->size);
     embedder->busy = true;
     pthread_cond_broadcast(&embedder->changed);
+    unlock();
+}
+
+void embedder_add_mapping(struct embedder *embedder, uint32_t module, pid_t entry, uint64_t start)
+{
+    lock();
+    ARRAY_EXTEND(&embedder->mappings, (size_t)module + 1);
+    embedder->mappings.items[module] = (struct whereabouts){entry, start};
     unlock();
 }
 

@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "runtime/wire/format.h"
 
@@ -24,6 +25,8 @@ void embedder_after_fork(struct embedder *embedder);
 
 // Copies a BLOCK_DEFINITIONS and returns at once.
 void embedder_add_definitions(struct embedder *embedder, const struct block *block);
+// Where a process has a module, for the case that its path no longer leads to it.
+void embedder_add_mapping(struct embedder *embedder, uint32_t module, pid_t entry, uint64_t start);
 // A watched process, by the pid that it sees, whose perf-PID.map may name generated code.
 void embedder_add_process(struct embedder *embedder, uint32_t pid);
 

@@ -168,7 +168,7 @@ static struct named_frame find_frame(struct symbols *symbols, uint64_t id)
     if (id < symbols->frames.count && symbols->frames.items[id].chain.count)
         return symbols->frames.items[id];
     struct catalog_frame place = catalog_frame(symbols->sources.catalog, id);
-    if (!place.module && place.offset <= FRAME_OFFSET_TOO_DEEP)
+    if (!place.module && place.offset <= FRAME_OFFSET_MERGED)
         return (struct named_frame){0};
     ARRAY_EXTEND(&symbols->frames, id + 1);
     return symbols->frames.items[id] = name_frame(symbols, id, place);
@@ -210,14 +210,15 @@ static void name_frames(struct symbols *symbols, uint64_t stack, struct symbol_s
 {
     const struct catalog *catalog = symbols->sources.catalog;
     out->frames.count = 0;
-    out->cut = out->too_deep = false;
+    out->cut = out->too_deep = out->merged = false;
     for (struct catalog_stack node = catalog_stack(catalog, stack);
          node.frame && out->frames.count < wanted; node = catalog_stack(catalog, node.outer)) {
         struct named_frame named = find_frame(symbols, node.frame);
         if (!named.chain.count) {
-            bool too_deep = catalog_frame(catalog, node.frame).offset == FRAME_OFFSET_TOO_DEEP;
-            out->too_deep |= too_deep;
-            out->cut |= !too_deep;
+            uint64_t marker = catalog_frame(catalog, node.frame).offset;
+            out->too_deep |= marker == FRAME_OFFSET_TOO_DEEP;
+            out->merged |= marker == FRAME_OFFSET_MERGED;
+            out->cut |= marker != FRAME_OFFSET_TOO_DEEP;
         }
         for (size_t index = named.own_frames; index < named.chain.count; index++)
             *ARRAY_ADD(&out->frames) = &named.chain.frames[index];

@@ -47,6 +47,7 @@ struct symbol_stack {
     size_t caller; // The index of the caller that matters: the first that is no wrapper, else 0.
     bool cut;      // Unwinding failed before the thread's start.
     bool too_deep; // Outer frames were left out at --max-depth.
+    bool merged;   // It stands for all stacks with these inner frames, since there were too many.
 };
 
 struct symbols;

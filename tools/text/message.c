@@ -25,6 +25,17 @@ char *string_format(const char *format, ...)
     return string;
 }
 
+void string_append(char **string, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *added = string_format_list(format, arguments), *start = *string;
+    va_end(arguments);
+    *string = string_format("%s%s", start ?: "", added);
+    free(start);
+    free(added);
+}
+
 // One write, so that the line stays whole beside the watched program's own output.
 PRINTF_LIKE(1, 0) static void print_line(const char *format, va_list arguments)
 {

@@ -18,4 +18,6 @@ void message_set_failure_status(int status);
 
 // Like asprintf, but never fails. The caller frees the result.
 char *string_format(const char *format, ...) PRINTF_LIKE(1, 2);
+// Adds to a string from string_format, or to NULL.
+void string_append(char **string, const char *format, ...) PRINTF_LIKE(2, 3);
 char *string_format_list(const char *format, va_list arguments) PRINTF_LIKE(1, 0);

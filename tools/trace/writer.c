@@ -9,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "runtime/base/memory.h"
@@ -189,6 +190,14 @@ struct writer *writer_open(const char *path, enum overwriting overwriting, struc
     return NULL;
 }
 
+void writer_restart(struct writer *writer)
+{
+    writer->size = 0;
+    if (ftruncate(writer->descriptor, 0) != 0 || lseek(writer->descriptor, 0, SEEK_SET) != 0)
+        writer->error = errno;
+    put_file_header(writer);
+}
+
 static void overwrite_in_place(struct writer *writer)
 {
     if (writer->sibling_path) {
@@ -196,12 +205,9 @@ static void overwrite_in_place(struct writer *writer)
         close(writer->descriptor);
     }
     writer->descriptor = writer->old_file;
-    writer->size = 0;
     // This fails for somebody else's file, whose owner then decides who reads it.
     (void)fchmod(writer->descriptor, PRIVATE_MODE);
-    if (ftruncate(writer->descriptor, 0) != 0)
-        writer->error = errno;
-    put_file_header(writer);
+    writer_restart(writer);
 }
 
 static void *close_descriptor(void *descriptor)
@@ -308,6 +314,15 @@ int writer_error(const struct writer *writer)
 uint64_t writer_size(const struct writer *writer)
 {
     return writer->size;
+}
+
+uint64_t writer_disk_room(const struct writer *writer)
+{
+    struct statvfs disk;
+    if (fstatvfs(writer->descriptor, &disk) != 0 || !disk.f_blocks)
+        return UINT64_MAX;
+    uint64_t spared = LESSER(disk.f_blocks * disk.f_frsize / 20, UINT64_C(1) << 30);
+    return GREATER(disk.f_bavail * disk.f_frsize, spared) - spared;
 }
 
 int writer_reopen(const struct writer *writer)

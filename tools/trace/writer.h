@@ -28,6 +28,8 @@ struct writer *writer_adopt(int descriptor, const char *name);
 // Closes the trace, and removes what was never committed. False if any write has failed.
 bool writer_close(struct writer *writer, struct failure *failure);
 
+// Empties a regular file, for another trace from its header on.
+void writer_restart(struct writer *writer);
 void writer_put(struct writer *writer, const struct block *block);
 // The same for a `struct writer *context`, as a callback.
 void writer_sink(void *context, const struct block *block);
@@ -41,5 +43,8 @@ int writer_descriptor(const struct writer *writer);
 // The errno of the write that failed, or 0.
 int writer_error(const struct writer *writer);
 uint64_t writer_size(const struct writer *writer);
+// What a regular file may still take: its file system's last 5% or GiB, whichever is less, stays
+// free.
+uint64_t writer_disk_room(const struct writer *writer);
 // A new descriptor that reads the trace, or -1 where it is in no regular file.
 int writer_reopen(const struct writer *writer);

@@ -12,6 +12,7 @@
 
 static struct report_options options = {.timespan.to = UINT64_MAX};
 static unsigned format = NOT_GIVEN, metric = NOT_GIVEN, sort = NOT_GIVEN, color;
+static bool shows_arguments;
 
 static const char *set_pid(const char *value)
 {
@@ -81,6 +82,11 @@ static const struct {
     {{"sysroot", .value = "DIRECTORY", .path = &options.sysroot,
       .help = "Take this for the root directory of the recorded machine"},
      0},
+    {{"arguments", .flag = &shows_arguments,
+      .help =
+          "Include the programs' command lines, which may hold passwords, in a page or an export"},
+     0},
+    {{"offline", .flag = &options.offline, .help = "Ask no debuginfod server for debug files"}, 0},
     {{"explain", .flag = &options.explain,
       .help = "Say how to read each section, and what it does not measure"},
      0},
@@ -116,6 +122,8 @@ static bool adapt(struct command_option *option, const struct command *command,
         option->choices = command->formats;
     if (option->choice == &sort)
         option->choices = list->sort_choices;
+    if (option->flag == &shows_arguments)
+        return strstr(command->formats, "html") || strstr(command->formats, "chrome");
     if (option->list == &options.suppressions || option->flag == &options.runtime_leaks)
         return command->shows_leaks || command->takes_metric;
     return true;
@@ -182,6 +190,7 @@ const struct report_options *common_options_finish(const struct command *command
     options.has_metric = metric != NOT_GIVEN;
     options.metric = options.has_metric ? metric : METRIC_ALLOCATIONS;
     options.color = color;
+    options.hides_arguments = options.format >= FORMAT_SVG && !shows_arguments;
     options.ignored = ignored_options();
     if (sort != NOT_GIVEN) {
         struct text field = choice_at(list->sort_choices, sort);

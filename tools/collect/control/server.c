@@ -116,11 +116,12 @@ static void serve_snapshot(struct collector *collector, int connection)
     }
     struct recording *recording = collector->recording;
     struct task task = {collector, recording, connection, -1, true};
+    collector_flush(collector);
+    recording_settle(recording);
     if (!recording->ring && (task.file = writer_reopen(recording->writer)) < 0) {
         refuse(connection, "its trace goes to no file that can be read back; use --flight");
         return;
     }
-    collector_flush(collector);
     struct job job = {.context = &task, .run = send_snapshot, .kept = {connection, task.file}};
     if (!jobs_start(&collector->jobs, &job))
         refuse_for_errno(connection);
@@ -176,7 +177,8 @@ static void release_viewer(void *context)
 
 static void find_history(struct task *task)
 {
-    const struct recording *recording = task->recording;
+    struct recording *recording = task->recording;
+    recording_settle(recording);
     if (recording->ring) {
         task->has_history = !ring_has_stopped(recording->ring);
     } else if (recording->writer && writer_size(recording->writer) <= MAX_REPLAYED_BYTES) {

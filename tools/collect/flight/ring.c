@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "runtime/base/memory.h"
+#include "runtime/wire/decoder.h"
 #include "runtime/wire/encoder.h"
 #include "tools/collect/flight/split.h"
 #include "tools/model/api_parts.h"
@@ -14,6 +15,8 @@
 #include "tools/trace/packer.h"
 
 enum { BLOCKS_PER_RING = 8, SMALLEST_BLOCK_BYTES = 1 << 10, LARGEST_BLOCK_BYTES = 1 << 20 };
+
+enum { RING_BYTES_PER_STACK = 128, LEAST_STACK_LIMIT = 1 << 16 };
 
 // Comes before each packed block.
 struct entry {
@@ -38,6 +41,11 @@ struct ring {
 size_t ring_block_bytes(uint64_t capacity)
 {
     return LESSER(GREATER(capacity / BLOCKS_PER_RING, SMALLEST_BLOCK_BYTES), LARGEST_BLOCK_BYTES);
+}
+
+size_t ring_stack_limit(uint64_t capacity)
+{
+    return GREATER(capacity / RING_BYTES_PER_STACK, LEAST_STACK_LIMIT);
 }
 
 bool ring_would_fit(uint64_t capacity)
@@ -109,14 +117,20 @@ static bool has_room(const struct ring *ring, uint64_t needed)
     return ring->end - ring->oldest + needed <= ring->capacity;
 }
 
+static void overwrite(struct ring *ring, struct text packed, uint64_t events)
+{
+    struct block block;
+    if (packer_unpack(&ring->unpacker, packed, &block))
+        add_to_checkpoint(ring, &block);
+    ring->counts.overwritten += events;
+}
+
 static void make_room(struct ring *ring, uint64_t needed)
 {
     while (ring->oldest < ring->end && !has_room(ring, needed)) {
         struct entry entry;
-        struct block block;
-        if (packer_unpack(&ring->unpacker, read_entry(ring, &ring->oldest, &entry), &block))
-            add_to_checkpoint(ring, &block);
-        ring->counts.overwritten += entry.events;
+        struct text packed = read_entry(ring, &ring->oldest, &entry);
+        overwrite(ring, packed, entry.events);
         ring->counts.retained -= entry.events;
     }
 }
@@ -182,6 +196,28 @@ void ring_add(struct ring *ring, const struct block *block)
         split_block(block, ring->capacity / 4, add_piece, ring);
     else
         add_piece(ring, block);
+}
+
+void ring_mark_gap(struct ring *ring)
+{
+    model_mark_gap(ring->checkpoint->model);
+    ring->has_checkpoint = true;
+}
+
+void ring_add_packed(struct ring *ring, struct text packed, const struct events_span *span,
+                     bool is_kept)
+{
+    uint64_t needed = sizeof(struct entry) + packed.length, events = span->events;
+    ring->idle_since = span->end_time;
+    ring->counts.observed += events;
+    make_room(ring, needed);
+    if (is_kept && needed <= ring->capacity) {
+        store(ring, packed, events);
+    } else {
+        overwrite(ring, packed, events);
+        ring->counts.stored += events;
+    }
+    ring->idle_bytes = 0;
 }
 
 bool ring_has_stopped(const struct ring *ring)

@@ -68,6 +68,10 @@ void snapshots_take_due(struct collector *collector)
     while (!jobs_are_many(&collector->jobs) &&
            (snapshot.label = triggers_take(recording->triggers))) {
         snapshot.number = ++recording->snapshots;
+        if (strcmp(snapshot.label, "wait") == 0)
+            drain_note(collector->drain,
+                       &(struct event){.type = EVENT_WAIT_TRIGGER,
+                                       .wait_trigger = {collector->options.triggers.wait_ns}});
         collector_flush(collector);
         struct job job = {
             .context = &snapshot, .run = write_snapshot, .kept = {-1, -1}, .awaited = true};

@@ -5,11 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "runtime/wire/handshake.h"
 #include "tools/collect/process/executable.h"
+#include "tools/collect/process/procfs.h"
 #include "tools/text/message.h"
 
 void program_prepare(struct program *program, char *const *command)
@@ -23,21 +25,35 @@ void program_prepare(struct program *program, char *const *command)
 }
 
 // systemd addresses sockets and the watchdog to the process that it started.
-static void pass_pid_on(const char *variable)
+static bool pass_pid_on(const char *variable)
 {
     char pid[16];
     const char *value = getenv(variable);
     snprintf(pid, sizeof pid, "%d", (int)getpid());
-    if (value && strtol(value, NULL, 10) == getppid())
-        setenv(variable, pid, 1);
+    return value && strtol(value, NULL, 10) == getppid() && setenv(variable, pid, 1) == 0;
+}
+
+// It also names that process by the inode of its pidfd, which no later one has.
+static void pass_pidfd_id_on(const char *variable)
+{
+    struct stat status;
+    char id[24];
+    int pidfd = getenv(variable) ? procfs_open_pidfd(getpid()) : -1;
+    unsetenv(variable);
+    if (pidfd >= 0 && fstat(pidfd, &status) == 0) {
+        snprintf(id, sizeof id, "%ju", (uintmax_t)status.st_ino);
+        setenv(variable, id, 1);
+    }
 }
 
 static _Noreturn void run_child(const struct program *program, int channel, const char *session)
 {
     char go;
     setenv(SESSION_VARIABLE, session, 1);
-    pass_pid_on("LISTEN_PID");
+    if (pass_pid_on("LISTEN_PID"))
+        pass_pidfd_id_on("LISTEN_PIDFDID");
     pass_pid_on("WATCHDOG_PID");
+    pass_pid_on("SYSTEMD_EXEC_PID");
     if (read(channel, &go, 1) != 1)
         _exit(STATUS_RECORDER_FAILED);
     sigaction(SIGCHLD, &program->child_action, NULL);

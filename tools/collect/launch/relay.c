@@ -1,6 +1,7 @@
 #include "tools/collect/launch/relay.h"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -81,7 +82,12 @@ static void reap_children(struct relay *relay)
         }
         images_reaped(relay->collector->images, pid, status,
                       is_program ? relay->program->command : NULL);
-        if (is_program) {
+        pid_t daemon = is_program && status == 0 && relay->collector->options.follows_daemon
+                           ? images_own_child(relay->collector->images)
+                           : 0;
+        if (daemon) {
+            relay->program->pid = daemon;
+        } else if (is_program) {
             relay->has_ended = true;
             relay->wait_status = status;
         }
@@ -119,7 +125,6 @@ static void handle_signal(struct relay *relay, const struct signalfd_siginfo *in
     int number = (int)info->ssi_signo;
     if (is_stop(number) || number == SIGCONT)
         relay->stop_is_asked_until = number == SIGCONT ? 0 : clock_now() + STOP_PATIENCE;
-    relay->interrupted |= number == SIGINT && info->ssi_code == SI_KERNEL;
     if (relay->has_ended)
         relay->asked_to_quit |= number == SIGINT || number == SIGTERM || number == SIGHUP;
     else if (number != SIGCHLD)
@@ -138,7 +143,7 @@ static void handle_signals(void *context)
         reap_children(relay);
 }
 
-void relay_start(struct relay *relay, struct collector *collector, const struct program *program,
+void relay_start(struct relay *relay, struct collector *collector, struct program *program,
                  struct witnesses witnesses)
 {
     sigset_t all;
@@ -162,7 +167,8 @@ int relay_exit_status(const struct relay *relay)
 {
     if (WIFEXITED(relay->wait_status))
         return WEXITSTATUS(relay->wait_status);
-    if (WTERMSIG(relay->wait_status) == SIGINT && relay->interrupted)
-        take_default_action(SIGINT);
+    // A core of holdup's would replace the program's, or pass for it.
+    prctl(PR_SET_DUMPABLE, 0);
+    take_default_action(WTERMSIG(relay->wait_status));
     return SIGNALED_STATUS_BASE + WTERMSIG(relay->wait_status);
 }

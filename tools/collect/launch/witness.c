@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tools/collect/clock.h"
@@ -82,12 +83,15 @@ struct witnesses witnesses_start(char *const *command)
 {
     int inside, outside;
     struct witnesses witnesses = {open_channel(&inside), open_channel(&outside)};
-    if (fork() == 0) {
+    pid_t parent = fork();
+    if (parent == 0) {
         take_another_name(command);
         fork_witness(inside, false);
         fork_witness(outside, true);
         _exit(0);
     }
+    if (parent > 0)
+        waitpid(parent, NULL, 0);
     close(inside);
     close(outside);
     return witnesses;

@@ -52,10 +52,9 @@ static bool is_python(const char *name)
 
 static void notice_go(struct diagnosis *diagnosis, const char *name)
 {
-    notices_add(diagnosis->notices,
-                "%s is a Go program: Go has its own heap and locks, so at most its C code is "
-                "recorded. Use Go's pprof for the rest.",
-                name);
+    notices_add_unseen(diagnosis->notices, UNSEEN_ALL, name,
+                       "is a Go program: Go has its own heap and locks, so at most its C code is "
+                       "recorded. Use Go's pprof for the rest.");
 }
 
 void diagnose_watched(struct diagnosis *diagnosis, pid_t entry, const char *executable)
@@ -78,20 +77,21 @@ void diagnose_watched(struct diagnosis *diagnosis, pid_t entry, const char *exec
     if (traits.go)
         notice_go(diagnosis, name);
     if (traits.allocator)
-        notices_add(diagnosis->notices,
-                    "%s has an allocator (%s) inside the executable, whose blocks are not seen. "
-                    "Link it with the system's allocator or a shared one, or announce its blocks "
-                    "with holdup_alloc.",
-                    name, traits.allocator);
+        notices_add_unseen(
+            diagnosis->notices, UNSEEN_HEAP, name,
+            "has an allocator (%s) inside the executable, whose blocks are not seen. "
+            "Link it with the system's allocator or a shared one, or announce its blocks "
+            "with holdup_alloc.",
+            traits.allocator);
 }
 
 void diagnose_unhooked(struct diagnosis *diagnosis, const char *executable)
 {
-    notices_add(diagnosis->notices,
-                "%s has an allocator that comes before holdup, so its heap is not seen. If it is "
-                "inside the executable, link with a shared one; if it is preloaded, name "
-                "libholdup.so first in LD_PRELOAD.",
-                basename(executable));
+    notices_add_unseen(
+        diagnosis->notices, UNSEEN_HEAP, executable,
+        "has an allocator that comes before holdup, so its heap is not seen. If it is "
+        "inside the executable, link with a shared one; if it is preloaded, name "
+        "libholdup.so first in LD_PRELOAD.");
 }
 
 static bool explain_traits(struct diagnosis *diagnosis, struct executable_traits traits,
@@ -100,20 +100,20 @@ static bool explain_traits(struct diagnosis *diagnosis, struct executable_traits
     if (traits.go && traits.is_static)
         notice_go(diagnosis, name);
     if (traits.is_static)
-        notices_add(diagnosis->notices,
-                    "%s is statically linked, so holdup cannot be preloaded into it and it is not "
-                    "recorded. Use a dynamically linked build.",
-                    name);
+        notices_add_unseen(
+            diagnosis->notices, UNSEEN_ALL, name,
+            "is statically linked, so holdup cannot be preloaded into it and it is not "
+            "recorded. Use a dynamically linked build.");
     else if (traits.privileged)
-        notices_add(diagnosis->notices,
-                    "%s is setuid, setgid or has file capabilities, so the loader ignores "
-                    "LD_PRELOAD and it is not recorded. Run it as its owner, or run a plain copy.",
-                    name);
+        notices_add_unseen(
+            diagnosis->notices, UNSEEN_ALL, name,
+            "is setuid, setgid or has file capabilities, so the loader ignores "
+            "LD_PRELOAD and it is not recorded. Run it as its owner, or run a plain copy.");
     else if (traits.foreign)
-        notices_add(diagnosis->notices,
-                    "%s is built for another architecture than holdup, and is not recorded. Use a "
-                    "holdup that is built for it.",
-                    name);
+        notices_add_unseen(
+            diagnosis->notices, UNSEEN_ALL, name,
+            "is built for another architecture than holdup, and is not recorded. Use a "
+            "holdup that is built for it.");
     return traits.is_static || traits.privileged || traits.foreign;
 }
 
@@ -122,10 +122,9 @@ enum verdict diagnose_unwatched(struct diagnosis *diagnosis, pid_t entry, const 
 {
     const char *name = basename(path);
     if (environment_cleared) {
-        notices_add(diagnosis->notices,
-                    "%s was started with a cleared environment, and is not recorded. Pass "
-                    "LD_PRELOAD and HOLDUP_SESSION on to it.",
-                    name);
+        notices_add_unseen(diagnosis->notices, UNSEEN_ALL, name,
+                           "was started with a cleared environment, and is not recorded. Pass "
+                           "LD_PRELOAD and HOLDUP_SESSION on to it.");
         return VERDICT_EXPLAINED;
     }
     int file = executable_open(path);

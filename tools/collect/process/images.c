@@ -3,13 +3,16 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "runtime/base/memory.h"
 #include "tools/collect/process/diagnosis.h"
 #include "tools/collect/process/forks.h"
 #include "tools/collect/process/sampler.h"
+#include "tools/collect/process/shared_files.h"
 #include "tools/collect/process/spawns.h"
+#include "tools/model/memory/mappings.h"
 
 enum { MAX_ANCESTORS = 256, MAX_COMMAND_BYTES = 128 << 10 };
 
@@ -24,6 +27,7 @@ struct image {
     struct buffer command;
     struct process_end stated_end; // By its EXIT event.
     struct sampler sampler;
+    struct shared_files shared_files;
 };
 
 struct images {
@@ -31,10 +35,19 @@ struct images {
     struct map by_process, by_pid;
     struct diagnosis diagnosis;
     struct spawns spawns;
+    struct model *spaces; // Follows the processes' mappings, for their samplers.
     pid_t first_pid;
     bool first_has_greeted;
     struct images_tally tally;
 };
+
+static void forget_mappings(struct images *images)
+{
+    model_destroy(images->spaces);
+    images->spaces = model_create(NULL, drain_info(images->setting.drain), NULL);
+    model_forget_old_processes(images->spaces);
+    model_attach(images->spaces, &mappings_part);
+}
 
 struct images *images_create(const struct images_setting *setting)
 {
@@ -43,6 +56,7 @@ struct images *images_create(const struct images_setting *setting)
     images->diagnosis.notices = setting->notices;
     images->spawns.diagnosis = &images->diagnosis;
     images->spawns.session = setting->session->name;
+    forget_mappings(images);
     return images;
 }
 
@@ -55,6 +69,7 @@ static void free_image(struct image *image)
 {
     poller_close(image->images->setting.poller, &image->pidfd);
     sampler_free(&image->sampler);
+    ARRAY_FREE(&image->shared_files.maps);
     buffer_free(&image->command);
     free(image->executable);
     free(image);
@@ -66,6 +81,7 @@ void images_destroy(struct images *images)
         free_image(image_of(entry));
     map_free(&images->by_process);
     map_free(&images->by_pid);
+    model_destroy(images->spaces);
     spawns_free(&images->spawns);
     diagnosis_free(&images->diagnosis);
     free(images);
@@ -89,14 +105,16 @@ static void describe(struct image *image, enum process_origin origin,
                                    }});
 }
 
-static void note(void *drain, const struct event *event)
+static void note(void *context, const struct event *event)
 {
-    drain_note(drain, event);
+    const struct images *images = context;
+    drain_note(images->setting.drain, event);
+    model_apply(images->spaces, event, 1);
 }
 
 static void announce(struct image *image, enum process_origin origin)
 {
-    describe(image, origin, note, image->images->setting.drain);
+    describe(image, origin, note, image->images);
     // Its threads need their numbers translated wherever it does.
     sampler_start(&image->sampler, image->process, image->entry,
                   image->nested || image->entry != image->pid);
@@ -116,13 +134,15 @@ static void end_image(struct image *image, struct process_end end)
     map_remove(&images->by_process, image->process);
     images->tally.crashes += is_crash(end);
     drain_end_process(images->setting.drain, image->process, end.ending, end.status);
+    model_apply(images->spaces,
+                &(struct event){.type = EVENT_PROCESS_END, .process = image->process}, 1);
     free_image(image);
 }
 
 static void bury(struct image *image, struct process_end end)
 {
-    // Its last events may tell more.
-    drain_sweep(image->images->setting.drain);
+    // Its last events may tell more, and a daemon takes over its parent's blocks.
+    drain_await_child_of(image->images->setting.drain, image->process);
     if (spawns_settle_exec(&image->images->spawns, image->process, end.ending == ENDING_SIGNALED))
         end = (struct process_end){ENDING_EXEC, 0};
     end_image(image, end.ending == ENDING_UNKNOWN ? image->stated_end : end);
@@ -240,8 +260,8 @@ void images_missed(struct images *images, pid_t pid)
     struct image *earlier = map_get_pointer(&images->by_pid, (uint64_t)pid);
     if (earlier && is_alive(earlier))
         end_image(earlier, (struct process_end){ENDING_EXEC, 0});
-    notices_add(images->setting.notices,
-                "A program started while the collector was stalled, and is not recorded.");
+    notices_add_unseen(images->setting.notices, UNSEEN_ALL, "A program",
+                       "started while the collector was stalled, and is not recorded.");
 }
 
 void images_inspect(struct images *images, uint32_t process)
@@ -279,9 +299,8 @@ void images_forked(struct images *images, uint32_t process, uint32_t parent, uin
 static struct image *add_unwatched_first(struct images *images, pid_t pid, char *const *command)
 {
     if (diagnose_unwatched(&images->diagnosis, 0, command[0], false) != VERDICT_EXPLAINED)
-        notices_add(images->setting.notices,
-                    "%s ended before it had loaded holdup, so nothing of it is recorded.",
-                    basename(command[0]));
+        notices_add_unseen(images->setting.notices, UNSEEN_ALL, command[0],
+                           "ended before it had loaded holdup, so nothing of it is recorded.");
     spawns_greeted(&images->spawns, pid);
     struct image *image = add_image(images, drain_reserve_process(images->setting.drain), 0);
     image->pid = pid;
@@ -313,12 +332,14 @@ static void observe_spawn(struct images *images, const struct image *image,
     }
     struct spawn spawn = {.process = event->process,
                           .thread = event->thread,
-                          .replaces_caller = !event->spawn.pid,
+                          .replaces_caller = !event->spawn.pid && !(event->detail & SPAWN_BY_PIDFD),
                           .environment_cleared = event->detail & SPAWN_UNWATCHED};
     if (spawn.replaces_caller)
         spawn.pid = image->pid;
     else if (!images->setting.options->drain.follow_forks)
         return;
+    else if (event->detail & SPAWN_BY_PIDFD)
+        spawn.pid = procfs_pid_of_pidfd(image->entry, (int)event->spawn.pid);
     else if (!image->nested)
         spawn.pid = (pid_t)event->spawn.pid;
     spawns_expect(&images->spawns, spawn, *event->spawn.path);
@@ -330,7 +351,7 @@ static void observe_allocator(struct images *images, const struct image *image,
     const struct collect_options *options = images->setting.options;
     if (kind == ALLOCATOR_UNHOOKED && options->drain.recorded & RECORD_HEAP)
         diagnose_unhooked(&images->diagnosis, image->executable);
-    else if (kind != ALLOCATOR_JEMALLOC && options->drain.jemalloc)
+    else if (kind != ALLOCATOR_JEMALLOC && options->jemalloc)
         notices_add(images->setting.notices,
                     "%s does not run on jemalloc, as was asked. Check that libjemalloc.so.2 is "
                     "installed, and comes right after libholdup.so in LD_PRELOAD.",
@@ -342,13 +363,20 @@ void images_observe(struct images *images, const struct event *event)
     struct image *image = map_get_pointer(&images->by_process, event->process);
     if (!image)
         return;
-    images->tally.init_is_exiting |= event->type == EVENT_EXIT && image->found && image->pid == 1;
+    struct event unowned = *event;
+    unowned.thread = 0;
+    model_apply(images->spaces, &unowned, 1);
     if (event->type == EVENT_EXIT)
         image->stated_end = (struct process_end){ENDING_EXITED, event->exit.status & 0xff};
     else if (event->type == EVENT_SPAWN)
         observe_spawn(images, image, event);
     else if (event->type == EVENT_THREAD_START)
         sampler_thread_started(&image->sampler, event->thread);
+    else if (event->type == EVENT_MAP && event->detail == MAPPING_SHARED)
+        shared_files_identify(&image->shared_files, image->entry, images->setting.drain, event);
+    else if (event->type == EVENT_MODULE_MAP)
+        embedder_add_mapping(images->setting.embedder, (uint32_t)event->module_map.module,
+                             image->entry, event->module_map.start);
     else if (event->type == EVENT_ALLOCATOR)
         observe_allocator(images, image, event->detail);
 }
@@ -377,14 +405,40 @@ void images_tick(struct images *images, uint64_t now, bool recording)
         return;
     MAP_FOR_EACH (entry, &images->by_process)
         sampler_tick(&image_of(entry)->sampler, images->setting.drain, images->setting.session,
-                     now);
+                     model_process(images->spaces, image_of(entry)->process), now);
 }
 
-void images_end_init(struct images *images)
+uint32_t images_init(const struct images *images)
 {
-    struct image *init = map_get_pointer(&images->by_pid, 1);
-    if (init)
-        bury(init, init->stated_end);
+    const struct image *init = map_get_pointer(&images->by_pid, 1);
+    return init ? init->process : 0;
+}
+
+uint32_t images_sole(const struct images *images)
+{
+    bool is_sole = images->by_process.count == 1 && !images->spawns.pending.count;
+    return is_sole ? (uint32_t)map_next(&images->by_process, NULL)->key : 0;
+}
+
+bool images_end_if_exiting(struct images *images, uint32_t process)
+{
+    struct image *image = map_get_pointer(&images->by_process, process);
+    bool is_exiting = image && image->stated_end.ending == ENDING_EXITED;
+    if (is_exiting)
+        bury(image, image->stated_end);
+    return is_exiting;
+}
+
+pid_t images_own_child(const struct images *images)
+{
+    const struct image *oldest = NULL;
+    MAP_FOR_EACH (entry, &images->by_pid) {
+        const struct image *image = image_of(entry);
+        if ((!oldest || image->process < oldest->process) &&
+            waitid(P_PID, (id_t)image->pid, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0)
+            oldest = image;
+    }
+    return oldest ? oldest->pid : 0;
 }
 
 bool images_are_left(const struct images *images)
@@ -414,6 +468,7 @@ void images_describe(struct images *images, void (*visit)(void *context, const s
 
 void images_note_late(struct images *images)
 {
+    forget_mappings(images);
     MAP_FOR_EACH (entry, &images->by_process)
         announce(image_of(entry), ORIGIN_LATE);
 }

@@ -23,8 +23,7 @@ struct images_setting {
 };
 
 struct images_tally {
-    uint64_t crashes;     // Deaths by a signal that is no request to quit.
-    bool init_is_exiting; // PID 1, whose end kills the rest of the namespace.
+    uint64_t crashes; // Deaths by a signal that is no request to quit.
     size_t alive;
 };
 
@@ -52,8 +51,14 @@ void images_observe(struct images *images, const struct event *event);
 
 // Sweep between two ticks. Samples are taken only while `recording`.
 void images_tick(struct images *images, uint64_t now, bool recording);
-// Takes PID 1 at its word that it is exiting, since its real end cannot be seen.
-void images_end_init(struct images *images);
+// The image of PID 1, whose end kills the rest of the namespace; or 0.
+uint32_t images_init(const struct images *images);
+// The image that is the only one alive or expected; or 0.
+uint32_t images_sole(const struct images *images);
+// If this image has said that it is exiting, takes it at its word and returns true.
+bool images_end_if_exiting(struct images *images, uint32_t process);
+// The oldest live image that is a child of the collector's process; or 0.
+pid_t images_own_child(const struct images *images);
 // Whether an image lives, or a program that has been started may yet call.
 bool images_are_left(const struct images *images);
 struct images_tally images_tally(const struct images *images);

@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "runtime/base/map.h"
 #include "runtime/base/memory.h"
 
 enum { PATH_BYTES = 64, READ_BYTES = 4096, MAX_NAMESPACE_DEPTH = 33, STAT_EXIT_CODE_FIELD = 52 };
@@ -85,6 +86,17 @@ int procfs_open_pidfd(pid_t pid)
     return (int)syscall(SYS_pidfd_open, pid, 0);
 }
 
+static pid_t entry_of_pidfd(const char *owner, int pidfd)
+{
+    char path[PATH_BYTES];
+    struct buffer file = {0};
+    snprintf(path, sizeof path, "/proc/%s/fdinfo/%d", owner, pidfd);
+    read_file(path, &file);
+    pid_t entry = (pid_t)number_of(&file, "\nPid:");
+    buffer_free(&file);
+    return GREATER(entry, 0);
+}
+
 pid_t procfs_entry(pid_t pid)
 {
     if (own_depth() == 0)
@@ -92,14 +104,17 @@ pid_t procfs_entry(pid_t pid)
     int pidfd = procfs_open_pidfd(pid);
     if (pidfd < 0)
         return 0;
-    char path[PATH_BYTES];
-    struct buffer file = {0};
-    snprintf(path, sizeof path, "/proc/self/fdinfo/%d", pidfd);
-    read_file(path, &file);
-    pid_t entry = (pid_t)number_of(&file, "\nPid:");
-    buffer_free(&file);
+    pid_t entry = entry_of_pidfd("self", pidfd);
     close(pidfd);
-    return GREATER(entry, 0);
+    return entry;
+}
+
+pid_t procfs_pid_of_pidfd(pid_t entry, int pidfd)
+{
+    char owner[sizeof "-2147483648"];
+    struct procfs_status status;
+    snprintf(owner, sizeof owner, "%d", (int)entry);
+    return procfs_status(entry_of_pidfd(owner, pidfd), &status) ? status.pid : 0;
 }
 
 static const char *path_of(pid_t entry, const char *name, char path[PATH_BYTES])
@@ -156,33 +171,31 @@ bool procfs_status(pid_t entry, struct procfs_status *status)
     return found;
 }
 
-static bool parse_region(const char *line, const char *session, struct procfs_region *region)
-{
-    const char *name = strstr(line, " /memfd:" SESSION_PREFIX);
-    if (!name)
-        return false;
-    snprintf(region->session, sizeof region->session, "%s", name + strlen(" /memfd:"));
-    char *dash;
-    region->start = strtoull(line, &dash, 16);
-    region->end = strtoull(dash + 1, NULL, 16);
-    return !session || strcmp(session, region->session) == 0;
-}
-
-static enum procfs_mapping find_in_maps(pid_t entry, const char *session,
-                                        struct procfs_region *region)
+bool procfs_visit_maps(pid_t entry,
+                       bool (*visit)(void *context, const struct procfs_map *map, const char *path),
+                       void *context)
 {
     char path[PATH_BYTES], *line = NULL;
     size_t capacity = 0;
     FILE *maps = fopen(path_of(entry, "maps", path), "re");
-    if (!maps)
-        return REGION_UNREADABLE;
-    // A process that is dying, or a first thread that has left, shows no mappings at all.
-    enum procfs_mapping result = REGION_UNREADABLE;
-    while (result != REGION_MAPPED && getline(&line, &capacity, maps) > 0)
-        result = parse_region(line, session, region) ? REGION_MAPPED : REGION_NOT_MAPPED;
+    bool has_any = false;
+    for (bool goes_on = maps; goes_on && getline(&line, &capacity, maps) > 0; has_any = true) {
+        char *next;
+        struct procfs_map map = {.start = strtoull(line, &next, 16)};
+        map.end = strtoull(next + 1, &next, 16);
+        map.is_shared = next[4] == 's';
+        map.offset = strtoull(next + 5, &next, 16);
+        uint64_t major = strtoull(next, &next, 16), minor = strtoull(next + 1, &next, 16);
+        uint64_t inode = strtoull(next, &next, 10);
+        map.file =
+            inode || major || minor ? hash_combine(hash_word(major << 32 | minor), inode) | 1 : 0;
+        next[strcspn(next, "\n")] = '\0';
+        goes_on = visit(context, &map, next + strspn(next, " "));
+    }
     free(line);
-    fclose(maps);
-    return result;
+    if (maps)
+        fclose(maps);
+    return has_any;
 }
 
 struct region_search {
@@ -191,17 +204,33 @@ struct region_search {
     enum procfs_mapping result;
 };
 
+static bool pass_unless_region(void *context, const struct procfs_map *map, const char *path)
+{
+    struct region_search *search = context;
+    search->result = REGION_NOT_MAPPED;
+    if (strncmp(path, "/memfd:" SESSION_PREFIX, strlen("/memfd:" SESSION_PREFIX)) != 0)
+        return true;
+    *search->region = (struct procfs_region){.start = map->start, .end = map->end};
+    snprintf(search->region->session, sizeof search->region->session, "%s",
+             path + strlen("/memfd:"));
+    if (!search->session || strcmp(search->session, search->region->session) == 0)
+        search->result = REGION_MAPPED;
+    return search->result != REGION_MAPPED;
+}
+
+// A process that is dying, or a first thread that has left, shows no mappings at all.
 static void search_thread(void *context, pid_t entry)
 {
     struct region_search *search = context;
     if (search->result == REGION_UNREADABLE)
-        search->result = find_in_maps(entry, search->session, search->region);
+        procfs_visit_maps(entry, pass_unless_region, search);
 }
 
 enum procfs_mapping procfs_find_region(pid_t entry, const char *session,
                                        struct procfs_region *region)
 {
-    struct region_search search = {session, region, find_in_maps(entry, session, region)};
+    struct region_search search = {session, region, REGION_UNREADABLE};
+    search_thread(&search, entry);
     if (search.result == REGION_UNREADABLE && entry > 0)
         procfs_list(entry, search_thread, &search);
     return search.result;

@@ -28,6 +28,13 @@ struct procfs_region {
     uint64_t start, end;
 };
 
+// A line of `maps`.
+struct procfs_map {
+    uint64_t start, end, offset;
+    uint64_t file; // Stands for its device and inode; 0 for none.
+    bool is_shared;
+};
+
 enum procfs_mapping { REGION_MAPPED, REGION_NOT_MAPPED, REGION_UNREADABLE };
 
 struct process_end {
@@ -38,6 +45,8 @@ struct process_end {
 // -1 on failure, with errno set.
 int procfs_open_pidfd(pid_t pid);
 pid_t procfs_entry(pid_t pid);
+// The process that another one's descriptor stands for; 0 if either is gone.
+pid_t procfs_pid_of_pidfd(pid_t entry, int pidfd);
 
 // -1 on failure, with errno set.
 int procfs_open(pid_t entry, const char *name);
@@ -47,6 +56,10 @@ bool procfs_read(pid_t entry, const char *name, struct buffer *out);
 char *procfs_executable(pid_t entry);
 // Also takes the entry of a thread.
 bool procfs_status(pid_t entry, struct procfs_status *status);
+// Goes on while `visit` returns true. False if there was no mapping to see.
+bool procfs_visit_maps(pid_t entry,
+                       bool (*visit)(void *context, const struct procfs_map *map, const char *path),
+                       void *context);
 // Looks for the region of one session, or of any if `session` is NULL.
 enum procfs_mapping procfs_find_region(pid_t entry, const char *session,
                                        struct procfs_region *region);

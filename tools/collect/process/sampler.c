@@ -6,6 +6,7 @@
 #include "runtime/base/hash.h"
 #include "tools/collect/clock.h"
 #include "tools/collect/process/procfs.h"
+#include "tools/model/memory/mappings.h"
 
 #define SHORTEST_INTERVAL (10 * MILLISECOND)
 #define LONGEST_RESIDENT_INTERVAL SECOND
@@ -99,12 +100,44 @@ static void sample_resident(struct sampler *sampler, struct drain *drain,
     if (status.shared != sampler->last_resident[2])
         sampler->region_bytes = resident_region_bytes(sampler, session, status.shared);
     memcpy(sampler->last_resident, resident, sizeof resident);
+    sampler->census_is_stale = true;
     drain_note(drain, &(struct event){.type = EVENT_RESIDENT,
                                       .process = sampler->process,
                                       .resident = {.anonymous = status.anonymous,
                                                    .file = status.file,
                                                    .shared = status.shared,
                                                    .recorder = sampler->region_bytes}});
+}
+
+struct census {
+    int pagemap;
+    uint64_t mapped, resident;
+};
+
+static void count_heap_pages(void *context, uint64_t start, uint64_t end, unsigned flags)
+{
+    struct census *census = context;
+    uint64_t page = (uint64_t)getpagesize();
+    if (!(flags & MAPPING_HEAP))
+        return;
+    census->mapped += end - start;
+    if (!(flags & MAPPING_INACCESSIBLE))
+        census->resident +=
+            count_present(census->pagemap, start / page, (end - start) / page) * page;
+}
+
+static void take_census(const struct sampler *sampler, struct drain *drain,
+                        const struct model_process *mapped)
+{
+    struct census census = {.pagemap = procfs_open(sampler->entry, "pagemap")};
+    if (census.pagemap < 0)
+        return;
+    mappings_visit(mapped, count_heap_pages, &census);
+    close(census.pagemap);
+    if (census.resident)
+        drain_note(drain, &(struct event){.type = EVENT_HEAP_RESIDENT,
+                                          .process = sampler->process,
+                                          .heap_resident = {census.mapped, census.resident}});
 }
 
 static void name_thread(void *context, pid_t entry)
@@ -152,12 +185,20 @@ static bool names_are_due(const struct sampler *sampler, uint64_t now)
 }
 
 void sampler_tick(struct sampler *sampler, struct drain *drain, const struct session *session,
-                  uint64_t now)
+                  const struct model_process *mapped, uint64_t now)
 {
     if (now >= sampler->next_resident) {
         sample_resident(sampler, drain, session);
         sampler->next_resident = now + interval((now - sampler->start) / RESIDENT_SAMPLES_PER_AGE,
                                                 LONGEST_RESIDENT_INTERVAL);
+    }
+    // Only a process that is seen from its start has all of its allocator's mappings.
+    if (sampler->census_is_stale && now >= sampler->next_census &&
+        mapped->allocator == ALLOCATOR_JEMALLOC && mapped->origin != ORIGIN_LATE) {
+        uint64_t before = processor_time();
+        take_census(sampler, drain, mapped);
+        sampler->census_is_stale = false;
+        sampler->next_census = now + (processor_time() - before) * REST_FACTOR / 4;
     }
     if (names_are_due(sampler, now)) {
         uint64_t before = processor_time();

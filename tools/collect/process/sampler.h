@@ -8,13 +8,15 @@
 #include "runtime/base/map.h"
 #include "runtime/drain/drain.h"
 #include "tools/collect/session.h"
+#include "tools/model/model.h"
 
 struct sampler {
     uint32_t process;
     pid_t entry;
     bool nested;
     uint64_t start, next_resident, next_names;
-    uint64_t last_names, last_thread_start;
+    uint64_t next_census, last_names, last_thread_start;
+    bool census_is_stale;
     uint64_t region_start, region_end;
     uint64_t last_resident[3];
     uint64_t region_bytes;
@@ -28,5 +30,6 @@ void sampler_free(struct sampler *sampler);
 // May be called during a sweep.
 void sampler_thread_started(struct sampler *sampler, uint32_t tid);
 // Takes the samples that are due. They are frequent in a young process, and rare in an old one.
+// `mapped` has the process's mappings.
 void sampler_tick(struct sampler *sampler, struct drain *drain, const struct session *session,
-                  uint64_t now);
+                  const struct model_process *mapped, uint64_t now);

@@ -80,11 +80,11 @@ static enum verdict diagnose(struct spawns *spawns, const struct spawn *spawn, p
 
 static void notice_unreached(struct spawns *spawns, const struct spawn *spawn)
 {
-    notices_add(spawns->diagnosis->notices,
-                "%s did not reach the collector, and is not recorded. Unless it was killed as it "
-                "started, check that it can read libholdup.so, that no seccomp filter or network "
-                "namespace cuts it off, and that the collector has a descriptor to spare.",
-                basename(spawn->path));
+    notices_add_unseen(
+        spawns->diagnosis->notices, UNSEEN_ALL, spawn->path,
+        "did not reach the collector, and is not recorded. Unless it was killed as it "
+        "started, check that it can read libholdup.so, that no seccomp filter or network "
+        "namespace cuts it off, and that the collector has a descriptor to spare.");
 }
 
 static bool explain_silent_end(struct spawns *spawns, const struct spawn *spawn, bool is_expected)

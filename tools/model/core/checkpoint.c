@@ -4,7 +4,14 @@
 enum { CHECKPOINT_BLOCK_BYTES = 1 << 20 };
 
 // The first number of each record of the core. Part of the format.
-enum core_record { CORE_TOTALS = 1, CORE_PROCESS, CORE_MODULE, CORE_THREAD, CORE_NOTICE };
+enum core_record {
+    CORE_TOTALS = 1,
+    CORE_PROCESS,
+    CORE_MODULE,
+    CORE_THREAD,
+    CORE_NOTICE,
+    CORE_UNSEEN
+};
 
 enum { SAVED_STARTED = 1, SAVED_ENDED = 2, SAVED_WHOLE = 4, SAVED_CALLED_EXIT = 8 };
 enum { SAVED_THREAD_ENDED = 1, SAVED_NAMED = 2, SAVED_NAMED_BY_API = 4, SAVED_TID_REUSED = 8 };
@@ -164,6 +171,8 @@ void model_save(struct model *model, void (*emit)(void *, const struct block *),
     save_threads(model);
     ARRAY_FOR_EACH (notice, &model->notices)
         SAVE(model, text_of(*notice), CORE_NOTICE);
+    MAP_FOR_EACH (entry, &model->unseen_programs)
+        SAVE(model, text_of(NULL), CORE_UNSEEN, entry->key, entry->value);
     for (size_t i = 0; i < core->attached_count; i++) {
         writer.part = core->attached[i];
         if (core->parts[writer.part]->save)
@@ -189,12 +198,12 @@ static void fit_filter(struct model *model)
         core_add_notice(model, text_of("The window has an edge among the events that the flight "
                                        "ring has overwritten; it was moved to the oldest event "
                                        "that the ring still holds."));
-    if (filter->pid || filter->thread || filter->zone)
-        core_add_notice(model, text_of("Events that the flight ring has overwritten are known by "
-                                       "their totals alone, which a filter may leave out."));
+    bool is_filtered = filter->pid || filter->thread || filter->zone;
     filter->to = GREATER(filter->to, model->now);
-    if (filter->from)
+    if (filter->from || is_filtered) {
         filter->from = GREATER(filter->from, model->now);
+        model->in_window = false;
+    }
 }
 
 static void load_totals(struct model *model, struct cursor *record)
@@ -226,6 +235,11 @@ static void load_core_record(struct model *model, struct cursor *record)
     case CORE_NOTICE:
         core_add_notice(model, cursor_text(record));
         break;
+    case CORE_UNSEEN: {
+        uint32_t program = model_load_id(model, record, FIELD_NAME);
+        core_add_unseen(model, program, cursor_number(record));
+        break;
+    }
     default:
         break;
     }

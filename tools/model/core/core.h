@@ -83,6 +83,8 @@ static inline struct core_thread *core_thread(const struct model_thread *thread)
 // model.c
 void core_add_notice(struct model *model, struct text text);
 
+void core_add_unseen(struct model *model, uint32_t program, uint64_t parts);
+
 // processes.c
 void processes_subscribe(struct model *model);
 void processes_destroy(struct model *model);

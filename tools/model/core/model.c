@@ -30,6 +30,20 @@ static void on_notice(void *state, struct model_thread *thread, const struct eve
     core_add_notice(state, *event->notice.text);
 }
 
+void core_add_unseen(struct model *model, uint32_t program, uint64_t parts)
+{
+    if (parts)
+        map_put(&model->unseen_programs, program,
+                map_get(&model->unseen_programs, program) | parts);
+}
+
+static void on_unseen(void *state, struct model_thread *thread, const struct event *event)
+{
+    (void)thread;
+    core_add_unseen(state, (uint32_t)event->unseen.program,
+                    1U << (event->detail == UNSEEN_HEAP ? UNSEEN_HEAP : UNSEEN_ALL));
+}
+
 static void spoil_every_history(struct model *model)
 {
     if (model->core->history_has_hole)
@@ -63,6 +77,7 @@ struct model *model_create(const struct catalog *catalog, const struct recording
     processes_subscribe(model);
     threads_subscribe(model);
     model_subscribe(model, EVENT_NOTICE, on_notice, model);
+    model_subscribe(model, EVENT_UNSEEN, on_unseen, model);
     model_subscribe(model, EVENT_LOST, on_lost, model);
     return model;
 }
@@ -84,6 +99,7 @@ void model_destroy(struct model *model)
     ARRAY_FOR_EACH (notice, &model->notices)
         free(*notice);
     ARRAY_FREE(&model->notices);
+    map_free(&model->unseen_programs);
     free(core);
     free(model);
 }

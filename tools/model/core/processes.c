@@ -50,6 +50,12 @@ void process_describe(struct model *model, struct model_process *process, uint32
     // Parents have lower numbers, so no trace can make a cycle of them.
     process->parent = parent && parent < process->id ? model_process(model, parent) : NULL;
     process->selected = model->filter.pid == 0 || model->filter.pid == pid;
+    // A program that has rewritten its title has its arguments after a space.
+    if (model->filter.hides_arguments) {
+        size_t length = strnlen(command.bytes, command.length);
+        const char *space = memchr(command.bytes, ' ', length);
+        command.length = space ? (size_t)(space - command.bytes) : length;
+    }
     free((char *)process->command.bytes);
     process->command =
         (struct text){memory_copy_text(command.bytes, command.length), command.length};

@@ -173,6 +173,8 @@ void heap_free_unknown(struct heap *heap, struct arena *arena, const struct mode
     }
     expire(heap, arena);
     *ARRAY_ADD(&arena->ties) = tie;
+    if (arena->process->origin == ORIGIN_FORK)
+        map_put(&arena->freed_inherited, call->address, 1);
     if (!knows_every_block(arena))
         *recent_free(heap, call->address) = (struct recent_free){call->address, arena->tag, 0};
 }
@@ -182,6 +184,7 @@ void heap_restore_unknown(struct heap *heap, struct arena *arena, const struct m
 {
     if (knows_every_block(arena))
         return;
+    map_remove(&arena->freed_inherited, address);
     if (find_recent_free(heap, arena, address))
         *recent_free(heap, address) = (struct recent_free){0};
     ARRAY_FOR_EACH (tie, &arena->ties) {

@@ -30,6 +30,15 @@ static uint32_t next_serial(struct heap *heap)
     return ++heap->arena_serials;
 }
 
+static struct padding_rule padding_of(enum allocator_kind allocator)
+{
+    if (allocator == ALLOCATOR_JEMALLOC || allocator == ALLOCATOR_MIMALLOC)
+        return (struct padding_rule){.least = 8, .class_shift = 3};
+    if (allocator == ALLOCATOR_TCMALLOC)
+        return (struct padding_rule){.least = 8, .class_shift = 4};
+    return (struct padding_rule){.header = 8, .least = 32, .class_shift = 63};
+}
+
 static struct arena *create_arena(struct heap *heap, struct model_process *process,
                                   struct pool *pool)
 {
@@ -39,7 +48,9 @@ static struct arena *create_arena(struct heap *heap, struct model_process *proce
     arena->pool = pool;
     arena->tag = (uint32_t)hash_word(key) | 1;
     arena->serial = next_serial(heap);
-    arena->live.changed_at = arena->footprint.changed_at = heap->model->now;
+    arena->live.changed_at = arena->footprint.changed_at = arena->padded.changed_at =
+        heap->model->now;
+    arena->padding = padding_of(process->allocator);
     arena->sampled = heap->model->info.mode == MODE_LIGHT && pool->index == 0;
     arena->index = heap->arenas.count;
     *ARRAY_ADD(&heap->arenas) = arena;
@@ -74,6 +85,9 @@ void arena_destroy(struct heap *heap, struct arena *arena)
     site_table_free(&arena->sites);
     series_free(&arena->live.history);
     series_free(&arena->footprint.history);
+    series_free(&arena->padded.history);
+    map_free(&arena->page_owners);
+    map_free(&arena->freed_inherited);
     ARRAY_FREE(&arena->changed_sites);
     ARRAY_FREE(&arena->ties);
     map_free(&arena->interior.starts);

@@ -2,7 +2,7 @@
 //
 // Blocks do not know their thread or zone, so under those filters all that is loaded is unselected.
 // Under a pid filter, only the totals of processes that are still running can be told apart.
-#include "tools/model/heap/state.h"
+#include "tools/model/heap/tally.h"
 #include "tools/model/record_fields.h"
 
 enum { BLOCKS_PER_RECORD = 4096 };
@@ -22,6 +22,8 @@ enum heap_record {
     SAVED_TIE,
     SAVED_THREAD,
     SAVED_POOL_RESIZE,
+    SAVED_PAGE_OWNERS,
+    SAVED_FREED_INHERITED,
 };
 
 static bool selects(const struct heap *heap, const struct model_process *process)
@@ -58,7 +60,8 @@ static void site_fields(struct fields *fields, const struct heap *heap, struct s
     FIELDS_AT_MOST(fields, site->pool, heap->pools.count - 1);
     real_fields(fields, site->tally, TALLY_ITEMS);
     FIELDS_NUMBER(fields, site->largest_size);
-    FIELDS_NUMBER(fields, site->peak_bytes);
+    site->peak_bytes = fields_number(fields, site_peak_bytes(heap, site));
+    site->peak_number = heap->pools.items[site->pool]->peak_number;
     FIELDS_NUMBER(fields, site->live_bytes);
     FIELDS_NUMBER(fields, site->oldest_age);
     FIELDS_NUMBER(fields, site->newest_age);
@@ -78,6 +81,8 @@ static void process_fields(struct fields *fields, struct heap_process *process)
     FIELDS_NUMBER(fields, process->live_bytes);
     fields_series(fields, &process->live);
     fields_series(fields, &process->footprint);
+    if (fields_go_on(fields))
+        fields_series(fields, &process->padded);
 }
 
 static void error_fields(struct fields *fields, const struct heap *heap, struct heap_error *error)
@@ -106,6 +111,8 @@ static void arena_fields(struct fields *fields, struct arena *arena)
     FIELDS_TIME(fields, arena->peak_time);
     fields_gauge(fields, &arena->live);
     fields_gauge(fields, &arena->footprint);
+    if (fields_go_on(fields))
+        fields_gauge(fields, &arena->padded);
 }
 
 static void arena_site_fields(struct fields *fields, const struct arena *arena, struct site *site)
@@ -190,6 +197,27 @@ static struct fields *next_record(struct heap *heap, struct fields *fields, enum
     return fields;
 }
 
+static void save_map(struct heap *heap, struct fields *fields, enum heap_record kind,
+                     const struct arena *arena, const struct map *map)
+{
+    size_t count = 0;
+    MAP_FOR_EACH (entry, map) {
+        if (count++ % BLOCKS_PER_RECORD == 0)
+            next_record(heap, fields, kind, arena);
+        fields_number(fields, entry->key);
+        fields_number(fields, entry->value);
+    }
+}
+
+static void load_map(struct cursor *record, struct map *map)
+{
+    while (record->next < record->end && !record->failed) {
+        uint64_t key = cursor_number(record), value = cursor_number(record);
+        if (value)
+            map_put(map, key, value);
+    }
+}
+
 static void save_arena(struct heap *heap, struct fields *fields, struct arena *arena)
 {
     arena_record_histories(heap, arena);
@@ -206,6 +234,8 @@ static void save_arena(struct heap *heap, struct fields *fields, struct arena *a
     }
     ARRAY_FOR_EACH (tie, &arena->ties)
         tie_fields(next_record(heap, fields, SAVED_TIE, arena), heap, arena, tie);
+    save_map(heap, fields, SAVED_PAGE_OWNERS, arena, &arena->page_owners);
+    save_map(heap, fields, SAVED_FREED_INHERITED, arena, &arena->freed_inherited);
 }
 
 static void save_pool_resize(struct heap *heap, struct fields *fields, uint32_t tid,
@@ -282,11 +312,7 @@ static void load_blocks(struct heap *heap, struct fields *fields, struct arena *
         uint32_t *link = block_table_reserve(&arena->blocks, block.address);
         if (*link || !block_table_add(&arena->blocks, link, &block)->selected)
             continue;
-        uint64_t bytes = arena_weight(heap, arena, block.size).bytes;
-        arena->sites.list.items[block.origin].live_bytes += bytes;
-        arena_mark_changed(arena, block.origin);
-        arena->live.value += bytes;
-        arena->pool->live.value += bytes;
+        change_live_bytes(arena, &block, arena_weight(heap, arena, block.size), 1);
     }
 }
 
@@ -295,7 +321,7 @@ static void load_arena(struct heap *heap, struct fields *fields, struct arena *a
     if (!selects(heap, arena->process))
         return;
     arena_fields(fields, arena);
-    arena->live.value = 0;
+    arena->live.value = arena->padded.value = 0;
     if (arena->peak_bytes > arena->pool->peak_bytes) {
         arena->pool->peak_bytes = arena->peak_bytes;
         arena->pool->peak_time = arena->peak_time;
@@ -316,6 +342,9 @@ static void load_into_arena(struct heap *heap, struct fields *fields, uint64_t k
         load_arena_site(heap, fields, arena);
     } else if (kind == SAVED_BLOCKS) {
         load_blocks(heap, fields, arena);
+    } else if (kind == SAVED_PAGE_OWNERS || kind == SAVED_FREED_INHERITED) {
+        load_map(fields->in,
+                 kind == SAVED_PAGE_OWNERS ? &arena->page_owners : &arena->freed_inherited);
     } else if (kind == SAVED_TIE) {
         struct tie *tie = ARRAY_ADD(&arena->ties);
         tie_fields(fields, heap, arena, tie);
@@ -348,7 +377,7 @@ static void load_total(struct heap *heap, struct fields *fields, uint64_t kind)
     if (kind == SAVED_SITE) {
         struct site site = {0};
         site_fields(fields, heap, &site);
-        ledger_add_site(&heap->ended, &site, &heap->timeline);
+        ledger_add_site(&heap->ended, &site, heap);
         series_free(&site.live);
     } else if (kind == SAVED_PROCESS) {
         struct heap_process process = {0};
@@ -374,7 +403,7 @@ void heap_load(void *state, struct cursor *record)
         struct recent_free recent = {0};
         recent_free_fields(&fields, &recent);
         *recent_free(heap, recent.address) = recent;
-    } else if (kind >= SAVED_ARENA && kind <= SAVED_POOL_RESIZE) {
+    } else if (kind >= SAVED_ARENA && kind <= SAVED_FREED_INHERITED) {
         load_into_arena(heap, &fields, kind);
     } else if (model_checkpoint_counts(heap->model)) {
         load_total(heap, &fields, kind);

@@ -23,7 +23,7 @@ static void release(struct heap *heap, struct arena *arena, const struct live_bl
 {
     if (block->selected) {
         arena_pass_samples(heap, arena);
-        change_live_bytes(arena, block->origin, -arena_weight(heap, arena, block->size).bytes);
+        change_live_bytes(arena, block, arena_weight(heap, arena, block->size), -1);
     }
     if (interior_wants(&arena->interior, block->size))
         interior_remove(&arena->interior, block);
@@ -88,6 +88,30 @@ static void remove_block(struct heap *heap, struct arena *arena, struct heap_thr
     const struct live_block *block = block_table_remove(&arena->blocks, link);
     release(heap, arena, block);
     count_free(heap, arena, own, block, flags);
+}
+
+void arena_free_block(struct heap *heap, struct arena *arena, struct model_thread *thread,
+                      uint64_t address)
+{
+    remove_block(heap, arena, thread ? own_thread(heap, thread) : NULL,
+                 block_table_link(&arena->blocks, address), 0);
+}
+
+void arena_move_block(struct heap *heap, struct arena *arena, uint64_t address, struct arena *heir)
+{
+    struct live_block old =
+        *block_table_remove(&arena->blocks, block_table_link(&arena->blocks, address));
+    struct live_block block =
+        arena_block(heap, heir, address, old.size, live_block_stack(&old, arena), old.selected);
+    block.time = old.time;
+    insert(heap, heir, NULL, &block);
+    if (!old.selected)
+        return;
+    struct weight weight = arena_weight(heap, arena, old.size);
+    arena_pass_samples(heap, arena);
+    arena_pass_samples(heap, heir);
+    change_live_bytes(arena, &old, weight, -1);
+    add_live_bytes(heir, &block, weight, heap->model->now);
 }
 
 static void settle_allocation(struct heap *heap, struct arena *arena,
@@ -196,6 +220,7 @@ void heap_on_any_free(void *state, struct model_thread *thread, const struct eve
 static void on_suspect_free(void *state, struct model_thread *thread, const struct event *event)
 {
     struct heap_thread *own = own_thread(state, thread);
+    model_sight(thread, event);
     free_block(state, own->arena, thread, own,
                (struct free_call){event->free_suspect.address, (uint32_t)event->free_suspect.stack,
                                   event->detail, true});
@@ -209,7 +234,7 @@ static void restore(struct heap *heap, struct arena *arena, const struct model_t
     if (block->selected) {
         struct weight weight = arena_weight(heap, arena, block->size);
         arena_pass_samples(heap, arena);
-        add_live_bytes(arena, block->origin, weight.bytes, heap->model->now);
+        add_live_bytes(arena, block, weight, heap->model->now);
         if (freed->time >= heap->timeline.start)
             tally_free(heap, arena, block, freed->time, freed->was_temporary, -weight.count);
     }

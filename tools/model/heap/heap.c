@@ -13,6 +13,7 @@ static void *create(struct model *model)
     heap->timeline = timeline_from(0);
     heap_pool(heap, true, 0);
     heap_subscribe(heap);
+    handovers_subscribe(heap);
     return heap;
 }
 
@@ -56,6 +57,7 @@ static void restart_pool(struct pool *pool, uint64_t now)
         .activity = pool->activity,
         .peak_bytes = pool->live.value,
         .peak_time = now,
+        .peak_number = pool->peak_number + 1,
     };
 }
 
@@ -63,10 +65,10 @@ static void restart_arena(struct arena *arena, uint64_t now)
 {
     arena->peak_bytes = arena->live.value;
     arena->peak_time = now;
-    arena->peak_number++;
     arena->next_sample = 0;
     gauge_restart(&arena->live, now);
     gauge_restart(&arena->footprint, now);
+    gauge_restart(&arena->padded, now);
     ARRAY_FOR_EACH (site, &arena->sites.list) {
         memset(site->tally, 0, sizeof site->tally);
         site->largest_size = 0;
@@ -97,6 +99,7 @@ static void end_process(void *state, struct model_process *process)
     while (arena) {
         struct arena *next = arena->next;
         ties_settle(heap, arena);
+        handover_to_heir(heap, arena);
         if (!heap->skips_totals)
             ledger_add_arena(&heap->ended, heap, arena);
         // Only allocations and frees move the timeline on, so that a wait before the exit does not

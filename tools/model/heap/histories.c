@@ -49,6 +49,7 @@ void arena_pass_samples(struct heap *heap, struct arena *arena)
     arena_record_histories(heap, arena);
     record_gauge(heap, &arena->live);
     record_gauge(heap, &arena->footprint);
+    record_gauge(heap, &arena->padded);
     record_gauge(heap, &arena->pool->live);
     record_gauge(heap, &arena->pool->activity);
 }

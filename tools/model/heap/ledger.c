@@ -20,22 +20,24 @@ void site_table_free(struct site_table *table)
     map_free(&table->numbers);
 }
 
-void ledger_add_site(struct ledger *ledger, const struct site *site,
-                     const struct timeline *timeline)
+void ledger_add_site(struct ledger *ledger, const struct site *site, const struct heap *heap)
 {
     uint32_t index = site_table_index(&ledger->sites, site->pool, site->stack);
     struct site *sum = &ledger->sites.list.items[index];
     for (unsigned item = 0; item < TALLY_ITEMS; item++)
         sum->tally[item] += site->tally[item];
     sum->largest_size = GREATER(sum->largest_size, site->largest_size);
-    sum->peak_bytes += site->peak_bytes;
+    sum->peak_bytes = site_peak_bytes(heap, sum) + site_peak_bytes(heap, site);
+    sum->peak_number = heap->pools.items[site->pool]->peak_number;
+    sum->current_bytes += site->current_bytes;
+    sum->current_blocks += site->current_blocks;
     sum->live_bytes += site->live_bytes;
     sum->oldest_age = GREATER(sum->oldest_age, site->oldest_age);
     sum->newest_age = LESSER(sum->newest_age, site->newest_age);
     sum->live_blocks += site->live_blocks;
     sum->live_variance += site->live_variance;
     sum->summed_age += site->summed_age;
-    series_add(&sum->live, &site->live, timeline);
+    series_add(&sum->live, &site->live, &heap->timeline);
 }
 
 static void measure_live_blocks(const struct heap *heap, struct arena *arena)
@@ -59,6 +61,25 @@ static void measure_live_blocks(const struct heap *heap, struct arena *arena)
     }
 }
 
+// A process that was started by exec is more often a tool that has done its job than a worker.
+static void measure_growth_for_life(const struct heap *heap, const struct arena *arena,
+                                    struct site *site)
+{
+    double *tally = site->tally;
+    uint64_t life = heap->model->now - GREATER(arena->process->start_time, heap->timeline.start);
+    struct remains remains = {
+        .blocks = site->live_blocks,
+        .mean_lifetime_ns = tally[TALLY_LIFETIME] / GREATER(tally[TALLY_FREES], 1),
+        .oldest_age_ns = (double)site->oldest_age,
+        .mean_age_ns = site->summed_age / GREATER(site->live_blocks, 1),
+        .newest_age_ns = (double)site->newest_age,
+    };
+    bool has_grown = arena->process->origin == ORIGIN_FORK && growth_fills_life(&remains, life);
+    tally[TALLY_GROWN_PROCESSES] = has_grown;
+    tally[TALLY_GROWN_BYTES] = has_grown ? (double)site->live_bytes : 0;
+    tally[TALLY_GROWN_NS] = has_grown ? remains.oldest_age_ns : 0;
+}
+
 // The smaller table is added to the larger, so the sites of a lone process are never copied.
 static void take_sites(struct ledger *ledger, const struct heap *heap, struct arena *arena)
 {
@@ -70,8 +91,15 @@ static void take_sites(struct ledger *ledger, const struct heap *heap, struct ar
         rest = smaller;
     }
     ARRAY_FOR_EACH (site, &rest.list)
-        ledger_add_site(ledger, site, &heap->timeline);
+        ledger_add_site(ledger, site, heap);
     site_table_free(&rest);
+}
+
+void heap_process_free(struct heap_process *process)
+{
+    series_free(&process->live);
+    series_free(&process->padded);
+    series_free(&process->footprint);
 }
 
 void ledger_remove_process(struct ledger *ledger, uint32_t id)
@@ -80,8 +108,7 @@ void ledger_remove_process(struct ledger *ledger, uint32_t id)
     if (!number)
         return;
     struct heap_process *process = &ledger->processes.items[number - 1];
-    series_free(&process->live);
-    series_free(&process->footprint);
+    heap_process_free(process);
     *process = ledger->processes.items[--ledger->processes.count];
     if (number <= ledger->processes.count)
         map_put(&ledger->process_numbers, process->process, number);
@@ -102,12 +129,15 @@ void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct are
     measure_live_blocks(heap, arena);
     ARRAY_FOR_EACH (site, &arena->sites.list) {
         site_settle_peak(site, arena);
+        measure_growth_for_life(heap, arena, site);
+        site->current_bytes = arena->process->ended ? 0 : site->live_bytes;
+        site->current_blocks = arena->process->ended ? 0 : site->live_blocks;
         allocations += site->tally[TALLY_ALLOCATIONS];
         bytes += site->tally[TALLY_BYTES];
         if (arena->process->ended)
             series_set(&site->live, &heap->timeline, heap->model->now, 0);
         else
-            ledger_add_site(ledger, site, &heap->timeline);
+            ledger_add_site(ledger, site, heap);
     }
     if (arena->process->ended)
         take_sites(ledger, heap, arena);
@@ -121,6 +151,7 @@ void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct are
                                 .peak_time = arena->peak_time,
                                 .live_bytes = arena->live.value,
                                 .live = gauge_history(&arena->live, &heap->timeline),
+                                .padded = gauge_history(&arena->padded, &heap->timeline),
                                 .footprint = gauge_history(&arena->footprint, &heap->timeline),
                             });
 }
@@ -129,7 +160,8 @@ void ledger_add_process(struct ledger *ledger, const struct heap_process *proces
                         const struct timeline *timeline)
 {
     struct heap_process *copy = ledger_take_process(ledger, *process);
-    copy->live = copy->footprint = (struct series){0};
+    copy->live = copy->padded = copy->footprint = (struct series){0};
+    series_add(&copy->padded, &process->padded, timeline);
     series_add(&copy->live, &process->live, timeline);
     series_add(&copy->footprint, &process->footprint, timeline);
 }
@@ -137,10 +169,8 @@ void ledger_add_process(struct ledger *ledger, const struct heap_process *proces
 void ledger_free(struct ledger *ledger)
 {
     site_table_free(&ledger->sites);
-    ARRAY_FOR_EACH (process, &ledger->processes) {
-        series_free(&process->live);
-        series_free(&process->footprint);
-    }
+    ARRAY_FOR_EACH (process, &ledger->processes)
+        heap_process_free(process);
     ARRAY_FREE(&ledger->processes);
     map_free(&ledger->process_numbers);
 }

@@ -56,7 +56,7 @@ ALWAYS_INLINE bool try_free(struct heap *heap, const struct model_thread *thread
     block_table_remove(&arena->blocks, link);
     heap_remember_free(heap, arena, &block);
     if (block.selected) {
-        change_live_bytes(arena, block.origin, -(uint64_t)block.size);
+        change_live_bytes(arena, &block, (struct weight){1, block.size}, -1);
         tally_free(heap, arena, &block, heap->model->now, is_last(&own->last[0], arena, &block), 1);
     }
     return true;
@@ -64,6 +64,7 @@ ALWAYS_INLINE bool try_free(struct heap *heap, const struct model_thread *thread
 
 void heap_on_alloc(void *state, struct model_thread *thread, const struct event *event)
 {
+    model_sight(thread, event);
     if (UNLIKELY(!try_alloc(state, thread, event)))
         heap_on_any_alloc(state, thread, event);
 }

@@ -23,6 +23,10 @@ enum tally_item {
     TALLY_SMALL_GROWTH_BYTES,
     TALLY_ALLOCATIONS_VARIANCE,
     TALLY_BYTES_VARIANCE,
+    // Of the processes in which the site grew for life:
+    TALLY_GROWN_PROCESSES,
+    TALLY_GROWN_BYTES,
+    TALLY_GROWN_NS,
     TALLY_ITEMS,
 };
 
@@ -30,7 +34,7 @@ enum tally_item {
 struct site {
     uint32_t stack, pool;
     uint64_t live_bytes;
-    // In an arena: while this is behind the arena's, its peak saw the present live bytes.
+    // While this is behind the pool's, that peak saw the present bytes: none, once a process ends.
     uint64_t peak_number;
     uint64_t peak_bytes, largest_size;
     double tally[TALLY_ITEMS];
@@ -38,6 +42,8 @@ struct site {
     // Of the live blocks; only in a ledger.
     uint64_t oldest_age, newest_age;
     double live_blocks, live_variance, summed_age;
+    double current_blocks;
+    uint64_t current_bytes;
 };
 
 struct site_table {
@@ -62,9 +68,15 @@ struct pool {
     uint32_t index, name;
     struct gauge live;
     struct gauge activity; // Allocation events so far.
-    uint64_t peak_bytes, peak_time;
+    uint64_t peak_bytes, peak_time, peak_number;
     uint64_t unknown_frees, missed_frees;
     double sizes[HEAP_BUCKETS], lifetimes[HEAP_BUCKETS];
+};
+
+// How an allocator rounds a block's size up.
+struct padding_rule {
+    uint8_t header, least;
+    uint8_t class_shift; // Sizes that agree in this many leading bits share a class.
 };
 
 struct arena {
@@ -75,13 +87,17 @@ struct arena {
     struct pool *pool;
     struct gauge live;
     struct gauge footprint; // See struct heap_process.
-    uint64_t peak_bytes, peak_time, peak_number;
+    struct gauge padded;
+    struct padding_rule padding;
+    uint64_t peak_bytes, peak_time;
     // Until then no sample time follows the `changed_at` of its gauges and its pool's.
     uint64_t next_sample;
     uint32_t tag;    // Tells arenas apart among the recent frees.
     uint32_t serial; // Never 0, and never that of another arena in `recent_sites`.
     bool sampled;
     struct interior_index interior;
+    struct map page_owners;     // See EVENT_OWNER_PAGES.
+    struct map freed_inherited; // Addresses of a parent's blocks that this forked child has freed.
     struct model_process *process;
     struct arena *next; // Of the same process, whose first is malloc's.
     size_t index;       // In the heap's list.
@@ -197,6 +213,17 @@ model_handler heap_on_any_alloc, heap_on_any_free;
 void arena_count_free(struct heap *heap, struct arena *arena, struct model_thread *thread,
                       const struct live_block *block, unsigned flags);
 
+// Takes a block out of the table. The thread is NULL where unknown.
+void arena_free_block(struct heap *heap, struct arena *arena, struct model_thread *thread,
+                      uint64_t address);
+// Makes a live block another arena's, with no allocation or free.
+void arena_move_block(struct heap *heap, struct arena *arena, uint64_t address, struct arena *heir);
+
+// handovers.c
+void handovers_subscribe(struct heap *heap);
+// The process has ended. A forked child that outlives it takes over the blocks that it inherited.
+void handover_to_heir(struct heap *heap, struct arena *arena);
+
 // plain.c
 model_handler heap_on_alloc, heap_on_free;
 
@@ -221,8 +248,7 @@ void heap_add_error(struct heap *heap, const struct heap_error *error);
 // The index of the site, which is created where needed.
 uint32_t site_table_index(struct site_table *table, uint32_t pool, uint32_t stack);
 void site_table_free(struct site_table *table);
-void ledger_add_site(struct ledger *ledger, const struct site *site,
-                     const struct timeline *timeline);
+void ledger_add_site(struct ledger *ledger, const struct site *site, const struct heap *heap);
 // Where the process has ended, the ledger takes the arena's sites, whose live bytes drop to 0.
 void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct arena *arena);
 // The first takes over the series, and the second copies them.
@@ -231,6 +257,7 @@ void ledger_add_process(struct ledger *ledger, const struct heap_process *proces
                         const struct timeline *timeline);
 void ledger_remove_process(struct ledger *ledger, uint32_t id);
 void ledger_free(struct ledger *ledger);
+void heap_process_free(struct heap_process *process);
 
 // prefetch.c
 void heap_prefetch(void *state, const struct event *events);
@@ -257,12 +284,28 @@ static inline uint32_t live_block_stack(const struct live_block *block, const st
     return block->selected ? arena->sites.list.items[block->origin].stack : block->origin;
 }
 
-// Before the site's live bytes change, or its `peak_bytes` are read.
+// Before the live bytes of an arena's site change, or its `peak_bytes` are read.
 static inline void site_settle_peak(struct site *site, const struct arena *arena)
 {
     uint64_t at_peak = site->peak_bytes, live = site->live_bytes;
-    site->peak_bytes = site->peak_number == arena->peak_number ? at_peak : live;
-    site->peak_number = arena->peak_number;
+    site->peak_bytes = site->peak_number == arena->pool->peak_number ? at_peak : live;
+    site->peak_number = arena->pool->peak_number;
+}
+
+// Of a ledger's site.
+static inline uint64_t site_peak_bytes(const struct heap *heap, const struct site *site)
+{
+    return site->peak_number == heap->pools.items[site->pool]->peak_number ? site->peak_bytes : 0;
+}
+
+// What the block stands for in the allocator, with its header and padding.
+ALWAYS_INLINE uint64_t arena_padded_bytes(const struct arena *arena, uint64_t size,
+                                          struct weight weight)
+{
+    uint64_t top = GREATER(size + arena->padding.header, arena->padding.least) - 1;
+    uint64_t spacing = UINT64_MAX >> __builtin_clzll(top | 1) >> arena->padding.class_shift;
+    uint64_t padded = (top | spacing | (top < 8 ? 7 : 15)) + 1;
+    return weight.count == 1 ? padded : (uint64_t)LESSER((double)padded * weight.count, 0x1p62);
 }
 
 // Any index will do. The rest of a site is seldom used.

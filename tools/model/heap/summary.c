@@ -56,12 +56,16 @@ static void widen_total_errors(struct heap_figures *totals, const struct heap *h
 static struct heap_figures figures_of(const struct heap *heap, const struct site *site)
 {
     const double *tally = site->tally;
+    // A stored checkpoint may have the sum of several processes' peaks.
+    uint64_t peak = LESSER(site_peak_bytes(heap, site), heap->pools.items[site->pool]->peak_bytes);
     return (struct heap_figures){
         .allocations = whole_number(tally[TALLY_ALLOCATIONS]),
         .frees = whole_number(tally[TALLY_FREES]),
         .allocated_bytes = whole_number(tally[TALLY_BYTES]),
         .temporary_allocations = whole_number(tally[TALLY_TEMPORARIES]),
-        .peak_bytes = site->peak_bytes,
+        .peak_bytes = peak,
+        .current_allocations = whole_number(site->current_blocks),
+        .current_bytes = site->current_bytes,
         .leaked_allocations = whole_number(site->live_blocks),
         .leaked_bytes = site->live_bytes,
         .initial_bytes = site->live.initial,
@@ -70,7 +74,7 @@ static struct heap_figures figures_of(const struct heap *heap, const struct site
         .small_growth_bytes = whole_number(tally[TALLY_SMALL_GROWTH_BYTES]),
         .allocations_error = error_of(tally[TALLY_ALLOCATIONS_VARIANCE]),
         .allocated_bytes_error = error_of(tally[TALLY_BYTES_VARIANCE]),
-        .peak_bytes_error = error_of(peak_variance(heap, site->pool, site->peak_bytes)),
+        .peak_bytes_error = error_of(peak_variance(heap, site->pool, peak)),
         .leaked_bytes_error = error_of(site->live_variance),
     };
 }
@@ -90,6 +94,8 @@ void heap_figures_add(struct heap_figures *sum, const struct heap_figures *other
     sum->peak_bytes += other->peak_bytes;
     sum->leaked_allocations += other->leaked_allocations;
     sum->leaked_bytes += other->leaked_bytes;
+    sum->current_allocations += other->current_allocations;
+    sum->current_bytes += other->current_bytes;
     sum->suppressed_allocations += other->suppressed_allocations;
     sum->suppressed_bytes += other->suppressed_bytes;
     sum->initial_bytes += other->initial_bytes;
@@ -109,6 +115,25 @@ static bool is_idle(const struct heap_figures *figures)
            !figures->peak_bytes;
 }
 
+static struct growth growth_of(const struct heap *heap, const struct site *site,
+                               const uint64_t *activity)
+{
+    const double *tally = site->tally;
+    struct growth growth = growth_measure(&heap->timeline, &site->live, activity, heap->model->now);
+    if (!(tally[TALLY_GROWN_PROCESSES] >= 2 && tally[TALLY_GROWN_NS] > 0) ||
+        (growth.is_steady && growth.shape == GROWTH_THROUGHOUT))
+        return growth;
+    return (struct growth){
+        .bytes_per_s = tally[TALLY_GROWN_BYTES] * 1e9 / tally[TALLY_GROWN_NS],
+        .span_ns = whole_number(tally[TALLY_GROWN_NS] / tally[TALLY_GROWN_PROCESSES]),
+        .end_time = heap->model->now,
+        .end_bytes = whole_number(tally[TALLY_GROWN_BYTES] / tally[TALLY_GROWN_PROCESSES]),
+        .workers = whole_number(tally[TALLY_GROWN_PROCESSES]),
+        .shape = GROWTH_IN_WORKERS,
+        .is_steady = true,
+    };
+}
+
 // Takes over the site's series.
 static void add_site(struct heap_summary *summary, const struct heap *heap, struct site *site,
                      const uint64_t *activity)
@@ -118,7 +143,6 @@ static void add_site(struct heap_summary *summary, const struct heap *heap, stru
         return;
     heap_figures_add(&summary->pools.items[site->pool].figures, &figures);
     widen_site_errors(&figures, site->tally);
-    struct growth growth = growth_measure(&heap->timeline, &site->live, activity);
     *ARRAY_ADD(&summary->sites) = (struct heap_site){
         .stack = site->stack,
         .pool = site->pool,
@@ -131,10 +155,7 @@ static void add_site(struct heap_summary *summary, const struct heap *heap, stru
         .mean_age_ns =
             figures.leaked_allocations ? whole_number(site->summed_age / site->live_blocks) : 0,
         .newest_age_ns = figures.leaked_allocations ? site->newest_age : 0,
-        .growth_bytes_per_s = growth.bytes_per_s,
-        .growth_span_ns = growth.span_ns,
-        .growth_end_time = growth.end_time,
-        .growth_is_steady = growth.is_steady,
+        .growth = growth_of(heap, site, activity),
         .live = site->live,
     };
     site->live = (struct series){0};
@@ -152,7 +173,6 @@ static size_t add_pool(struct heap_summary *summary, const struct heap *heap,
     for (; next < order->count && order->items[next]->pool == pool->index; next++)
         add_site(summary, heap, order->items[next], activity);
     out->name = pool->name;
-    out->summed_peak_bytes = out->figures.peak_bytes;
     out->figures.peak_bytes = pool->peak_bytes;
     out->figures.peak_bytes_error = error_of(peak_variance(heap, pool->index, pool->peak_bytes));
     const struct recording_info *info = &heap->model->info;
@@ -233,7 +253,7 @@ struct heap_summary *heap_summarize(struct heap *heap)
 {
     struct ledger ledger = {0};
     ARRAY_FOR_EACH (site, &heap->ended.sites.list)
-        ledger_add_site(&ledger, site, &heap->timeline);
+        ledger_add_site(&ledger, site, heap);
     ARRAY_FOR_EACH (process, &heap->ended.processes)
         ledger_add_process(&ledger, process, &heap->timeline);
     return summarize(heap, ledger);
@@ -254,10 +274,8 @@ void heap_summary_destroy(struct heap_summary *summary)
         series_free(&site->live);
     ARRAY_FOR_EACH (pool, &summary->pools)
         series_free(&pool->live);
-    ARRAY_FOR_EACH (process, &summary->processes) {
-        series_free(&process->live);
-        series_free(&process->footprint);
-    }
+    ARRAY_FOR_EACH (process, &summary->processes)
+        heap_process_free(process);
     ARRAY_FREE(&summary->sites);
     ARRAY_FREE(&summary->pools);
     ARRAY_FREE(&summary->processes);
@@ -282,7 +300,7 @@ void heap_summary_suppress(struct heap_summary *summary, struct heap_site *site,
     suppress(&summary->pools.items[site->pool].figures, site->figures);
     suppress(&site->figures, site->figures);
     site->suppression = reason;
-    site->growth_bytes_per_s = 0;
+    site->growth = (struct growth){0};
 }
 
 const char *heap_error_name(enum heap_error_kind kind)

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "runtime/base/array.h"
+#include "tools/model/heap/growth.h"
 #include "tools/model/series.h"
 
 // Bucket 0 counts the value 0, and bucket n the values from 2^(n-1) up to 2^n - 1.
@@ -13,10 +14,10 @@ enum { HEAP_BUCKETS = 65 };
 
 struct heap_figures {
     uint64_t allocations, frees, allocated_bytes, temporary_allocations;
-    // Of a site: its live bytes at its process's peak, summed over processes. Of a pool or a
-    // process: the most that was live at once.
+    // Of a pool or a process: the most that was live at once. Of a site: its part of its pool's.
     uint64_t peak_bytes;
     uint64_t leaked_allocations, leaked_bytes;
+    uint64_t current_allocations, current_bytes;       // The same, in the processes that still run.
     uint64_t suppressed_allocations, suppressed_bytes; // Live at the end, but not charged as leaks.
     uint64_t initial_bytes;                            // Live when the window opened.
     uint64_t reallocations;
@@ -36,10 +37,7 @@ struct heap_site {
     uint64_t largest_size;
     uint64_t mean_lifetime_ns;                          // Of freed blocks.
     uint64_t oldest_age_ns, mean_age_ns, newest_age_ns; // Of the blocks that are live at the end.
-    // Growth that lasts as long as the program is at work; 0 for a site that has levelled off.
-    double growth_bytes_per_s;
-    uint64_t growth_span_ns, growth_end_time; // For how long it was seen, and until when.
-    bool growth_is_steady;                    // It does not slow down, as a filling cache would.
+    struct growth growth;
     enum heap_suppression suppression;
     struct series live; // Bytes over time: see series_sample.
 };
@@ -49,7 +47,6 @@ struct heap_pool {
     uint32_t name; // 0 for malloc, and for the API's unnamed pool.
     struct heap_figures figures;
     uint64_t peak_time;
-    uint64_t summed_peak_bytes; // Of its sites: what a share of the peak is taken from.
     // Of blocks from before a fork, the recording's start or a loss. Part of `figures.frees`.
     uint64_t unknown_frees;
     uint64_t missed_frees;            // An address was allocated again, with no free in the trace.
@@ -64,6 +61,7 @@ struct heap_process {
     uint64_t allocations, allocated_bytes, peak_bytes, peak_time;
     uint64_t live_bytes; // At the end, suppressed ones included.
     struct series live;
+    struct series padded; // The same with the allocator's headers and padding.
     // The most that was ever live, with a guess at each block's header and padding. Unless holes
     // went unused, the allocator never needed more.
     struct series footprint;

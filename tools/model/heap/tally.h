@@ -12,9 +12,13 @@ ALWAYS_INLINE unsigned bucket_of(uint64_t value)
     return 63 ^ (unsigned)__builtin_clzll(value << 1 | 1);
 }
 
-// The change may be a negative number, modulo 2^64.
-ALWAYS_INLINE void change_live_bytes(struct arena *arena, uint32_t index, uint64_t change)
+// The sign is 1 or -1.
+ALWAYS_INLINE void change_live_bytes(struct arena *arena, const struct live_block *block,
+                                     struct weight weight, int sign)
 {
+    uint32_t index = block->origin;
+    uint64_t change = weight.bytes * (uint64_t)sign;
+    arena->padded.value += arena_padded_bytes(arena, block->size, weight) * (uint64_t)sign;
     struct site *site = &arena->sites.list.items[index];
     site_settle_peak(site, arena);
     site->live_bytes += change;
@@ -23,20 +27,21 @@ ALWAYS_INLINE void change_live_bytes(struct arena *arena, uint32_t index, uint64
     arena_mark_changed(arena, index);
 }
 
-ALWAYS_INLINE void add_live_bytes(struct arena *arena, uint32_t site, uint64_t bytes, uint64_t now)
+ALWAYS_INLINE void add_live_bytes(struct arena *arena, const struct live_block *block,
+                                  struct weight weight, uint64_t now)
 {
     struct pool *pool = arena->pool;
-    change_live_bytes(arena, site, bytes);
+    change_live_bytes(arena, block, weight, 1);
     if (arena->live.value > arena->peak_bytes) {
         arena->peak_bytes = arena->live.value;
         arena->peak_time = now;
-        arena->peak_number++;
     }
     uint64_t footprint = arena->live.value + arena->blocks.count * TYPICAL_BLOCK_OVERHEAD;
     arena->footprint.value = GREATER(arena->footprint.value, footprint);
     if (pool->live.value > pool->peak_bytes) {
         pool->peak_bytes = pool->live.value;
         pool->peak_time = now;
+        pool->peak_number++;
     }
 }
 
@@ -45,7 +50,7 @@ ALWAYS_INLINE void tally_allocation(struct arena *arena, const struct live_block
 {
     struct site *site = &arena->sites.list.items[block->origin];
     uint64_t size = block->size;
-    add_live_bytes(arena, block->origin, weight.bytes, block->time);
+    add_live_bytes(arena, block, weight, block->time);
     arena->pool->activity.value++;
     site->tally[TALLY_ALLOCATIONS] += weight.count;
     site->tally[TALLY_BYTES] += (double)(int64_t)weight.bytes;

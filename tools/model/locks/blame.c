@@ -92,7 +92,8 @@ static void charge_stack(struct lock_state *state, struct lock *lock, uint64_t s
 
 void lock_charge_unseen_holder(struct lock_state *state, struct lock *lock)
 {
-    charge_stack(state, lock, 0, take_uncharged(state, lock->contention));
+    charge_stack(state, lock, lock->contention->owner_stack,
+                 take_uncharged(state, lock->contention));
 }
 
 void lock_charge_rest(struct lock_state *state, struct lock *lock)
@@ -118,8 +119,21 @@ void lock_light_wait_begins(struct lock_state *state, struct lock *lock, uint32_
         if (!owner || owner != contention->owner)
             lock_charge_unseen_holder(state, lock);
     }
-    if (owner || !contention->waiters)
+    if (owner || !contention->waiters) {
+        contention->owner_stack = owner && owner == contention->owner && contention->waiters
+                                      ? contention->owner_stack
+                                      : 0;
         contention->owner = owner;
+    }
+}
+
+void lock_on_holder(void *part, struct model_thread *thread, const struct event *event)
+{
+    const struct lock_wait *wait = &lock_thread_of(thread)->wait;
+    (void)part;
+    if (wait->lock && wait->owner == wait->lock->contention->owner &&
+        !wait->lock->contention->owner_stack)
+        wait->lock->contention->owner_stack = (uint32_t)event->lock_holder.stack;
 }
 
 void lock_light_acquired(struct lock_state *state, struct lock *lock,
@@ -138,6 +152,7 @@ void lock_light_acquired(struct lock_state *state, struct lock *lock,
     // Readers follow one another in without a release between them.
     contention->was_released = self->wait.flags & LOCK_SHARED;
     contention->owner = contention->was_released ? 0 : self->thread->tid;
+    contention->owner_stack = contention->owner ? self->wait.site->stack : 0;
     contention->last_acquirer = self->thread->tid;
 }
 
@@ -168,7 +183,8 @@ static uint64_t least_hold_ns(const struct lock_state *state, const struct lock 
 void lock_on_blame(void *part, struct model_thread *thread, const struct event *event)
 {
     struct lock_state *state = part;
-    struct lock *lock = lock_find(lock_thread_of(thread)->process, event->lock_blame.lock);
+    struct lock_thread *self = lock_thread_of(thread);
+    struct lock *lock = lock_find(self->process, lock_address(self, event->lock_blame.lock));
     if (!lock || !lock->contention || !lock->group)
         return;
     struct lock_contention *contention = lock->contention;
@@ -181,11 +197,14 @@ void lock_on_blame(void *part, struct model_thread *thread, const struct event *
             amount += take(&contention->unclaimed);
     }
     charge_stack(state, lock, event->lock_blame.stack, amount);
-    if (amount)
-        contention->last_holder->counts.blocking_hold_ns += least_hold_ns(state, lock, amount);
+    if (amount) {
+        uint64_t held = least_hold_ns(state, lock, amount);
+        contention->last_holder->counts.blocking_hold_ns += held;
+        lock_counts_note_blocking(&contention->last_holder->counts, held, state->model->now);
+    }
     contention->was_released = true;
     if (contention->owner == thread->tid)
-        contention->owner = 0;
+        contention->owner = contention->owner_stack = 0;
     if (state->observes_waits)
         note_release(state, lock, thread, (uint32_t)event->lock_blame.stack);
 }

@@ -161,7 +161,7 @@ void lock_load(void *part, struct cursor *record)
         stall_fields(&fields, state, &(struct lock_stall){0});
     else if (kind == LOCK_RECORD_ORDER_CYCLE || kind == LOCK_RECORD_DEADLOCK)
         load_cycle(state, &fields, kind == LOCK_RECORD_DEADLOCK);
-    else if (kind < LOCK_RECORD_NODE || kind == LOCK_RECORD_SUSPENDED_WAIT)
+    else if (kind < LOCK_RECORD_NODE || kind >= LOCK_RECORD_SUSPENDED_WAIT)
         lock_load_open(state, &fields, kind);
     else if (state->order && fields_keep_totals(&fields))
         lock_load_order(state, &fields, kind);

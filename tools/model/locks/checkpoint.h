@@ -25,6 +25,7 @@ enum lock_record {
     LOCK_RECORD_EDGE,
     // checkpoint_open.c
     LOCK_RECORD_SUSPENDED_WAIT, // Follows its thread.
+    LOCK_RECORD_ALIAS,
 };
 
 #define LOCK_TIME_FIELD(fields, member) FIELDS_CHECKED(fields, member, (fields)->model->now)

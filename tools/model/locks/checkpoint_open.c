@@ -37,6 +37,15 @@ static void region_fields(struct fields *fields, struct lock_state *state,
         attach_region(state, process, region);
 }
 
+static void alias_fields(struct fields *fields, struct model_process *owner,
+                         struct lock_alias *alias)
+{
+    struct lock_process *process = lock_process_of(fields_process(fields, owner));
+    FIELDS_WORDS(fields, alias);
+    if (fields->in && fields_require(fields, process->aliases.count < LOCK_REGION_LIMIT))
+        *ARRAY_ADD(&process->aliases) = *alias;
+}
+
 static void contention_fields(struct fields *fields, struct lock_contention *contention)
 {
     contention->last_holder = lock_site_field(fields, contention->last_holder);
@@ -53,6 +62,8 @@ static void contention_fields(struct fields *fields, struct lock_contention *con
     FIELDS_TOTAL(fields, contention->share);
     FIELDS_TOTAL(fields, contention->unclaimed);
     FIELDS_TOTAL(fields, contention->doubtful);
+    if (fields_go_on(fields))
+        fields_id(fields, &contention->owner_stack, FIELD_STACK);
 }
 
 // NULL where its address is taken.
@@ -198,6 +209,8 @@ static void save_locks(struct lock_state *state, const struct lock_process *own,
             save_table(state, own->process, region->serial, &region->table);
         map_put(saved_regions, region->serial, 1);
     }
+    ARRAY_FOR_EACH (alias, &own->aliases)
+        RECORD_SAVE(state->model, LOCK_RECORD_ALIAS, alias_fields, own->process, alias);
     save_table(state, own->process, 0, &own->table);
 }
 
@@ -239,6 +252,8 @@ void lock_load_open(struct lock_state *state, struct fields *fields, uint64_t ki
 {
     if (kind == LOCK_RECORD_REGION)
         region_fields(fields, state, NULL, &(struct lock_region){0});
+    else if (kind == LOCK_RECORD_ALIAS)
+        alias_fields(fields, NULL, &(struct lock_alias){0});
     else if (kind == LOCK_RECORD_LOCK)
         lock_fields(fields, state, NULL, 0, &(struct lock){0});
     else if (kind == LOCK_RECORD_THREAD)

@@ -78,7 +78,8 @@ static void add_deadlock(struct lock_state *state, const struct step *steps, siz
             .address = before->thread->wait.lock->address,
             .tid = self->thread->tid,
             .thread_name = name ? memory_copy_text(name, strlen(name)) : NULL,
-            .held_stack = before->hold ? before->hold->site->stack : 0,
+            .held_stack = before->hold ? before->hold->site->stack
+                                       : before->thread->wait.lock->contention->owner_stack,
             .wanted_stack = self->wait.site->stack,
             .since = self->wait.start,
         };

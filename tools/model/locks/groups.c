@@ -138,6 +138,7 @@ void lock_counts_add(struct lock_counts *sum, const struct lock_counts *counts)
     sum->condition_waits += counts->condition_waits;
     sum->condition_wait_ns += counts->condition_wait_ns;
     sum->handoff_ns += counts->handoff_ns;
+    lock_counts_note_blocking(sum, counts->longest_blocking_ns, counts->last_blocking_time);
 }
 
 struct lock_counts lock_group_counts(const struct lock_group *group)

@@ -96,6 +96,7 @@ ALWAYS_INLINE void end_hold_at(struct lock_state *state, struct lock_hold *hold,
         counts->blocked_ns += blocked;
         counts->blocking_holds++;
         counts->blocking_hold_ns += duration;
+        lock_counts_note_blocking(counts, LESSER(duration, blocked), end);
         counts->blocking_allocations += allocations;
     }
     if (LIKELY(hold->counted && state->model->in_window)) {
@@ -200,10 +201,12 @@ static void on_acquire(void *part, struct model_thread *thread, const struct eve
     struct lock_state *state = part;
     struct lock_thread *self = lock_thread_of(thread);
     uint64_t stack = event->lock_acquire.stack;
-    struct lock *lock = lock_of(state, self, event->lock_acquire.lock, stack, event->detail);
+    struct lock *lock =
+        lock_of(state, self, lock_address(self, event->lock_acquire.lock), stack, event->detail);
     struct lock_site *site = lock_site_of(state, lock->group, stack);
     bool selected = lock_selects(thread), counts = selected && state->model->in_window;
     site->counts.acquisitions += counts;
+    thread->last_seen = (struct model_sighting){state->model->now, site->stack, EVENT_LOCK_ACQUIRE};
     if (UNLIKELY(lock->holds || self->wait.lock) && !make_way(state, self, lock, event->detail))
         return;
     if (self->newest && counts && state->order)
@@ -281,14 +284,17 @@ static NOINLINE void release(struct lock_state *state, struct lock_thread *self,
 
 static void on_release(void *part, struct model_thread *thread, const struct event *event)
 {
-    release(part, lock_thread_of(thread), event->lock_release.lock);
+    struct lock_thread *self = lock_thread_of(thread);
+    release(part, self, lock_address(self, event->lock_release.lock));
 }
 
 static void on_condition_wait(void *part, struct model_thread *thread, const struct event *event)
 {
     struct lock_state *state = part;
     struct lock_thread *self = lock_thread_of(thread);
-    uint64_t address = event->condition_wait.lock, stack = event->condition_wait.stack;
+    uint64_t address = lock_address(self, event->condition_wait.lock),
+             stack = event->condition_wait.stack;
+    model_sight(thread, event);
     release(state, self, address);
     lock_condition_begin(state, self, lock_of(state, self, address, stack, event->detail), stack);
 }
@@ -308,7 +314,7 @@ static void on_mark(void *part, struct model_thread *thread, const struct event 
 {
     struct lock_state *state = part;
     struct lock_thread *self = lock_thread_of(thread);
-    struct lock *lock = lock_find(self->process, event->lock_mark.lock);
+    struct lock *lock = lock_find(self->process, lock_address(self, event->lock_mark.lock));
     struct lock_hold *hold = lock ? find_hold(self, lock) : NULL;
     if (!hold)
         return;

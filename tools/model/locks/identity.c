@@ -123,7 +123,8 @@ static void name_lock(struct lock_state *state, struct lock_process *process, ui
 static void on_name(void *part, struct model_thread *thread, const struct event *event)
 {
     if (event->lock_name.name)
-        name_lock(part, lock_process_of(thread->process), event->lock_name.lock,
+        name_lock(part, lock_process_of(thread->process),
+                  lock_address(lock_thread_of(thread), event->lock_name.lock),
                   (uint32_t)event->lock_name.name);
 }
 
@@ -161,7 +162,8 @@ static void end_container(struct lock_state *state, const struct map *containers
 
 static void on_reset(void *part, struct model_thread *thread, const struct event *event)
 {
-    struct lock *lock = lock_find(lock_process_of(thread->process), event->lock_reset.lock);
+    struct lock *lock = lock_find(lock_process_of(thread->process),
+                                  lock_address(lock_thread_of(thread), event->lock_reset.lock));
     if (lock)
         end_identity(part, lock);
 }
@@ -189,6 +191,8 @@ static void detach_region(struct lock_state *state, struct lock_process *process
     if (--region->users)
         return;
     clear_table(state, &region->table);
+    if (map_get_pointer(&state->files, region->start) == region)
+        map_remove(&state->files, region->start);
     free(region);
 }
 
@@ -205,6 +209,8 @@ void lock_region_attach(struct lock_state *state, struct lock_process *process,
                         struct lock_region *region)
 {
     region->users++;
+    if (region->start >= LOCK_FILE_SPACE)
+        map_put_pointer(&state->files, region->start, region);
     if (process->regions.count == LOCK_REGION_LIMIT)
         detach_region(state, process, dispensable_region(process));
     *ARRAY_ADD(&process->regions) = region;
@@ -227,29 +233,70 @@ static void end_pages(struct lock_state *state, const struct map *pages, uint64_
     ARRAY_FREE(&found);
 }
 
+static bool is_unmapped_file(const struct lock_process *process, const struct lock_region *region)
+{
+    ARRAY_FOR_EACH (alias, &process->aliases)
+        if (alias->target >> LOCK_FILE_BITS == region->start >> LOCK_FILE_BITS)
+            return false;
+    return region->start >= LOCK_FILE_SPACE;
+}
+
 static void end_range(struct lock_state *state, struct lock_process *process, uint64_t start,
                       uint64_t length)
 {
+    for (size_t index = process->aliases.count; index-- > 0;)
+        if (process->aliases.items[index].start - start < length)
+            process->aliases.items[index] = process->aliases.items[--process->aliases.count];
     for (size_t index = process->regions.count; index-- > 0;)
-        if (process->regions.items[index]->start - start < length)
+        if (process->regions.items[index]->start - start < length ||
+            is_unmapped_file(process, process->regions.items[index]))
             detach_region(state, process, index);
     uint64_t partial_page = length % (1U << PAGE_SHIFT) != 0;
     end_pages(state, &process->table.pages, start >> PAGE_SHIFT,
               (length >> PAGE_SHIFT) + partial_page);
 }
 
+static void on_map_file(void *part, struct model_thread *thread, const struct event *event)
+{
+    uint64_t offset = event->map_file.offset % (UINT64_C(1) << LOCK_FILE_BITS);
+    (void)part;
+    map_put(&lock_process_of(thread->process)->announced_files, event->map_file.address,
+            LOCK_FILE_SPACE |
+                hash_word(event->map_file.file) >> 2 >> LOCK_FILE_BITS << LOCK_FILE_BITS | offset);
+}
+
 static void on_map(void *part, struct model_thread *thread, const struct event *event)
 {
     struct lock_state *state = part;
+    struct lock_process *process = lock_process_of(thread->process);
+    uint64_t start = event->map.address, length = event->map.length;
     if (!(event->detail & MAPPING_SHARED))
         return;
-    struct lock_region *region = memory_zeroed(1, sizeof *region);
-    region->start = event->map.address;
-    region->end = event->map.address + event->map.length;
-    region->stack = (uint32_t)event->map.stack;
-    region->serial = ++state->serials;
-    end_range(state, lock_process_of(thread->process), event->map.address, event->map.length);
-    lock_region_attach(state, lock_process_of(thread->process), region);
+    end_range(state, process, start, length);
+    uint64_t target = map_remove(&process->announced_files, start);
+    if (target && process->aliases.count < LOCK_REGION_LIMIT) {
+        *ARRAY_ADD(&process->aliases) = (struct lock_alias){start, length, target};
+        length = UINT64_C(1) << LOCK_FILE_BITS;
+        start = target & -length;
+    }
+    struct lock_region *region = map_get_pointer(&state->files, start);
+    if (!region) {
+        region = memory_zeroed(1, sizeof *region);
+        *region = (struct lock_region){start, start + length, (uint32_t)event->map.stack,
+                                       .serial = ++state->serials};
+    }
+    if (region_at(process, start) != region)
+        lock_region_attach(state, process, region);
+}
+
+// The next thread may get the same stack.
+static void on_thread_end(void *part, struct model_thread *thread, const struct event *event)
+{
+    uint64_t start = event->thread_end.stack_start, end = start + event->thread_end.stack_length;
+    uint64_t first = (start + (1U << PAGE_SHIFT) - 1) >> PAGE_SHIFT;
+    if (thread->process->parts[PART_LOCKS] && end >> PAGE_SHIFT > first)
+        end_pages(part, &lock_process_of(thread->process)->table.pages, first,
+                  (end >> PAGE_SHIFT) - first);
 }
 
 static void on_unmap(void *part, struct model_thread *thread, const struct event *event)
@@ -275,6 +322,8 @@ static void on_process_start(void *part, struct model_thread *thread, const stru
     const struct lock_process *parent = lock_process_of(process->parent);
     ARRAY_FOR_EACH (region, &parent->regions)
         lock_region_attach(part, child, *region);
+    ARRAY_FOR_EACH (alias, &parent->aliases)
+        *ARRAY_ADD(&child->aliases) = *alias;
     if (!parent->has_names)
         return;
     MAP_FOR_EACH (entry, &parent->table.locks)
@@ -287,6 +336,8 @@ void lock_process_clear(struct lock_state *state, struct lock_process *process)
     while (process->regions.count)
         detach_region(state, process, process->regions.count - 1);
     ARRAY_FREE(&process->regions);
+    ARRAY_FREE(&process->aliases);
+    map_free(&process->announced_files);
     clear_table(state, &process->table);
 }
 
@@ -295,6 +346,8 @@ void lock_identity_subscribe(struct lock_state *state)
     heap_observe_flagged(state->heap, on_block_freed, state);
     model_subscribe(state->model, EVENT_LOCK_NAME, on_name, state);
     model_subscribe(state->model, EVENT_LOCK_RESET, on_reset, state);
+    model_subscribe(state->model, EVENT_THREAD_END, on_thread_end, state);
+    model_subscribe(state->model, EVENT_MAP_FILE, on_map_file, state);
     model_subscribe(state->model, EVENT_MAP, on_map, state);
     model_subscribe(state->model, EVENT_UNMAP, on_unmap, state);
     model_subscribe(state->model, EVENT_MODULE_UNMAP, on_module_unmap, state);

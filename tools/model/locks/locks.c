@@ -182,6 +182,12 @@ static void finish(void *part)
     for_each_process(state, finish_process);
 }
 
+static void on_wait_trigger(void *part, struct model_thread *thread, const struct event *event)
+{
+    (void)thread;
+    ((struct lock_state *)part)->public.trigger_ns = event->wait_trigger.limit_ns;
+}
+
 static void *create(struct model *model)
 {
     struct lock_state *state = memory_zeroed(1, sizeof *state);
@@ -193,6 +199,7 @@ static void *create(struct model *model)
     lock_holds_subscribe(state);
     lock_waits_subscribe(state);
     model_subscribe(model, EVENT_THREAD_END, on_thread_end, state);
+    model_subscribe(model, EVENT_WAIT_TRIGGER, on_wait_trigger, state);
     model_subscribe(model, EVENT_LOST, on_lost, state);
     return state;
 }
@@ -215,6 +222,7 @@ static void destroy(void *part)
     ARRAY_FREE(&state->public.order_cycles);
     ARRAY_FREE(&state->public.deadlocks);
     lock_groups_free(state);
+    map_free(&state->files);
     map_free(&state->loaded_locks);
     map_free(&state->loaded_regions);
     map_free(&state->loaded_nodes);

@@ -43,14 +43,16 @@ struct lock_counts {
     uint64_t contended; // Waits, those that gave up included.
     uint64_t wait_ns, longest_wait_ns, timeouts;
     uint64_t condition_waits, condition_wait_ns;
-    uint64_t handoff_ns; // Only in a group's or the overall totals.
+    uint64_t handoff_ns;          // Only in a group's or the overall totals.
+    uint64_t longest_blocking_ns; // The longest that one hold kept a thread waiting.
+    uint64_t last_blocking_time;  // When the last hold ended that did so for half as long or more.
 };
 
 // What one call stack did with the locks of one group.
 struct lock_site {
     struct lock_group *group;
     uint32_t id;       // Its index in locks->sites.
-    uint32_t stack;    // 0 for a holder that was not seen. In light mode a holder's is its unlock.
+    uint32_t stack;    // 0 for a holder that was not seen.
     uint32_t location; // Where the program marked these holds, or 0.
     struct lock_counts counts;
     uint32_t allocation_stack; // The majority of the allocations made while others waited, if any.
@@ -139,6 +141,7 @@ struct locks {
     bool order_is_partial;                 // The search for order cycles met one of its limits.
     uint64_t unmatched_releases;           // Of locks taken before the recording, or before a fork.
     uint64_t foreign_releases;             // By a thread other than the holder.
+    uint64_t trigger_ns;      // The length of wait for which a snapshot was taken, or 0.
     uint64_t overtaken_holds; // Ended by another thread's acquisition: the owner died, say.
 };
 

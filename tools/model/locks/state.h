@@ -23,6 +23,7 @@ struct lock_contention {
 
     // Light mode. A holder's blame may come after the end of the wait that it caused.
     uint64_t owner;                      // The tid that holds the lock, as far as is known.
+    uint32_t owner_stack;                // Where it took it, or 0.
     uint64_t last_acquirer;              // The tid whose wait ended last.
     uint64_t was_released;               // Whether blame has come since then.
     uint64_t unclaimed, unclaimed_owner; // Waiting whose blame must be on its way.
@@ -122,10 +123,21 @@ struct lock_region {
     struct lock_table table;
 };
 
+// Processes map a file at addresses of their own. Its locks go by addresses from here on, which no
+// process has: the same in each, and in one region.
+#define LOCK_FILE_SPACE (UINT64_C(1) << 62)
+enum { LOCK_FILE_BITS = 41 };
+
+struct lock_alias {
+    uint64_t start, length, target;
+};
+
 struct lock_process {
     struct model_process *process;
     struct lock_table table;
     ARRAY(struct lock_region *) regions;
+    ARRAY(struct lock_alias) aliases;
+    struct map announced_files; // From the address of a mapping that is to come, to its target.
     struct lock_thread *threads;
     bool has_names;
 };
@@ -141,6 +153,7 @@ struct lock_state {
     uint32_t serials;
     struct lock_hold *spare_holds;
     struct map groups, sites, marked_sites, stalls;
+    struct map files; // Their regions, by start.
     ARRAY(struct lock_observer) observers;
     bool observes_holds, observes_waits;
     // While a checkpoint loads:
@@ -166,6 +179,16 @@ static inline uint64_t lock_clamp(const struct lock_state *state, uint64_t time)
 static inline uint64_t lock_now(const struct lock_state *state)
 {
     return lock_clamp(state, state->model->now);
+}
+
+static inline void lock_counts_note_blocking(struct lock_counts *counts, uint64_t length,
+                                             uint64_t end)
+{
+    if (length / 2 > counts->longest_blocking_ns)
+        counts->last_blocking_time = end;
+    else if (length >= counts->longest_blocking_ns / 2)
+        counts->last_blocking_time = GREATER(counts->last_blocking_time, end);
+    counts->longest_blocking_ns = GREATER(counts->longest_blocking_ns, length);
 }
 
 static inline bool lock_selects(const struct model_thread *thread)
@@ -235,6 +258,16 @@ void lock_region_attach(struct lock_state *state, struct lock_process *process,
                         struct lock_region *region);
 void lock_process_clear(struct lock_state *state, struct lock_process *process);
 
+// Every address in an event goes through this.
+static inline uint64_t lock_address(const struct lock_thread *self, uint64_t address)
+{
+    if (UNLIKELY(self->process->aliases.count))
+        ARRAY_FOR_EACH (alias, &self->process->aliases)
+            if (address - alias->start < alias->length)
+                return alias->target + (address - alias->start);
+    return address;
+}
+
 static inline struct lock *lock_of_entry(const struct map_entry *entry)
 {
     return (struct lock *)(uintptr_t)entry->value;
@@ -286,7 +319,7 @@ void lock_note_holders(const struct lock_state *state, struct lock_thread *waite
 void lock_light_wait_begins(struct lock_state *state, struct lock *lock, uint32_t owner);
 void lock_light_acquired(struct lock_state *state, struct lock *lock,
                          const struct lock_thread *self);
-model_handler lock_on_blame;
+model_handler lock_on_blame, lock_on_holder;
 
 // deadlock.c
 void lock_cycle_free(struct lock_cycle *cycle);

@@ -157,10 +157,12 @@ static void on_wait(void *part, struct model_thread *thread, const struct event 
     struct lock_state *state = part;
     struct lock_thread *self = lock_thread_of(thread);
     uint64_t stack = event->lock_wait.stack;
+    model_sight(thread, event);
     if (self->wait.lock)
         interrupt_wait(state, self);
-    lock_wait_over(self, event->lock_wait.lock);
-    struct lock *lock = lock_of(state, self, event->lock_wait.lock, stack, event->detail);
+    uint64_t address = lock_address(self, event->lock_wait.lock);
+    lock_wait_over(self, address);
+    struct lock *lock = lock_of(state, self, address, stack, event->detail);
     lock_contention_of(lock);
     if (state->model->info.mode == MODE_LIGHT)
         lock_light_wait_begins(state, lock, (uint32_t)event->lock_wait.owner);
@@ -199,6 +201,9 @@ static void announce_wait(const struct lock_state *state, struct lock_thread *se
         wait->blames[wait->blame_count++] = (struct lock_blame){
             .pid = self->thread->process->pid,
             .tid = wait->owner,
+            .stack = wait->owner == wait->lock->contention->owner
+                         ? wait->lock->contention->owner_stack
+                         : 0,
             .hold_start = span->start,
             .blocked_ns = span->end - span->start,
         };
@@ -256,6 +261,10 @@ static void close_wait(struct lock_state *state, struct lock_thread *self,
         count_wait(self->wait.site, span.end - span.start, outcome);
     if (self->newest)
         end_stall(state, self, &span, self->wait.site, latest_holder(state, lock));
+    if (span.counted && span.failed && lock->contention->owner_stack)
+        lock_counts_note_blocking(
+            &lock_site_of(state, lock->group, lock->contention->owner_stack)->counts,
+            span.end - lock_clamp(state, self->wait.blamed_until), span.end);
     if (state->observes_waits)
         announce_wait(state, self, &span);
     unlink_wait(&self->wait);
@@ -277,8 +286,9 @@ static void on_wait_end(void *part, struct model_thread *thread, const struct ev
 {
     struct lock_thread *self = lock_thread_of(thread);
     struct lock *lock = self->wait.lock;
-    lock_wait_over(self, event->lock_wait_end.lock);
-    if (!lock || lock->address != event->lock_wait_end.lock)
+    uint64_t address = lock_address(self, event->lock_wait_end.lock);
+    lock_wait_over(self, address);
+    if (!lock || lock->address != address)
         return;
     struct lock_state *state = part;
     uint64_t error = event->lock_wait_end.error;
@@ -351,6 +361,7 @@ static void visit_wait(const struct lock_state *state, const struct lock_thread 
         blames[span.blame_count++] = (struct lock_blame){
             .pid = self->thread->process->pid,
             .tid = (uint32_t)owner,
+            .stack = lock->contention->owner_stack,
             .hold_start = span.start,
             .blocked_ns = span.end - span.start,
         };
@@ -378,4 +389,5 @@ void lock_waits_subscribe(struct lock_state *state)
     model_subscribe(state->model, EVENT_LOCK_WAIT, on_wait, state);
     model_subscribe(state->model, EVENT_LOCK_WAIT_END, on_wait_end, state);
     model_subscribe(state->model, EVENT_LOCK_BLAME, lock_on_blame, state);
+    model_subscribe(state->model, EVENT_LOCK_HOLDER, lock_on_holder, state);
 }

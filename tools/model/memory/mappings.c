@@ -9,7 +9,7 @@
 
 enum {
     MAX_RANGES = 1 << 17, // Twice what the kernel allows by default.
-    ALL_FLAGS = MAPPING_ANONYMOUS | MAPPING_SHARED | MAPPING_INACCESSIBLE,
+    ALL_FLAGS = MAPPING_ANONYMOUS | MAPPING_SHARED | MAPPING_INACCESSIBLE | MAPPING_HEAP,
 };
 
 // The first number of each checkpoint record. Part of the format.
@@ -19,7 +19,7 @@ struct range {
     uint64_t start, end;
     uint32_t stack;
     uint8_t flags;
-    bool selected;
+    bool selected, is_inherited;
     bool is_newer; // Than any remap of these addresses that has begun.
 };
 
@@ -120,7 +120,7 @@ static void map(struct mappings *mappings, struct model_thread *thread, struct r
     struct address_space *space = space_of(thread->process);
     if (range.start >= range.end)
         return;
-    range.selected = thread->selected && thread->in_zone;
+    range.selected = thread->selected && thread->in_zone && !(range.flags & MAPPING_HEAP);
     range.is_newer = true;
     replace(mappings, space, range.start, range.end,
             space->ranges.count < MAX_RANGES ? &range : NULL);
@@ -192,6 +192,20 @@ static void on_remap(void *state, struct model_thread *thread, const struct even
                        .flags = flags});
 }
 
+static void on_process_start(void *state, struct model_thread *thread, const struct event *event)
+{
+    struct model_process *child = thread->process;
+    if (event->detail != ORIGIN_FORK || !child->parent || child->parts[PART_MAPPINGS])
+        return;
+    ARRAY_FOR_EACH (range, &space_of(child->parent)->ranges) {
+        struct range *copy = ARRAY_ADD(&space_of(child)->ranges);
+        *copy = *range;
+        copy->selected = false;
+        copy->is_inherited = true;
+        charge(state, space_of(child), copy, copy->end - copy->start);
+    }
+}
+
 static void *create(struct model *model)
 {
     struct mappings *mappings = memory_zeroed(1, sizeof *mappings);
@@ -203,6 +217,7 @@ static void *create(struct model *model)
         model_subscribe(model, EVENT_MAP, on_map, mappings);
     model_subscribe(model, EVENT_UNMAP, on_unmap, mappings);
     model_subscribe(model, EVENT_REMAP, on_remap, mappings);
+    model_subscribe(model, EVENT_PROCESS_START, on_process_start, mappings);
     return mappings;
 }
 
@@ -278,6 +293,8 @@ static struct model_process *range_fields(struct fields *fields, struct model_pr
     FIELDS_NUMBER(fields, range->end);
     fields_id(fields, &range->stack, FIELD_STACK);
     FIELDS_AT_MOST(fields, range->flags, ALL_FLAGS);
+    if (fields_go_on(fields))
+        FIELDS_NUMBER(fields, range->is_inherited);
     return process;
 }
 
@@ -303,7 +320,8 @@ static void load_range(struct mappings *mappings, struct fields *fields)
     struct range range = {0};
     struct model_process *process = range_fields(fields, NULL, &range);
     struct address_space *space = space_of(process);
-    range.selected = process->selected && !filter->thread && !filter->zone;
+    range.selected = process->selected && !filter->thread && !filter->zone && !range.is_inherited &&
+                     !(range.flags & MAPPING_HEAP);
     size_t count = space->ranges.count;
     if (range.start >= range.end || (count && range.end > space->ranges.items[count - 1].start))
         return;
@@ -337,6 +355,14 @@ const struct model_part mappings_part = {
     .save = save,
     .load = load,
 };
+
+void mappings_visit(const struct model_process *process, mapping_visitor *visit, void *context)
+{
+    const struct address_space *space = process->parts[PART_MAPPINGS];
+    for (size_t i = 0; space && i < space->ranges.count; i++)
+        visit(context, space->ranges.items[i].start, space->ranges.items[i].end,
+              space->ranges.items[i].flags);
+}
 
 void mappings_sample(const struct model_process *process, const struct timeline *timeline,
                      uint64_t *values)

@@ -1,5 +1,6 @@
-// The mappings part: what the program itself has mapped, by call stack. An allocator's mappings are
-// not recorded. A mapping that is laid over another replaces what it covers.
+// The mappings part: what the program itself has mapped, by call stack. An allocator's mappings,
+// and those that a forked child inherits, are followed but belong to no site. A mapping that is
+// laid over another replaces what it covers.
 #pragma once
 
 #include "tools/model/model.h"
@@ -21,6 +22,9 @@ struct mappings {
     ARRAY(struct mapping_site) sites;
     struct mappings_state *state;
 };
+
+typedef void mapping_visitor(void *context, uint64_t start, uint64_t end, unsigned flags);
+void mappings_visit(const struct model_process *process, mapping_visitor *visit, void *context);
 
 // The bytes of private, anonymous, accessible mappings at each sample; `timeline` is the window's.
 void mappings_sample(const struct model_process *process, const struct timeline *timeline,

@@ -9,7 +9,17 @@
 #include "tools/model/record_fields.h"
 
 // Saved in this order.
-enum reading { ANONYMOUS, FILE_BACKED, ALLOCATED, ACTIVE, ALLOCATOR_RESIDENT, RETAINED, READINGS };
+enum reading {
+    ANONYMOUS,
+    FILE_BACKED,
+    ALLOCATED,
+    ACTIVE,
+    ALLOCATOR_RESIDENT,
+    RETAINED,
+    HEAP_MAPPED,
+    HEAP_RESIDENT,
+    READINGS
+};
 
 struct readings {
     struct gauge gauges[READINGS];
@@ -68,6 +78,12 @@ static void on_allocator_stats(void *state, struct model_thread *thread, const s
     set(state, readings, RETAINED, event->allocator_stats.retained);
 }
 
+static void on_heap_resident(void *state, struct model_thread *thread, const struct event *event)
+{
+    set(state, readings_of(thread->process), HEAP_MAPPED, event->heap_resident.mapped);
+    set(state, readings_of(thread->process), HEAP_RESIDENT, event->heap_resident.resident);
+}
+
 static void *create(struct model *model)
 {
     struct resident *resident = memory_zeroed(1, sizeof *resident);
@@ -77,6 +93,7 @@ static void *create(struct model *model)
     model_attach(model, &mappings_part);
     model_subscribe(model, EVENT_RESIDENT, on_resident, resident);
     model_subscribe(model, EVENT_ALLOCATOR_STATS, on_allocator_stats, resident);
+    model_subscribe(model, EVENT_HEAP_RESIDENT, on_heap_resident, resident);
     return resident;
 }
 
@@ -110,7 +127,7 @@ static void readings_fields(struct fields *fields, struct readings *readings)
 {
     FIELDS_NUMBER(fields, readings->peak_bytes);
     FIELDS_TIME(fields, readings->peak_time);
-    for (unsigned reading = 0; reading < READINGS; reading++)
+    for (unsigned reading = 0; reading < READINGS && fields_go_on(fields); reading++)
         fields_gauge(fields, &readings->gauges[reading]);
 }
 
@@ -149,7 +166,8 @@ const struct model_part resident_part = {
 // Everything that is known of one process, at each sample time.
 struct evidence {
     uint64_t readings[READINGS][TIMELINE_SAMPLES];
-    uint64_t live[TIMELINE_SAMPLES], footprint[TIMELINE_SAMPLES], mapped[TIMELINE_SAMPLES];
+    uint64_t live[TIMELINE_SAMPLES], padded[TIMELINE_SAMPLES], footprint[TIMELINE_SAMPLES];
+    uint64_t mapped[TIMELINE_SAMPLES];
 };
 
 static int compare_process_id(const void *id, const void *process)
@@ -173,7 +191,20 @@ static void gather(struct evidence *evidence, const struct heap_summary *summary
     series_sample(heap ? &heap->live : &(struct series){0}, &summary->timeline, evidence->live);
     series_sample(heap ? &heap->footprint : &(struct series){0}, &summary->timeline,
                   evidence->footprint);
+    series_sample(heap ? &heap->padded : &(struct series){0}, &summary->timeline, evidence->padded);
     mappings_sample(process, &summary->timeline, evidence->mapped);
+}
+
+static void work_out_jemalloc_figures(struct evidence *evidence, unsigned index)
+{
+    uint64_t(*readings)[TIMELINE_SAMPLES] = evidence->readings;
+    if (readings[ALLOCATOR_RESIDENT][index] || !readings[HEAP_RESIDENT][index])
+        return;
+    readings[ALLOCATED][index] = evidence->padded[index];
+    readings[ALLOCATOR_RESIDENT][index] = readings[HEAP_RESIDENT][index];
+    readings[RETAINED][index] =
+        excess(readings[HEAP_MAPPED][index],
+               GREATER(readings[HEAP_RESIDENT][index], evidence->padded[index]));
 }
 
 static uint64_t take(uint64_t *unclaimed, uint64_t claim)
@@ -213,6 +244,25 @@ static struct resident_sample explain(const struct evidence *evidence, unsigned 
     return sample;
 }
 
+double resident_rise(const struct model *model, uint64_t from, uint64_t to)
+{
+    const struct timeline *timeline =
+        &((const struct resident *)model_part(model, PART_RESIDENT))->timeline;
+    struct timeline whole = *timeline;
+    timeline_advance(&whole, model->now);
+    double rise = 0;
+    ARRAY_FOR_EACH (process, &model->processes) {
+        const struct readings *readings = (*process)->parts[PART_RESIDENT];
+        uint64_t bytes[TIMELINE_SAMPLES];
+        if (!readings || !(*process)->selected)
+            continue;
+        gauge_sample(&readings->gauges[ANONYMOUS], &whole, bytes);
+        rise +=
+            (double)bytes[timeline_index(&whole, to)] - (double)bytes[timeline_index(&whole, from)];
+    }
+    return rise;
+}
+
 bool resident_explain(const struct model *model, const struct heap_summary *summary,
                       const struct model_process *process, struct resident_history *history)
 {
@@ -232,6 +282,8 @@ bool resident_explain(const struct model *model, const struct heap_summary *summ
         uint64_t time = timeline_time(&summary->timeline, index);
         if (!anonymous || time > end)
             continue;
+        if (process->allocator == ALLOCATOR_JEMALLOC && model->info.recorded & RECORD_HEAP)
+            work_out_jemalloc_figures(&evidence, index);
         most_unmapped = GREATER(most_unmapped, excess(anonymous, evidence.mapped[index]));
         history->samples[history->count] =
             explain(&evidence, index, most_unmapped, knows_every_block);

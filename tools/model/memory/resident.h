@@ -16,7 +16,8 @@ struct resident_sample {
     uint64_t live_bytes;      // Of the heap, resident or not.
     uint64_t untouched_bytes; // At least this much of it is not resident.
     bool has_allocator_figures;
-    uint64_t allocated, active, allocator_resident, retained; // jemalloc's.
+    // jemalloc's. Where it could not be asked they are worked out, all but `active`, which is 0.
+    uint64_t allocated, active, allocator_resident, retained;
 };
 
 struct resident_history {
@@ -29,6 +30,9 @@ struct resident_history {
 // size is unknown, or where a thread or zone filter hides a part of its heap.
 bool resident_explain(const struct model *model, const struct heap_summary *summary,
                       const struct model_process *process, struct resident_history *history);
+
+// By how much the anonymous resident memory of all selected processes rose between two times.
+double resident_rise(const struct model *model, uint64_t from, uint64_t to);
 
 // What an EVENT_RESIDENT says of the program itself, without the pages of the shared region.
 static inline uint64_t resident_event_bytes(const struct event *event)

@@ -1,5 +1,6 @@
 #include "tools/report/compare/gate.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "tools/model/ordering.h"
@@ -11,7 +12,7 @@
 enum { BLAMED = 3, INDENT = 6, AMOUNT_WIDTH = 10 };
 
 struct outcome {
-    const char *kind;   // "limit", "baseline", "complete" or "coverage".
+    const char *kind;   // "limit", "baseline", "complete", "coverage" or "unseen".
     const char *reason; // Why it fails, where no figure does.
     char path[sizeof((struct summary_field *)NULL)->path];
     const char *field;               // The path, once the outcome is in its place.
@@ -85,14 +86,39 @@ static bool starts_with(const char *text, const char *start)
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-// NULL where the recording can give this figure.
-static const char *why_unknown(const struct profile *profile, const char *path)
+static bool is_ignored(const struct gate *gate, const char *program)
 {
+    for (size_t i = 0; i < gate->ignored_programs.count; i++)
+        if (fnmatch(basename(gate->ignored_programs.items[i]), program, 0) == 0 ||
+            strcmp(basename(gate->ignored_programs.items[i]), program) == 0)
+            return true;
+    return false;
+}
+
+// The name of a program that matters, and of which this part was not seen; or NULL.
+static const char *find_unseen(const struct gate *gate, const struct analysis *analysis,
+                               enum unseen_part part)
+{
+    MAP_FOR_EACH (entry, &analysis->model->unseen_programs) {
+        const char *program = catalog_name(analysis->catalog, (uint32_t)entry->key);
+        if (entry->value & 1U << part && !is_ignored(gate, program) && !analysis->options.pid)
+            return program;
+    }
+    return NULL;
+}
+
+// NULL where the recording can give this figure.
+static const char *why_unknown(const struct judge *judge, const char *path)
+{
+    const struct profile *profile = judge->profile;
     static const char left_out[] = "this recording's --mode or --only leaves it out";
     if (starts_with(path, "flight."))
         return profile->analysis->is_flight ? NULL : "this is no flight recording";
     if (starts_with(path, "heap.") && !coverage_sees_allocator(profile->analysis->model))
         return "the program's allocator comes before holdup";
+    if (starts_with(path, "heap.") && !judge->gate->allows_incomplete &&
+        find_unseen(judge->gate, profile->analysis, UNSEEN_HEAP))
+        return "a program's allocator is not seen (--ignore-program accepts that)";
     if (starts_with(path, "heap.") && !(profile->sources & SOURCE_HEAP))
         return left_out;
     if (strcmp(path, "heap.errors") == 0 && profile->analysis->estimated)
@@ -117,7 +143,7 @@ static void apply_limit(struct judge *judge, const struct gate_limit *limit)
     struct summary_field field;
     summary_field_at(judge->profile->summary, limit->field, &field);
     struct outcome *outcome = add_outcome(judge, "limit", field.path);
-    outcome->reason = why_unknown(judge->profile, field.path);
+    outcome->reason = why_unknown(judge, field.path);
     outcome->value = outcome->reason ? TABLE_UNKNOWN : field.value;
     outcome->limit = limit->most;
     outcome->baseline = TABLE_UNKNOWN;
@@ -132,7 +158,7 @@ static void apply_limit(struct judge *judge, const struct gate_limit *limit)
 static void compare_total(struct judge *judge, const struct measure_type *type)
 {
     const struct measure *old = profile_find(judge->baseline, PROFILE_TOTALS, "", type->name);
-    const char *reason = why_unknown(judge->profile, type->name);
+    const char *reason = why_unknown(judge, type->name);
     const struct measure *new =
         reason ? NULL : profile_find(judge->profile, PROFILE_TOTALS, "", type->name);
     if (!old)
@@ -285,6 +311,7 @@ static bool has_thread(const struct model *model)
 static void require_evidence(struct judge *judge, const struct profile *profile, const char *side)
 {
     const struct analysis *analysis = profile->analysis;
+    const char *unseen = find_unseen(judge->gate, analysis, UNSEEN_ALL);
     if (analysis->why_empty)
         refuse(judge, "coverage", side, analysis->why_empty);
     else if (analysis->misses_program && !has_thread(analysis->model))
@@ -293,6 +320,8 @@ static void require_evidence(struct judge *judge, const struct profile *profile,
         return;
     if (analysis->misses_program && has_thread(analysis->model))
         refuse(judge, "complete", side, "the program itself was not recorded");
+    else if (unseen && !analysis->misses_program)
+        refuse(judge, "unseen", side, unseen);
     else if (!analysis->complete)
         refuse(judge, "complete", side, "its figures may be too low");
     else if (analysis->lacks_overwritten)
@@ -327,6 +356,11 @@ static void print_text(struct report *report, const struct judge *judge, size_t 
         if (strcmp(outcome->kind, "coverage") == 0)
             report_paragraph(report, 0, STYLE_BAD, "FAIL  nothing of the %s was checked. %s",
                              outcome->path, outcome->reason);
+        else if (strcmp(outcome->kind, "unseen") == 0)
+            report_paragraph(report, 0, STYLE_BAD,
+                             "FAIL  the %s lacks %s, which ran unrecorded (--ignore-program %s "
+                             "accepts that)",
+                             outcome->path, outcome->reason, outcome->reason);
         else if (strcmp(outcome->kind, "complete") == 0)
             report_paragraph(report, 0, STYLE_BAD,
                              "FAIL  the %s is incomplete: %s (--allow-incomplete accepts that)",

@@ -13,6 +13,7 @@ struct gate {
     ARRAY(struct gate_limit) limits;
     double tolerance_percent;
     bool allows_incomplete;
+    struct string_list ignored_programs; // Patterns of names that need not have been recorded.
 };
 
 // Takes "PATH=VALUE". Returns NULL, or what is wrong with it, which lasts until the next call.

@@ -23,7 +23,8 @@ static const struct heap_site *fastest_growing(const struct heap_summary *summar
 {
     const struct heap_site *fastest = NULL;
     ARRAY_FOR_EACH (site, &summary->sites)
-        if (site->growth_bytes_per_s > (fastest ? fastest->growth_bytes_per_s : 0))
+        if (site->growth.shape != GROWTH_IN_WORKERS &&
+            site->growth.bytes_per_s > (fastest ? fastest->growth.bytes_per_s : 0))
             fastest = site;
     return fastest;
 }
@@ -33,16 +34,18 @@ static double change_of(const struct heap_site *site, const struct timeline *tim
                         uint64_t from, uint64_t to)
 {
     uint64_t live[TIMELINE_SAMPLES];
+    if (site->growth.shape == GROWTH_IN_WORKERS)
+        return 0;
     series_sample(&site->live, timeline, live);
     double first = (double)live[timeline_index(timeline, from)], last = first;
     for (unsigned step = 1; step <= CHECKED_STEPS; step++) {
         uint64_t time = from + (to - from) / CHECKED_STEPS * step;
         double next = (double)live[timeline_index(timeline, time)];
-        if (site->growth_bytes_per_s <= 0 && next >= last)
+        if (site->growth.bytes_per_s <= 0 && next >= last)
             return 0;
         last = next;
     }
-    return site->growth_bytes_per_s > 0 ? GREATER(last - first, 0) : last - first;
+    return site->growth.bytes_per_s > 0 ? GREATER(last - first, 0) : last - first;
 }
 
 // Within a group, the largest rise comes first and the losses last.
@@ -63,9 +66,9 @@ static void set_off(struct change *first, struct change *end, bool same_caller)
             continue;
         left -= each->bytes;
         each->bytes = 0;
-        each->site->growth_is_steady = false;
+        each->site->growth.is_steady = false;
         if (same_caller)
-            each->site->growth_bytes_per_s = 0;
+            each->site->growth.bytes_per_s = 0;
     }
     for (struct change *each = first; each < end; each++)
         if (each->bytes < 0)
@@ -88,7 +91,7 @@ void replacement_discount(struct analysis *analysis, struct heap_summary *summar
     const struct heap_site *fastest = fastest_growing(summary);
     if (!fastest)
         return;
-    uint64_t to = fastest->growth_end_time, from = to - fastest->growth_span_ns / 2;
+    uint64_t to = fastest->growth.end_time, from = to - fastest->growth.span_ns / 2;
     struct changes changes = {0};
     ARRAY_FOR_EACH (site, &summary->sites) {
         double bytes = change_of(site, &summary->timeline, from, to);

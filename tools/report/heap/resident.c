@@ -114,6 +114,7 @@ static void print_history(struct report *report, const struct model_process *pro
         if (!each->has_allocator_figures)
             each->allocated = each->active = each->allocator_resident = each->retained =
                 TABLE_UNKNOWN;
+        each->active = each->active ?: TABLE_UNKNOWN;
     }
     struct table table = {"samples",      sample_columns,           history->samples,
                           history->count, sizeof *history->samples, .top = TIMELINE_SAMPLES,
@@ -134,10 +135,6 @@ static void print_history(struct report *report, const struct model_process *pro
     table.columns = jemalloc_columns;
     if (has_jemalloc)
         table_print(report, &table);
-    if (process->allocator == ALLOCATOR_JEMALLOC && history->count &&
-        !history->samples[history->count - 1].has_allocator_figures)
-        report_line(report, 2, STYLE_DIM,
-                    "With several threads, jemalloc's own figures need --allocator jemalloc.");
 }
 
 struct ranked_process {

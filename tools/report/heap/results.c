@@ -23,14 +23,21 @@ void heap_results_attach(struct analysis *analysis)
 }
 
 // A runtime keeps more than this at one site only if the program makes it, as with unclosed files.
-enum { MAX_RUNTIME_BYTES = 1 << 20 };
+enum { MAX_RUNTIME_BYTES = 1 << 20, MAX_GROWING_RUNTIME_BLOCKS = 150 };
+
+static bool is_too_much_for_runtime(const struct heap_site *site)
+{
+    return site->figures.leaked_bytes > MAX_RUNTIME_BYTES ||
+           (site->growth.is_steady &&
+            site->figures.leaked_allocations > MAX_GROWING_RUNTIME_BLOCKS);
+}
 
 static void suppress_leaks(struct analysis *analysis, struct heap_results *results)
 {
     ARRAY_FOR_EACH (site, &results->summary->sites) {
-        if (!site->figures.leaked_allocations && site->growth_bytes_per_s <= 0)
+        if (!site->figures.leaked_allocations && site->growth.bytes_per_s <= 0)
             continue;
-        if (!analysis->options.runtime_leaks && site->figures.leaked_bytes <= MAX_RUNTIME_BYTES &&
+        if (!analysis->options.runtime_leaks && !is_too_much_for_runtime(site) &&
             runtime_owns_stack(analysis, site->stack))
             heap_summary_suppress(results->summary, site, HEAP_RUNTIME_OWNED);
         else if (suppressions_match(&results->suppressions, analysis, site->stack))
@@ -60,8 +67,6 @@ struct heap_figures heap_totals(struct analysis *analysis)
         if (site->pool == 0 && stack_matches(analysis, site->stack))
             heap_figures_add(&totals, &site->figures);
     }
-    // Each process has had its peak at a time of its own.
-    totals.peak_bytes = LESSER(totals.peak_bytes, summary->pools.items[0].figures.peak_bytes);
     return totals;
 }
 

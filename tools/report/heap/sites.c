@@ -78,7 +78,7 @@ static struct site_row row_of(struct analysis *analysis, const struct heap_site 
 {
     static const char *const reasons[] = {
         [HEAP_RUNTIME_OWNED] = "runtime", [HEAP_SUPPRESSED_BY_USER] = "file"};
-    uint64_t all_peaks = heap_results(analysis)->pools.items[site->pool].summed_peak_bytes;
+    uint64_t all_peaks = heap_results(analysis)->pools.items[site->pool].figures.peak_bytes;
     bool has_live = site->figures.leaked_allocations || site->figures.suppressed_allocations;
     return (struct site_row){
         .stack = site->stack,
@@ -86,7 +86,7 @@ static struct site_row row_of(struct analysis *analysis, const struct heap_site 
         .suppressed = reasons[site->suppression],
         .figures = site->figures,
         .peak_share = all_peaks ? (double)site->figures.peak_bytes / (double)all_peaks : 0,
-        .growth_bytes_per_s = site->growth_bytes_per_s,
+        .growth_bytes_per_s = site->growth.bytes_per_s,
         .largest_bytes = site->largest_size,
         .mean_lifetime_ns = site->figures.frees ? site->mean_lifetime_ns : TABLE_UNKNOWN,
         .oldest_age_ns = has_live ? site->oldest_age_ns : TABLE_UNKNOWN,
@@ -132,7 +132,7 @@ void heap_sites_print(struct report *report, const char *name, size_t top)
 
 static bool is_growing(const struct heap_site *site)
 {
-    return site->growth_bytes_per_s > 0;
+    return site->growth.bytes_per_s > 0;
 }
 
 static bool is_in_peak(const struct heap_site *site)

@@ -12,6 +12,8 @@ enum {
     LONG_MEAN_HOLD_NS = MILLISECOND,
     // Longer than a busy machine keeps a thread off the CPU.
     LONG_SINGLE_HOLD_NS = 250 * MILLISECOND,
+    // One hold of this length shows in a service's slowest requests, however rare it is.
+    RARE_HOLD_NS = 20 * MILLISECOND,
     LONG_LIGHT_WAIT_NS = 10 * MILLISECOND,
     // A lock that is waited for much is hot below this median hold, and held for long above it.
     SHORT_HOLD_NS = 100 * MICROSECOND,
@@ -92,10 +94,29 @@ static bool holds_long_in_light_mode(const struct examiner *examiner, const stru
            share_of_run(examiner, counts->blocking_hold_ns) >= least_hot_share;
 }
 
+// A holder that is seldom slow may just have lost its CPU, and the waiters then lack one too.
+static bool stalls_now_and_then(const struct examiner *examiner, const struct lock_row *row,
+                                const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &holder->counts;
+    uint64_t trigger = examiner->rows->locks->trigger_ns, longest = counts->longest_blocking_ns;
+    if (trigger && longest >= trigger / 2 && row->counts.longest_wait_ns >= trigger)
+        return true;
+    uint64_t held = examiner->is_light ? counts->blocking_hold_ns : counts->hold_ns;
+    bool is_always_slow = held / GREATER(holder->count, 1U) >= RARE_HOLD_NS / 2;
+    bool is_start_up =
+        counts->last_blocking_time < examiner->analysis->to / 10 && holder->count <= 1;
+    return longest >= (is_always_slow ? RARE_HOLD_NS : 2 * RARE_HOLD_NS) && !is_start_up &&
+           (is_always_slow || row->counts.handoff_ns < row->counts.wait_ns / 5) &&
+           (examiner->is_light || row->counts.acquisitions >= HOT_WAITS);
+}
+
 static bool holds_long(const struct examiner *examiner, const struct lock_row *row,
                        const struct lock_use *holder)
 {
     const struct lock_counts *counts = &holder->counts;
+    if (holder->stack && stalls_now_and_then(examiner, row, holder))
+        return true;
     if (counts->blocked_ns < LEAST_WAIT_NS || !holder->stack)
         return false;
     if (examiner->is_light)
@@ -118,8 +139,8 @@ static char *long_hold_evidence(const struct examiner *examiner, const struct lo
     if (examiner->is_light)
         return string_format("%s of its holds caused %s of the waiting for this lock. The %swait "
                              "was %s.",
-                             holds.text, share.text, row->counts.contended == 1 ? "" : "median ",
-                             human_time(row->wait_p50_ns).text);
+                             holds.text, share.text, row->counts.contended == 1 ? "" : "longest ",
+                             human_time(row->counts.longest_wait_ns).text);
     if (holder->count <= 1)
         return string_format("One hold of %s caused %s of the waiting for this lock.",
                              human_time(counts->hold_ns).text, share.text);
@@ -236,7 +257,8 @@ static void add_hot_lock(const struct examiner *examiner, const struct lock_row 
 
 static void examine_lock(const struct examiner *examiner, const struct lock_row *row)
 {
-    if (!row->matches || row->counts.wait_ns < LEAST_WAIT_NS || !row->holders.count ||
+    uint64_t least = LESSER(examiner->rows->locks->trigger_ns ?: UINT64_MAX, LEAST_WAIT_NS);
+    if (!row->matches || row->counts.wait_ns < least || !row->holders.count ||
         is_deadlocked(examiner, row))
         return;
     // Waiting behind holders that stood still has findings of its own.

@@ -11,6 +11,9 @@
 #include "runtime/wire/format.h"
 #include "tools/text/message.h"
 
+// A report tells what its trace does.
+enum { PRIVATE_MODE = 0600 };
+
 // NULL for a device, a pipe or a link, and where the file system or a missing /proc rules it out.
 static FILE *open_unnamed_beside(const char *path)
 {
@@ -21,13 +24,18 @@ static FILE *open_unnamed_beside(const char *path)
     if (access("/proc/self/fd", X_OK) != 0)
         return NULL;
     char *copy = string_format("%s", path);
-    int descriptor = open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666);
+    int descriptor = open(dirname(copy), O_TMPFILE | O_WRONLY | O_CLOEXEC, PRIVATE_MODE);
     free(copy);
-    if (descriptor < 0)
-        return NULL;
-    if (exists)
-        fchmod(descriptor, old.st_mode & 0777);
-    return fdopen(descriptor, "w");
+    return descriptor < 0 ? NULL : fdopen(descriptor, "w");
+}
+
+static FILE *open_in_place(const char *path)
+{
+    struct stat status;
+    int descriptor = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOCTTY, PRIVATE_MODE);
+    if (descriptor >= 0 && fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode))
+        fchmod(descriptor, PRIVATE_MODE);
+    return descriptor < 0 ? NULL : fdopen(descriptor, "w");
 }
 
 struct output_file output_file_open(const char *path)
@@ -36,7 +44,7 @@ struct output_file output_file_open(const char *path)
         return (struct output_file){.stream = stdout};
     struct output_file file = {open_unnamed_beside(path), path, true};
     if (!file.stream)
-        file = (struct output_file){fopen(path, "we"), path, false};
+        file = (struct output_file){open_in_place(path), path, false};
     if (!file.stream)
         message_fail("cannot write %s: %s", path, strerror(errno));
     return file;

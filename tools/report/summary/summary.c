@@ -137,6 +137,7 @@ struct summary *summary_create(struct analysis *analysis)
     summary->heap = heap_results(analysis);
     summary->locks = lock_rows_create(analysis);
     heap_findings(analysis, &summary->findings);
+    crash_findings(analysis, &summary->findings);
     lock_order_warn(summary->locks);
     lock_findings(summary->locks, &summary->findings);
     findings_sort(&summary->findings);

@@ -42,21 +42,21 @@ static void add_site(struct top_figures *figures, const struct live *live,
     uint64_t bytes = top_advance(&previous->allocated_bytes, &next->allocated_bytes, key,
                                  counts->allocated_bytes);
     uint64_t growth =
-        top_advance(&figures->older.live_bytes, &next->live_bytes, key, counts->leaked_bytes);
+        top_advance(&figures->older.live_bytes, &next->live_bytes, key, counts->current_bytes);
     if (!site->pool) {
         figures->allocation_rate += top_rate((double)allocations, span);
         figures->byte_rate += top_rate((double)bytes, span);
     }
-    if (counts->leaked_allocations || allocations)
+    if (counts->current_allocations || allocations)
         *ARRAY_ADD(&figures->panels[PANEL_SITES]) = (struct top_row){
-            {(double)counts->leaked_bytes, (double)counts->leaked_allocations,
+            {(double)counts->current_bytes, (double)counts->current_allocations,
              top_rate((double)allocations, span), top_rate((double)bytes, span)},
             .title = pool_title(live, summary, site),
             .stack = site->stack,
         };
     if (growth && figures->older.time)
         *ARRAY_ADD(&figures->panels[PANEL_GROWTH]) = (struct top_row){
-            {top_rate((double)growth, figures->growth_span_ns), (double)counts->leaked_bytes},
+            {top_rate((double)growth, figures->growth_span_ns), (double)counts->current_bytes},
             .title = pool_title(live, summary, site),
             .stack = site->stack,
         };
@@ -66,8 +66,8 @@ static void add_heap(struct top_figures *figures, struct live *live, struct top_
 {
     struct heap_summary *summary = heap_summarize(live->heap);
     const struct heap_figures *totals = &summary->pools.items[0].figures;
-    figures->live_bytes = totals->leaked_bytes;
-    figures->live_blocks = totals->leaked_allocations;
+    figures->live_bytes = totals->current_bytes;
+    figures->live_blocks = totals->current_allocations;
     figures->peak_bytes = totals->peak_bytes;
     figures->allocation_rate = figures->byte_rate = 0;
     ARRAY_FOR_EACH (site, &summary->sites)

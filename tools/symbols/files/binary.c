@@ -1,5 +1,7 @@
 #include "tools/symbols/files/binary.h"
 
+#include <unistd.h>
+
 #include <elfutils/libdwelf.h>
 
 #include "runtime/base/memory.h"
@@ -11,15 +13,32 @@ struct binary *binary_open(struct search *search, struct catalog_module module,
     struct binary *binary = memory_zeroed(1, sizeof *binary);
     binary->search = search;
     binary->module = module;
+    binary->adopted = -1;
     binary->files.fingerprint = fingerprint;
     search_binary(search, module, &binary->files);
     return binary;
+}
+
+void binary_adopt(struct binary *binary, int descriptor)
+{
+    if (descriptor < 0)
+        return;
+    binary->files.binary = search_descriptor(binary->search, binary->module, descriptor);
+    if (binary->files.binary.path)
+        binary->adopted = descriptor;
+    else
+        close(descriptor);
 }
 
 void binary_close(struct binary *binary)
 {
     if (!binary)
         return;
+    struct stat status;
+    // A forked copy of the collector may have closed it, and used its number again.
+    if (binary->adopted >= 0 && fstat(binary->adopted, &status) == 0 &&
+        status.st_ino == binary->files.binary.status.st_ino)
+        close(binary->adopted);
     dwarf_index_destroy(binary->index);
     dwarf_file_close(&binary->debug);
     dwarf_file_close(&binary->supplement);

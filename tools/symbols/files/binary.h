@@ -11,6 +11,7 @@ struct binary {
     struct search *search;
     struct catalog_module module;
     struct module_files files;
+    int adopted; // A descriptor, or -1.
     bool debug_file_was_sought, symbols_are_read, dwarf_is_read;
     bool dwarf_is_unusable; // It is there, but is damaged or lacks its supplement.
     struct symbol_table symbols;
@@ -21,6 +22,8 @@ struct binary {
 // The result is usable even where no file is found.
 struct binary *binary_open(struct search *search, struct catalog_module module,
                            struct fingerprint fingerprint);
+// For a binary that was not found: takes over a descriptor, or -1, that may be of its file.
+void binary_adopt(struct binary *binary, int descriptor);
 void binary_close(struct binary *binary);
 // Replaces the chain with what is known of the call that returns to this offset.
 void binary_find_call(struct binary *binary, uint64_t offset, source_chain *chain);

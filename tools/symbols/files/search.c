@@ -180,6 +180,19 @@ void search_binary(struct search *search, struct catalog_module module, struct m
     files->fingerprint = hunt.fingerprint;
 }
 
+struct found_file search_descriptor(struct search *search, struct catalog_module module,
+                                    int descriptor)
+{
+    struct hunt hunt = {.search = search};
+    struct elf_file file;
+    const char *path = name_pool_format(&search->pool, "/proc/self/fd/%d", descriptor);
+    if (elf_file_open(&file, path) &&
+        (!module.build_id.length || elf_file_has_build_id(&file, module.build_id)))
+        keep_if_richer(&hunt, &file, path);
+    elf_file_close(&file);
+    return hunt.best;
+}
+
 static void read_debuglink(struct hunt *hunt, const struct found_file *binary)
 {
     struct elf_file file;

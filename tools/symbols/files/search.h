@@ -33,6 +33,9 @@ struct module_files {
 };
 
 void search_binary(struct search *search, struct catalog_module module, struct module_files *files);
+// A file that a process has mapped as this module. The descriptor must stay open.
+struct found_file search_descriptor(struct search *search, struct catalog_module module,
+                                    int descriptor);
 // After search_binary. May download, unless the options say `offline`.
 void search_debug_file(struct search *search, struct catalog_module module,
                        struct module_files *files);

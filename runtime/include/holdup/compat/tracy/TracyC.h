@@ -15,6 +15,18 @@ enum TracyPlotFormatEnum {
     TracyPlotFormatWatt
 };
 
+enum TracyMessageSeverity {
+    TracyMessageSeverityTrace,
+    TracyMessageSeverityDebug,
+    TracyMessageSeverityInfo,
+    TracyMessageSeverityWarning,
+    TracyMessageSeverityError,
+    TracyMessageSeverityFatal
+};
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier): Tracy has it also without TRACY_ENABLE.
+#define ___tracy_set_thread_name(name) HOLDUP_TRACY_OR_((void)(name), holdup_thread_name(name))
+
 #ifdef TRACY_ENABLE
 #include "functions.h"
 #else
@@ -135,7 +147,7 @@ typedef const void *TracyCSharedLockCtx;
 #define TracyCSharedLockAfterTrySharedLock(lock, got) \
     HOLDUP_TRACY_(holdup_tracy_tried_(lock, got, HOLDUP_LOCK_SHARED);)
 
-#define TracyCSetThreadName(name) HOLDUP_TRACY_OR_((void)(name);, holdup_thread_name(name);)
+#define TracyCSetThreadName(name) ___tracy_set_thread_name(name);
 #define TracyCFiberEnter(name) HOLDUP_TRACY_(holdup_tracy_fiber_enter_(name);)
 #define TracyCFiberLeave HOLDUP_TRACY_(holdup_fiber_leave();)
 #define TracyCIsConnected HOLDUP_TRACY_OR_(0, holdup_is_recording())

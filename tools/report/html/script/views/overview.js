@@ -17,6 +17,7 @@ const LEADING_ROWS = 5;
 function evidenceLinks({ kind, subject, lock, stack }) {
     if (kind === "deadlock") return [link("Show the deadlock", "locks", "/deadlocks")];
     if (kind.includes("cycle")) return [link("Show the cycle", "locks", "/cycles")];
+    if (subject === "processes") return [];
     if (subject === "resident") return [link("Show resident memory", "heap", "resident")];
     if (kind.endsWith("_free")) return [link("Show the frees", "heap", "errors")];
     if (subject === "heap") return [link("Show the site", "heap", stack)];

@@ -1,4 +1,4 @@
-#include "tools/report/output/progress.h"
+#include "tools/text/progress.h"
 
 #include <stdio.h>
 #include <time.h>
@@ -16,9 +16,10 @@ static uint64_t now_ms(void)
     return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
 }
 
-struct progress progress_begin(void)
+struct progress progress_begin(const char *activity)
 {
-    return (struct progress){terminal_is_capable(stderr), false, now_ms() + FIRST_DRAW_MS};
+    return (struct progress){activity, terminal_is_capable(stderr), false,
+                             now_ms() + FIRST_DRAW_MS};
 }
 
 void progress_update(struct progress *progress, uint64_t done_bytes, uint64_t total_bytes)
@@ -28,12 +29,12 @@ void progress_update(struct progress *progress, uint64_t done_bytes, uint64_t to
     progress->next_draw_ms = now_ms() + REDRAW_MS;
     progress->visible = true;
     if (!total_bytes) {
-        fprintf(stderr, "\rReading: %s\033[K", human_bytes(done_bytes).text);
+        fprintf(stderr, "\r%s: %s\033[K", progress->activity, human_bytes(done_bytes).text);
         return;
     }
     int percent = (int)(100 * (double)LESSER(done_bytes, total_bytes) / (double)total_bytes);
-    fprintf(stderr, "\rReading [%-*.*s] %3d%%\033[K", BAR_CELLS, percent * BAR_CELLS / 100,
-            "####################", percent);
+    fprintf(stderr, "\r%s [%-*.*s] %3d%%\033[K", progress->activity, BAR_CELLS,
+            percent * BAR_CELLS / 100, "####################", percent);
 }
 
 void progress_end(struct progress *progress)

@@ -5,11 +5,12 @@
 #include <stdint.h>
 
 struct progress {
+    const char *activity;
     bool enabled, visible;
     uint64_t next_draw_ms;
 };
 
-struct progress progress_begin(void);
+struct progress progress_begin(const char *activity);
 // `total` is 0 where it is unknown.
 void progress_update(struct progress *progress, uint64_t done_bytes, uint64_t total_bytes);
 void progress_end(struct progress *progress);

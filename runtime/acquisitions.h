@@ -1,0 +1,47 @@
+// Light mode: where each thread last asked for a few locks, kept at the cost of some stores. It
+// names a holder that has left the stack by a tail call of the unlock, or that never unlocks. Safe
+// in a hook.
+#pragma once
+
+#include <string.h>
+
+#include "runtime/thread.h"
+
+enum { ACQUISITION_THREADS = 1024, ACQUISITIONS_OF_THREAD = 4, ACQUISITION_WORDS = 4 };
+
+struct acquisition {
+    _Alignas(64) _Atomic uintptr_t key;
+    struct caller caller;
+    uintptr_t words[ACQUISITION_WORDS]; // The top of the stack: enough to get out of a wrapper.
+};
+
+// Not thread-local, since waiters read the holder's, and a thread's own storage ends with it.
+HIDDEN extern struct acquisition acquisitions[ACQUISITION_THREADS][ACQUISITIONS_OF_THREAD];
+
+ALWAYS_INLINE struct acquisition *acquisition_at(uint32_t tid, const void *lock)
+{
+    return &acquisitions[tid % ACQUISITION_THREADS][hash_top((uintptr_t)lock, 62)];
+}
+
+ALWAYS_INLINE uintptr_t acquisition_key(uint32_t tid, const void *lock)
+{
+    return (uintptr_t)lock ^ (uintptr_t)tid << 42;
+}
+
+// Once this_thread.tid is known.
+ALWAYS_INLINE void acquisition_keep(const void *lock, struct caller caller)
+{
+    struct acquisition *kept = acquisition_at(this_thread.tid, lock);
+    atomic_store_explicit(&kept->key, acquisition_key(this_thread.tid, lock), memory_order_relaxed);
+    atomic_signal_fence(memory_order_seq_cst);
+    kept->caller = caller;
+    // The next page may not be there.
+    bool is_in_page = caller.sp % 4096 <= 4096 - sizeof kept->words;
+    memcpy(kept->words, is_in_page ? (const void *)caller.sp : (uintptr_t[ACQUISITION_WORDS]){0},
+           sizeof kept->words);
+}
+
+// The stack of an unlock, with its innermost frames replaced by those that took the lock.
+uint32_t acquisition_own_stack(struct thread_state *thread, const void *lock, struct caller caller);
+// The one or two frames in which another thread took the lock; 0 where unknown.
+uint32_t acquisition_stack_of(struct thread_state *thread, const void *lock, uint32_t holder);
