@@ -36,9 +36,13 @@ ALWAYS_INLINE void acquisition_keep(const void *lock, struct caller caller)
     atomic_signal_fence(memory_order_seq_cst);
     kept->caller = caller;
     // The next page may not be there.
-    bool is_in_page = caller.sp % 4096 <= 4096 - sizeof kept->words;
-    memcpy(kept->words, is_in_page ? (const void *)caller.sp : (uintptr_t[ACQUISITION_WORDS]){0},
-           sizeof kept->words);
+    if (LIKELY(caller.sp % 4096 <= 4096 - sizeof kept->words))
+        memcpy(kept->words, (const void *)caller.sp, sizeof kept->words);
+    else
+        for (size_t i = 0; i < ACQUISITION_WORDS; i++)
+            kept->words[i] = caller.sp % 4096 + i * sizeof(uintptr_t) < 4096
+                                 ? ((const uintptr_t *)caller.sp)[i]
+                                 : 0;
 }
 
 // The stack of an unlock, with its innermost frames replaced by those that took the lock.

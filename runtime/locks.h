@@ -51,7 +51,7 @@ ALWAYS_INLINE void lock_call_wait(struct lock_call *call, uint32_t owner)
         recorder_emit(call->thread, &(struct event){.type = EVENT_LOCK_WAIT,
                                                     .detail = call->flags,
                                                     .lock_wait = {call->stack, owner, call->lock}});
-    if (call->thread && !call->is_exact && owner)
+    if (call->thread && !call->is_exact && owner && owner != this_thread.tid)
         locks_note_holder(call->thread, call->lock, owner);
 }
 

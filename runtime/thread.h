@@ -68,12 +68,16 @@ void thread_forget_definitions(struct thread_state *thread);
 ALWAYS_INLINE struct thread_state *thread_try_enter(uint32_t control)
 {
     struct thread_state *thread = atomic_load_explicit(&this_thread.state, memory_order_relaxed);
-    uint64_t stamp = atomic_load_explicit(&gate.serial, memory_order_relaxed) | control;
-    if (UNLIKELY(!thread || thread->stamp != stamp))
+    if (UNLIKELY(!thread))
         return NULL;
     atomic_store_explicit(&this_thread.state, NULL, memory_order_relaxed);
+    // In this order, a fork in a signal handler either finds the hook begun or changes the stamp.
     atomic_signal_fence(memory_order_seq_cst);
-    return thread;
+    if (LIKELY(thread->stamp ==
+               (atomic_load_explicit(&gate.serial, memory_order_relaxed) | control)))
+        return thread;
+    atomic_store_explicit(thread->home, thread, memory_order_release);
+    return NULL;
 }
 
 // `control` is from session_control, and has CONTROL_RECORDING. NULL if nothing can be recorded.

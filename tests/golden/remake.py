@@ -22,7 +22,11 @@ TRACES = {
     "api_flight": ("programs/api_everything.c", ["recorded", 30000], ["--flight", "64K"],
                    [*HOOKS, *API]),
     "lossy": ("stress/rlimit_as.c", [], [], HOOKS[:1]),
+    "sightings": ("golden/sightings.c", [], ["--mode", "light", "--allocator", "jemalloc",
+                                             "--flight", "1M", "--trigger-wait", "50ms"], HOOKS),
 }
+# Of format 1, which nothing writes any more.
+RELEASED = {"hooks", "api", "light", "jemalloc", "flight", "api_flight", "lossy"}
 
 # Sentences may be reworded; figures and names may not.
 PROSE = {"warnings", "findings", "finding_count", "outcome"}
@@ -69,7 +73,7 @@ def main() -> None:
     parser.add_argument("names", nargs="*", default=list(TRACES), help=" ".join(TRACES))
     options = parser.parse_args()
     for name in options.names:
-        if options.what == "traces":
+        if options.what == "traces" and name not in RELEASED:
             remake_trace(name)
         remake_reports(name)
 

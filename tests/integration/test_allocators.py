@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import build, record, rows_in, total
+from harness import build, build_library, record, rows_in, total
 from test_stress import build_case
 
 pytestmark = pytest.mark.library
@@ -52,41 +52,28 @@ def statistics(trace):
     return [event["allocated"] for event in events if event["type"] == "allocator_stats"]
 
 
-def withheld(trace):
-    return [warning for warning in trace.json("summary")["warnings"] if "own figures" in warning]
-
-
 @pytest.mark.parametrize("name", ["late_key", "raw_exit", "last_round", "held_lock", "_Fork",
                                   "clone", "extent_hook"])
-@pytest.mark.parametrize("options", [[], ["--max-depth", "1"],
+@pytest.mark.parametrize("options", [CHOSEN, ["--max-depth", "1"],
                                      ["--mode", "light", "--sample-bytes", "1"]],
-                         ids=["exact", "shallow", "light"])
+                         ids=["chosen", "shallow", "light"])
 def test_program_passes_where_asking_jemalloc_would_hang(name, options):
-    trace = record_hazard(name, *options)
-    assert (trace.stdout, withheld(trace)) == ("ok\n", [])
-
-
-@pytest.mark.parametrize("name, reason", [
-    ("late_key", "thread keys"), ("raw_exit", "without its destructors"),
-    ("_Fork", "without running the fork handlers"), ("clone", "without running the fork handlers")])
-def test_known_hazard_overrules_the_option_and_the_trace_says_so(name, reason):
-    trace = record_hazard(name, *CHOSEN)
-    assert trace.stdout == "ok\n"
-    [warning] = withheld(trace)
-    assert reason in warning
+    assert record_hazard(name, *options).stdout == "ok\n"
 
 
 def test_figures_go_on_after_a_fork_in_a_lone_thread():
     trace = record_hazard("fork_handlers")
-    assert (trace.stdout, withheld(trace)) == ("ok\n", [])
+    assert trace.stdout == "ok\n"
     assert statistics(trace)[-1] > 0
 
 
-def test_figures_end_with_a_second_thread_unless_they_are_asked_for():
-    unasked, asked = record_hazard("healthy"), record_hazard("healthy", *CHOSEN)
-    assert statistics(unasked)[0] > 0 and statistics(unasked)[-1] == 0
-    assert statistics(asked)[-1] > 0
-    assert ["need --allocator" in trace.text("heap") for trace in (unasked, asked)] == [True, False]
+def test_figures_are_worked_out_once_there_are_threads():
+    trace = record_hazard("healthy", *CHOSEN)
+    assert statistics(trace)[0] > 0 and statistics(trace)[-1] == 0
+    last = trace.json("heap")["resident"][0]["samples"][-2]
+    # Its blocks of 9 MiB are of the size class of 10 MiB, and are touched.
+    assert 40 << 20 <= last["allocator_allocated_bytes"] < 41 << 20
+    assert 36 << 20 <= last["allocator_resident_bytes"] < 46 << 20
 
 
 def test_figures_that_the_program_refreshes_are_copied():
@@ -94,13 +81,18 @@ def test_figures_that_the_program_refreshes_are_copied():
 
 
 def test_jemalloc_is_never_asked_without_mmap():
-    trace = record_hazard("held_lock", *CHOSEN, "--only", "heap,locks")
-    assert (trace.stdout, withheld(trace), statistics(trace)) == ("ok\n", [], [])
+    trace = record_hazard("fork_handlers", *CHOSEN, "--only", "heap,locks")
+    assert (trace.stdout, statistics(trace)) == ("ok\n", [])
 
 
-def test_blocks_of_a_destroyed_arena_do_not_pass_for_leaks_unremarked():
-    [warning] = record_hazard("destroyed_arena").json("heap")["warnings"]
-    assert "emptied a jemalloc arena" in warning
+@pytest.mark.parametrize("allocator", ["", *ALLOCATORS, "whole"])
+def test_allocators_own_entry_points_count_once_and_leave_no_false_leak(allocator):
+    if allocator == "whole":
+        allocator = build_library("neighbours/whole_allocator.c", "-fno-builtin")
+    trace = record(build("allocator_entries.c", "-fno-builtin"), env={"LD_PRELOAD": allocator})
+    allocations, _, leaked = figures(trace, "use_entries")
+    assert (allocations, leaked) == (int(trace.stdout), 777)
+    assert trace.json("heap")["warnings"] == []
 
 
 @pytest.mark.parametrize("allocator", ["", *ALLOCATORS])

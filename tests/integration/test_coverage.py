@@ -72,12 +72,27 @@ def test_a_trace_without_its_program_is_incomplete_and_fails(launcher):
 
 
 @pytest.mark.parametrize("script", ["{helper}; {program}", "{program}; exec {helper}"])
-def test_an_unrecorded_helper_among_recorded_processes_only_warns(script):
+def test_an_unrecorded_helper_among_recorded_processes_fails_unless_ignored(script):
     trace = record("sh", "-c", script.format(helper=static(), program=build("puppet.c")))
-    report = trace.json("check", *LIMIT)
+    assert verdicts(trace, *LIMIT, status=1) == [("unseen", False), ("limit", True)]
+    verdicts(trace, *LIMIT, "--ignore-program", "other", status=1)
+    report = trace.json("check", *LIMIT, "--ignore-program", "pup*")
     assert report["passed"] and report["complete"]
     assert "statically linked" in report["warnings"][0]
     assert trace.json("summary")["program_recorded"]
+
+
+def test_a_gate_fails_on_what_runs_unseen_behind_a_launcher():
+    assert "lacks puppet" in record("timeout", "60", static()).text("check", *LIMIT, status=1)
+    trace = record("timeout", "60", build("inner_allocator.c", "-DENTRY_POINT=malloc"))
+    assert "allocator is not seen" in trace.text("check", *LIMIT, status=1)
+    verdicts(trace, "--max", "locks.wait_ns=1h", status=0)
+
+
+def test_a_filter_on_a_wrapped_ring_counts_nothing_from_before_it():
+    pid = FLIGHT.json("summary")["processes"][0]["pid"]
+    filtered, timed = FLIGHT.json("summary", "--pid", pid), FLIGHT.json("summary", "-t", "1ns-")
+    assert all(filtered[field] == timed[field] for field in ("from_ns", "heap", "locks"))
 
 
 def test_a_limit_on_a_heap_that_is_not_hooked_fails():

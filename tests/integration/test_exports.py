@@ -9,7 +9,7 @@ from decimal import Decimal
 
 import pytest
 
-from harness import holdup, run, scratch, total
+from harness import build, holdup, record, run, scratch, total
 from zone_scenarios import HOSTILE_NAME, MS, by, scenario
 
 PROTO_DIRECTORY = "/usr/share/gocode/src/github.com/google/pprof/proto"
@@ -186,7 +186,7 @@ def heap_totals(trace, *arguments):
 def test_heaptrack_finds_the_same_totals(name, file):
     text, totals = heaptrack(scenario(name), name=file)
     assert totals == heap_totals(scenario(name))
-    assert re.search(rf"Debuggee command was: .*scenarios {name}$", text, re.M)
+    assert re.search(rf"Debuggee command was: .*scenarios$", text, re.M)
     assert re.search(r"^\w+\n +at .*scenarios.c:\d+$", text, re.M)
 
 
@@ -219,3 +219,14 @@ def test_in_a_timespan_heaptrack_has_older_blocks_live_but_not_allocated():
     (["-f", "heaptrack", "-o", "/dev/full"], "/dev/full")])
 def test_a_wrong_export_is_refused_by_name(arguments, complaint):
     assert complaint in holdup("export", scenario("requests"), *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("command", [["report"], ["export", "-f", "chrome"],
+                                     ["export", "-f", "heaptrack"]])
+def test_what_is_shared_is_private_and_has_no_arguments_unless_asked(command):
+    trace, output = record(build("large_block.c"), "--password=swordfish"), scratch() / "out"
+    output.touch(0o644)
+    for asked in ([], ["--arguments"]):
+        trace.text(*command, "-o", output, *asked)
+        assert (b"swordfish" in output.read_bytes()) == bool(asked)
+        assert output.stat().st_mode & 0o777 == 0o600

@@ -85,7 +85,7 @@ def test_wrong_free_is_reported_with_its_stack(kind):
     error, = trace.json("heap")["errors"]
     assert (error["kind"], functions(error["stack"])[0]) == (kind, "free_wrongly")
     assert ("make_block" in functions(error["allocation_stack"])) == (kind == "double_free")
-    assert [finding["kind"] for finding in trace.json("summary")["findings"]] == [kind]
+    assert [finding["kind"] for finding in trace.json("summary")["findings"]] == [kind, "crash"]
 
 
 def test_pools_are_not_counted_twice_and_may_use_address_zero():
@@ -243,3 +243,24 @@ def test_jemallocs_own_figures_bound_its_overhead():
     assert sample["live_bytes"] <= sample["allocator_allocated_bytes"] < 8 * MIB
     assert sample["allocator_allocated_bytes"] * 2 < sample["allocator_active_bytes"]
     assert 8 * MIB < sample["overhead_bytes"] <= sample["allocator_resident_bytes"]
+
+
+def test_daemon_does_not_leak_what_it_inherits_and_frees():
+    trace = record(build("faults/daemon_frees.c"))
+    heap = trace.json("heap")["heap"]
+    assert (heap["allocations"], heap["frees"], heap["leaked_bytes"]) == (1, 1, 0)
+
+
+def test_sites_add_up_to_the_peak_of_workers_that_take_turns():
+    heap = record(build("faults/worker_per_request.c")).json("heap", "--top", "0")
+    assert sum(site["peak_bytes"] for site in heap["sites"]) == heap["heap"]["peak_bytes"]
+    assert heap["heap"]["peak_bytes"] < 10 << 20
+
+
+def test_endless_stacks_are_merged_in_a_flight_recording_and_lose_no_total():
+    program = build("faults/endless_stacks.c")
+    whole, flight = (record(program, 5, options=options) for options in ([], ["--flight", "1M"]))
+    assert flight.json("summary")["heap"]["allocations"] == whole.json("summary")["heap"][
+        "allocations"]
+    text = flight.text("heap", "--depth", "20")
+    assert "[many stacks, merged]" in text and "later ones are merged" in text

@@ -3,7 +3,8 @@
 import signal
 
 import pytest
-from harness import HOLDUP, Trace, background, build, functions, holdup, record, scratch
+from harness import HOLDUP, Trace, background, build, functions, holdup, record, scratch, wait_for
+from puppet import puppet
 
 KILLED = 128 + signal.SIGKILL
 THREE_LOCKS = ["accounts_lock", "audit_lock", "ledger_lock"]
@@ -66,7 +67,7 @@ def test_the_trace_of_a_killed_program_shows_its_deadlock(name, names, mode):
     trace = hang(name, mode)
     (cycle,) = trace.json("locks")["deadlocks"]
     assert sorted(cycle["locks"]) == names
-    assert_edges(cycle, knows_holds=mode == "exact")
+    assert_edges(cycle, knows_holds=mode == "exact" or len(names) > 1)
     assert kinds(trace) == ["deadlock"]
 
 
@@ -132,3 +133,19 @@ def test_light_mode_finds_a_long_hold():
     program = build("locks/faults.c")
     assert kinds(record(program, "long_hold", options=["--mode", "light"])) == ["long_hold"]
     assert not kinds(record(program, "long_hold", options=["--mode", "light"], env={"HEALTHY": 1}))
+
+
+@pytest.mark.parametrize("mode", ["exact", "light"])
+def test_mutex_in_a_shared_file_is_one_lock(mode):
+    trace = record(build("faults/shared_mutex_file.c"), options=["--mode", mode], cwd=scratch())
+    [lock] = trace.json("locks")["locks"]
+    assert functions(lock["holders"][0]["stack"])[0] == "keep_index"
+    assert lock["holders"][0]["blocked_ns"] > lock["wait_ns"] / 2
+
+
+def test_light_snapshot_explains_the_wait_that_triggered_it():
+    with puppet("--mode", "light", "--flight", "1M", "--trigger-wait", "5ms") as service:
+        service.tell("close")
+        [name] = wait_for(service.triggered, "the snapshot")
+        [finding] = Trace(service.trace.path.with_name(name)).json("summary")["findings"]
+    assert finding["kind"] == "long_hold" and "close_gate" in finding["text"]

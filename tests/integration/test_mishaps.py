@@ -1,8 +1,10 @@
 """Whatever happens to the program, the collector or the disk, the trace tells the truth."""
 
+import contextlib
 import fcntl
 import os
 import resource
+import select
 import shutil
 import signal
 import sys
@@ -70,7 +72,7 @@ def test_sigterm_reaches_the_program_past_a_reader_that_has_stopped():
         with puppet("--buffer", "1M", output=fifo) as service:
             service.tell(FLOOD)
             service.process.terminate()
-            assert service.process.wait(TIMEOUT_SECONDS) == 128 + signal.SIGTERM
+            assert service.process.wait(TIMEOUT_SECONDS) == -signal.SIGTERM
             assert "its reader has stopped reading" in service.process.stderr.read()
 
 
@@ -93,14 +95,61 @@ def test_file_size_limit_leaves_a_readable_trace():
     assert sites(service.trace, "keep_blocks") == 10
 
 
-def test_full_disk_leaves_a_readable_trace():
+def assert_totals_without_early_detail(trace, most_bytes):
+    summary = trace.json("summary")
+    assert summary["complete"] and "single events are kept only from" in warnings(trace)
+    assert summary["flight"]["retained"] > 0 and summary["flight"]["observed"] == summary["events"]
+    assert sites(trace, "keep_blocks", "leaked_allocations") == 10
+    assert sites(trace, "churn_blocks") == 4 * 300000
+    assert trace.path.stat().st_size <= most_bytes
+
+
+def test_trace_stays_within_its_size():
+    with puppet("--max-size", "1M") as service:
+        service.tell("keep 10", *[FLOOD] * 4)
+        assert service.trace.path.stat().st_size <= 1 << 20
+        assert_totals_without_early_detail(service.snapshot(), 1 << 20)
+        service.finish()
+    assert_totals_without_early_detail(service.trace, 1 << 20)
+
+
+def test_trace_leaves_the_last_of_a_disk_alone():
     disk, saved = scratch(), Trace(scratch() / "saved")
-    script = f'mount -t tmpfs -o size=512k none {disk} && "$@"; s=$?; cp {disk}/t {saved}; exit $s'
+    script = f'mount -t tmpfs -o size=1m none {disk} && "$@"; s=$?; cp {disk}/t {saved}; exit $s'
     before = [*namespaces("--mount"), "sh", "-c", script, "-"]
     with puppet(before=before, output=disk / "t") as service:
-        assert "No space left" in fill_output(service)
-    assert not saved.json("summary")["complete"]
-    assert sites(saved, "keep_blocks") == 10
+        assert "No space left" not in fill_output(service)
+    assert_totals_without_early_detail(saved, 0.95 * (1 << 20))
+
+
+@pytest.mark.parametrize("ending", ["exit", "signal"])
+def test_flight_recording_survives_a_manager_that_kills_what_a_daemon_leaves(ending):
+    with bare_puppet({"HOLDUP_FLIGHT": "1M"}) as service:
+        daemon = service.tell("daemon 0")
+        service.tell("keep 10")
+        wait_until_written(service, 10)
+        collector = writer_of(service.trace.path)
+        handles = [os.pidfd_open(pid) for pid in (daemon, collector)]
+        if ending == "exit":
+            print("exit 0", file=service.process.stdin, flush=True)
+        else:
+            os.kill(daemon, signal.SIGTERM)
+        select.select(handles[:1], [], [], TIMEOUT_SECONDS)
+        with contextlib.suppress(ProcessLookupError):
+            signal.pidfd_send_signal(handles[1], signal.SIGKILL)
+    assert sites(service.trace, "keep_blocks") == 10
+    assert ending == "signal" or service.trace.json("summary")["complete"]
+
+
+def test_record_stands_for_a_daemon_that_it_follows():
+    with puppet("--follow-daemon", "--flight", "1M") as service:
+        service.pid = service.tell("daemon 0")
+        service.tell("keep 10")
+        wait_for(lambda: "exited with 0" in outcomes(service.snapshot()), "the parent's end")
+        service.process.terminate()
+        assert service.process.wait(TIMEOUT_SECONDS) == -signal.SIGTERM
+    assert outcomes(service.trace) == ["exited with 0", "killed by SIGTERM"]
+    assert sites(service.trace, "keep_blocks") == 10
 
 
 def test_sigterm_for_the_whole_group_still_records_the_shutdown():

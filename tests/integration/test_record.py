@@ -10,6 +10,7 @@ import shutil
 import signal
 import time
 import stat
+import sys
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,7 @@ from puppet import bare_puppet, namespaces, open_files, outcomes, puppet, sites,
 @pytest.mark.parametrize("script, status, outcome", [
     ("exit 0", 0, "exited with 0"),
     ("exit 42", 42, "exited with 42"),
-    ("kill -TERM $$", 143, "killed by SIGTERM"),
+    ("kill -TERM $$", -signal.SIGTERM, "killed by SIGTERM"),
 ])
 def test_status_is_the_programs(script, status, outcome):
     assert outcomes(record("sh", "-c", script, status=status)) == [outcome]
@@ -377,6 +378,14 @@ def test_socket_activation_is_addressed_to_the_program():
                  "sh", "-c", "echo $$ $LISTEN_PID $WATCHDOG_PID")
     pid, listening, watched = result.stdout.split()
     assert (listening, watched) == (pid, "1")
+
+
+def test_socket_activation_names_the_programs_pidfd():
+    own_id = "import os; own = str(os.fstat(os.pidfd_open(os.getpid())).st_ino); "
+    manager = own_id + ("import sys; os.execve(sys.argv[1], sys.argv[1:], "
+                        "dict(os.environ, LISTEN_PID=str(os.getpid()), LISTEN_PIDFDID=own))")
+    run(sys.executable, "-c", manager, HOLDUP, "record", "-o", "/dev/null", "--",
+        sys.executable, "-c", own_id + "assert os.environ['LISTEN_PIDFDID'] == own")
 
 
 def test_bare_preload_as_pid_1_gets_its_flight_recording_written():

@@ -4,13 +4,16 @@ import contextlib
 import http.server
 import os
 import re
+import select
 import shutil
+import socket
 import struct
 import threading
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, Trace, build, functions, record, run, scratch
+from harness import PROGRAMS, ROOT, Trace, build, functions, record, run, scratch
+from puppet import AS_NOBODY, needs_root, open_directory, public_tree
 
 INLINED = "symbols/inlined.c"
 CHAIN = ["inner", "middle", "outer", "main"]
@@ -277,3 +280,22 @@ def test_a_perf_map_can_be_brought_later():
     trace = record(build("symbols/generated.c"), directory, "compiled")
     assert functions(stack_of(trace))[0] is None
     assert functions(stack_of(trace, "--debug-dir", directory))[0] == "compiled"
+
+
+def test_silent_debuginfod_server_is_given_up_on_and_offline_asks_none(stripped):
+    trace = stripped[0]
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        variables = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{silent.getsockname()[1]}",
+                     "DEBUGINFOD_CACHE_PATH": scratch(), "no_proxy": "127.0.0.1"}
+        assert "DEBUGINFOD" not in trace.text("heap", "--offline", env=variables)
+        assert not select.select([silent], [], [], 0)[0]
+        assert "too slow" in trace.text("heap", env=variables, timeout=60)
+
+
+@needs_root
+def test_deleted_library_is_named_from_memory_without_privilege():
+    tree, folder = public_tree(), open_directory()
+    program = shutil.copy(build(ROOT / "tests/incidents/deleted_library.c"), folder)
+    run(*AS_NOBODY, tree / "bin/holdup", "record", "--no-children", "-o", "trace", program,
+        cwd=folder)
+    assert "codec_open" in Trace(folder / "trace").text("summary")

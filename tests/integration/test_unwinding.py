@@ -90,3 +90,10 @@ def test_both_unwinders_agree_frame_by_frame(name):
                     for unwinder in ("fast", "libunwind"))
     assert len(fast) > 300
     assert fast == oracle
+
+
+def test_stacks_pass_a_base_in_any_register_and_registered_code():
+    sites = record(build("faults/valid_cfi.c")).json("heap", "--top", "0")["sites"]
+    leaves = [site for site in sites if site["allocated_bytes"] == 1000000]
+    assert len(leaves) == 3
+    assert all("main" in functions(site["stack"]) and "stack_cut" not in site for site in leaves)

@@ -124,9 +124,11 @@ def test_a_hundred_thousand_names_are_all_reported():
 
 
 def test_a_flight_snapshot_keeps_the_zones_that_its_ring_has_overwritten():
-    trace = scenario("many_names", "--flight", "256K")
+    trace = scenario("many_names", "--flight", "64K")
     assert trace.json("summary")["flight"]["overwritten"] > 0
-    assert trace.text("zones", "-f", "csv").count("\n") == 100_001
+    counts = {zone["name"]: zone["count"] for zone in trace.json("zones", "--top", "0")["zones"]}
+    assert sum(counts.values()) == 100_000
+    assert counts["zone 0"] == 1 and counts["[many names, merged]"] > 50_000
 
 
 def test_a_zone_follows_its_fiber():

@@ -164,15 +164,13 @@ static void refresh_own_statistics(void)
     free(large);
 }
 
-static void destroy_an_arena(void)
+static void keep_blocks_beside_threads(void)
 {
-    unsigned arena;
-    size_t size = sizeof arena;
-    char name[64];
-    CHECK(mallctl("arenas.create", &arena, &size, NULL, 0) == 0);
-    CHECK(mallocx(LARGE_BYTES, MALLOCX_ARENA(arena) | MALLOCX_TCACHE_NONE));
-    snprintf(name, sizeof name, "arena.%u.destroy", arena);
-    CHECK(mallctl(name, NULL, NULL, NULL, 0) == 0);
+    static void *volatile kept;
+    run_threads(end_normally);
+    for (int i = 0; i < 4; i++)
+        memset(kept = malloc(9 << 20), 1, 9 << 20);
+    allocate_slowly();
 }
 
 static void run_with_a_held_lock(const char *name)
@@ -196,15 +194,13 @@ int main(int count, char **arguments)
     else if (strcmp(name, "last_round") == 0)
         run_threads(end_with_last_round);
     else if (strcmp(name, "healthy") == 0)
-        run_threads(end_normally);
+        keep_blocks_beside_threads();
     else if (strcmp(name, "fork_handlers") == 0)
         run_child(fork);
     else if (strcmp(name, "extent_hook") == 0)
         create_arena(allocate_inside);
     else if (strcmp(name, "own_refresh") == 0)
         refresh_own_statistics();
-    else if (strcmp(name, "destroyed_arena") == 0)
-        destroy_an_arena();
     else
         run_with_a_held_lock(name);
     CHECK(write(STDOUT_FILENO, "ok\n", 3) == 3);

@@ -148,32 +148,35 @@ static struct growth measure_late(const struct timeline *timeline, const uint64_
 
 // The last rises that stayed, up to the most that the site held; latest first. Returns until when
 // it held that.
-static uint64_t find_stairs(const struct series *series, uint64_t now,
+static uint64_t find_stairs(const struct series *series, struct timeline timeline, uint64_t now,
                             struct series_point stairs[LEAST_STEPS + 1])
 {
-    struct series_point *climbed = memset(stairs, 0, (LEAST_STEPS + 1) * sizeof *stairs);
-    uint64_t end = now;
-    for (struct series_reader each = series_read(series); series_next(&each);) {
-        if (each.point.value < climbed[0].value) {
-            end = LESSER(end, each.point.time);
-            // A sample may have caught the old block beside the new one.
-            if (each.point.value > climbed[1].value)
-                climbed[0].value = each.point.value, end = now;
-        } else if (each.point.value > climbed[0].value) {
-            memmove(climbed + 1, climbed, LEAST_STEPS * sizeof *climbed);
-            climbed[0] = each.point;
-            end = now;
+    uint64_t live[TIMELINE_SAMPLES], end = now;
+    // A vector that has not yet filled its last room allocates nothing, and still grows.
+    timeline_advance(&timeline, now);
+    series_sample(series, &timeline, live);
+    memset(stairs, 0, (LEAST_STEPS + 1) * sizeof *stairs);
+    for (unsigned i = 0; i < timeline.count; i++) {
+        if (live[i] > stairs[0].value) {
+            memmove(stairs + 1, stairs, LEAST_STEPS * sizeof *stairs);
+            stairs[0].time = timeline_time(&timeline, i);
         }
+        // A sample may have caught the old block beside the new one.
+        if (live[i] > stairs[1].value)
+            stairs[0].value = live[i];
+        end = live[i] == stairs[0].value ? now : LESSER(end, timeline_time(&timeline, i));
     }
     return end;
 }
 
 // The room that one step adds is used up by the next, which gives the rate. Growth goes on for as
 // long as the last step's room could last.
-static struct growth measure_doubling(const struct series *series, uint64_t now)
+static struct growth measure_doubling(const struct timeline *timeline, const struct series *series,
+                                      uint64_t now)
 {
     struct series_point stairs[LEAST_STEPS + 1];
-    uint64_t end = find_stairs(series, now, stairs), first = stairs[LEAST_STEPS - 1].time;
+    uint64_t end = find_stairs(series, *timeline, now, stairs),
+             first = stairs[LEAST_STEPS - 1].time;
     double room[LEAST_STEPS];
     for (unsigned i = 0; i < LEAST_STEPS; i++) {
         room[i] = (double)stairs[i].value - (double)stairs[i + 1].value;
@@ -182,7 +185,7 @@ static struct growth measure_doubling(const struct series *series, uint64_t now)
             return (struct growth){0};
     }
     double late = room[1] / (double)(stairs[0].time - stairs[1].time);
-    double early = (room[2] + room[3]) / (double)(stairs[1].time - first);
+    double early = (room[2] + room[3]) / (double)(stairs[1].time - first + timeline->step);
     if (late < early * STEADY_RATIO ||
         (double)(end - stairs[0].time) * late > room[0] * TOLERATED_SLOWING)
         return (struct growth){0};
@@ -207,7 +210,7 @@ struct growth growth_measure(const struct timeline *timeline, const struct serie
     bool knows_activity = activity[last] > activity[0];
     while (knows_activity && last > 0 && activity[last - 1] == activity[last])
         last--;
-    struct growth growth = measure_doubling(bytes, now);
+    struct growth growth = measure_doubling(timeline, bytes, now);
     if (!growth.is_steady)
         growth = measure_throughout(timeline, live, activity, last);
     struct growth late = growth.is_steady ? growth : measure_late(timeline, live, last);

@@ -125,6 +125,8 @@ struct heap_process *ledger_take_process(struct ledger *ledger, struct heap_proc
 void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct arena *arena)
 {
     double allocations = 0, bytes = 0;
+    bool is_used = arena->process->origin != ORIGIN_FORK || arena->sites.list.count ||
+                   arena->freed_inherited.count;
     arena_record_histories(heap, arena);
     measure_live_blocks(heap, arena);
     ARRAY_FOR_EACH (site, &arena->sites.list) {
@@ -141,7 +143,7 @@ void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct are
     }
     if (arena->process->ended)
         take_sites(ledger, heap, arena);
-    if (arena->pool->index == 0 && arena->process->selected)
+    if (arena->pool->index == 0 && arena->process->selected && is_used)
         ledger_take_process(ledger,
                             (struct heap_process){
                                 .process = arena->process->id,
