@@ -28,9 +28,9 @@ list_public_headers() {
 }
 
 {
-    list portable_sources runtime/base runtime/wire runtime/drain -name '*.[ch]'
+    list portable_sources runtime/shared -name '*.[ch]'
     list library_sources preload interpose runtime -name '*.[ch]' ! -path 'runtime/include/*' \
-        ! -path 'runtime/base/*' ! -path 'runtime/wire/*' ! -path 'runtime/drain/*'
+        ! -path 'runtime/shared/*'
     list export_map preload -name libholdup.map
     list tools_sources tools -name '*.[ch]' ! -path 'tools/cli/*' ! -path 'tools/examples/*'
     list cli_sources tools/cli -name '*.[ch]'

@@ -1,5 +1,5 @@
 AC_INIT([holdup], [1.0.0])
-AC_CONFIG_SRCDIR([runtime/wire/event_table.h])
+AC_CONFIG_SRCDIR([runtime/shared/wire/event_table.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_HEADERS([config.h])
 AM_INIT_AUTOMAKE([foreign subdir-objects tar-pax -Wall -Wno-portability])

@@ -10,7 +10,7 @@
 #include "runtime/linkage.h"
 #include "runtime/recorder.h"
 #include "runtime/session/environment.h"
-#include "runtime/wire/handshake.h"
+#include "runtime/shared/wire/handshake.h"
 
 static void note_spawn(pid_t pid, const char *path, char *const *environment, unsigned flags)
 {

@@ -14,7 +14,7 @@
 #include <threads.h>
 #include <unistd.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 
 // clang-format off
 #define REAL_FUNCTIONS(EACH) \

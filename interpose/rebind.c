@@ -4,9 +4,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/base/system_call.h"
 #include "runtime/linkage.h"
 #include "runtime/modules.h"
+#include "runtime/shared/base/system_call.h"
 
 struct job {
     struct link_map *definer, *allocator;

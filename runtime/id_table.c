@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/pages.h"
-#include "runtime/wire/region.h"
+#include "runtime/shared/wire/region.h"
 
 // Half of it is used, so an id is forgotten long before it is given out again.
 enum { MAX_SIZE = STREAM_ID_LIMIT, GROWTH = 2 };

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 
 enum { ID_TABLE_FIRST_SIZE = 256 };
 

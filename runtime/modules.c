@@ -8,9 +8,9 @@
 #include <sys/auxv.h>
 
 #include "runtime/pages.h"
+#include "runtime/shared/wire/region.h"
 #include "runtime/unwind/readable.h"
 #include "runtime/unwind/rule_cache.h"
-#include "runtime/wire/region.h"
 
 enum { SMALLEST_PAGE = 4096 };
 

@@ -5,7 +5,7 @@
 #include <link.h>
 #include <stdbool.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 #include "runtime/unwind/cfi.h"
 
 struct module {

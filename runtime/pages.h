@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <sys/mman.h>
 
-#include "runtime/base/system_call.h"
+#include "runtime/shared/base/system_call.h"
 
 // Zeroed, and resident only once touched. NULL on failure.
 static inline void *pages_map(size_t size)

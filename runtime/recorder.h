@@ -11,12 +11,12 @@
 // An id is good only for that state, and only until thread_leave. It is 0 after a loss.
 #pragma once
 
-#include "runtime/base/hash.h"
 #include "runtime/modules.h"
+#include "runtime/shared/base/hash.h"
+#include "runtime/shared/wire/clock.h"
+#include "runtime/shared/wire/format.h"
 #include "runtime/stacks.h"
 #include "runtime/thread.h"
-#include "runtime/wire/clock.h"
-#include "runtime/wire/format.h"
 
 ALWAYS_INLINE enum urgency event_urgency(unsigned type)
 {

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
-#include "runtime/wire/clock.h"
+#include "runtime/shared/wire/clock.h"
 
 enum {
     NO_CHUNK = UINT32_MAX,

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 
 enum { ADDRESS_SET_BUCKETS = 1 << 16 };
 

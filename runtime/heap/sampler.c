@@ -1,8 +1,8 @@
 // All in integers: floating point would raise the program's exception flags, or trap.
 #include "runtime/heap/sampler.h"
 
-#include "runtime/base/hash.h"
-#include "runtime/wire/clock.h"
+#include "runtime/shared/base/hash.h"
+#include "runtime/shared/wire/clock.h"
 
 enum { FRACTION_BITS = 24, LN_2_TIMES_2_TO_24 = 11629080 };
 

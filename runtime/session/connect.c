@@ -14,8 +14,8 @@
 #include "runtime/session/launch.h"
 #include "runtime/session/restart.h"
 #include "runtime/session/session.h"
-#include "runtime/wire/clock.h"
-#include "runtime/wire/handshake.h"
+#include "runtime/shared/wire/clock.h"
+#include "runtime/shared/wire/handshake.h"
 
 enum { MAX_COMPLAINT_PARTS = 8, END_NAP_MS = 20 };
 #define END_LIMIT_NS UINT64_C(8000000000)

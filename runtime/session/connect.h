@@ -1,4 +1,5 @@
-// The library's side of runtime/wire/handshake.h. It runs once, before the program's own code.
+// The library's side of runtime/shared/wire/handshake.h. It runs once, before the program's own
+// code.
 #pragma once
 
 #include <stdbool.h>

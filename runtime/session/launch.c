@@ -12,10 +12,10 @@
 #include <unistd.h>
 
 #include "config.h"
-#include "runtime/base/system_call.h"
 #include "runtime/linkage.h"
 #include "runtime/session/environment.h"
-#include "runtime/wire/handshake.h"
+#include "runtime/shared/base/system_call.h"
+#include "runtime/shared/wire/handshake.h"
 
 enum { KERNEL_SIGSET_BYTES = 8, FALLBACK_DESCRIPTOR_LIMIT = 65536 };
 

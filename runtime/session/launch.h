@@ -1,4 +1,4 @@
-// Starts the collector of a bare preload, as runtime/wire/handshake.h describes.
+// Starts the collector of a bare preload, as runtime/shared/wire/handshake.h describes.
 #pragma once
 
 // Returns our end of the socket pair, or a negative errno value.

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "runtime/wire/region.h"
+#include "runtime/shared/wire/region.h"
 
 // Never freed, because a thread that sleeps in a hook may outlive its recording.
 struct session {

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 #include "runtime/unwind/rule.h"
 
 enum { CFI_MAX_SEGMENTS = 8 };

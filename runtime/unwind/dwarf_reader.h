@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 
 enum pointer_encoding {
     POINTER_FORMAT_MASK = 0x0f,

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "runtime/shared/wire/format.h"
 #include "runtime/unwind/rule_cache.h"
-#include "runtime/wire/format.h"
 
 #if __has_include(<libunwind.h>)
 #define UNW_LOCAL_ONLY

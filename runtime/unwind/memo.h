@@ -5,7 +5,7 @@
 // server's stacks apart. An interpreter's are too many: there the memos miss, and take a rest.
 #pragma once
 
-#include "runtime/base/hash.h"
+#include "runtime/shared/base/hash.h"
 #include "runtime/unwind/walk.h"
 
 enum { MEMO_SLOT_BITS = 11, MEMO_MAX_CREDIT = 2048, MEMO_STRIDE = 4 };

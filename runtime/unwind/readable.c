@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "runtime/base/system_call.h"
+#include "runtime/shared/base/system_call.h"
 
 enum {
     PAGE = 4096,        // The smallest there is.

@@ -7,17 +7,18 @@
 
 enum { WORD = sizeof(uintptr_t), MOST_OWN_FRAMES = 16 };
 
+// clang-format off
 #if defined(__x86_64__)
 #define PRESERVED(EACH) \
     EACH(3, "%%rbx") EACH(12, "%%r12") EACH(13, "%%r13") EACH(14, "%%r14") EACH(15, "%%r15")
 #define COPY_FROM(name) "mov " name ", %0"
 #else
-#define PRESERVED(EACH)                                                             \
-    EACH(19, "x19")                                                                 \
-    EACH(20, "x20") EACH(21, "x21") EACH(22, "x22") EACH(23, "x23") EACH(24, "x24") \
-        EACH(25, "x25") EACH(26, "x26") EACH(27, "x27") EACH(28, "x28")
+#define PRESERVED(EACH) \
+    EACH(19, "x19") EACH(20, "x20") EACH(21, "x21") EACH(22, "x22") EACH(23, "x23") \
+    EACH(24, "x24") EACH(25, "x25") EACH(26, "x26") EACH(27, "x27") EACH(28, "x28")
 #define COPY_FROM(name) "str " name ", %0"
 #endif
+// clang-format on
 
 struct search {
     struct walker *walker;

@@ -1,6 +1,6 @@
 #include "runtime/unwind/rule_cache.h"
 
-#include "runtime/base/hash.h"
+#include "runtime/shared/base/hash.h"
 #include "runtime/unwind/generated.h"
 
 _Alignas(64) struct cached_rule rule_cache[1 << RULE_CACHE_BITS];

@@ -5,7 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 #include "runtime/unwind/rule.h"
 
 enum { RULE_CACHE_BITS = 16, RULE_CACHE_WAYS = 4 };

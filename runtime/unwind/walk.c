@@ -2,10 +2,10 @@
 
 #include <ucontext.h>
 
-#include "runtime/base/hash.h"
+#include "runtime/shared/base/hash.h"
+#include "runtime/shared/wire/format.h"
 #include "runtime/unwind/registers.h"
 #include "runtime/unwind/rule_cache.h"
-#include "runtime/wire/format.h"
 
 enum { WORD = sizeof(uintptr_t), LOWEST_CODE = 4096 };
 

@@ -3,7 +3,7 @@
 //
 // The input is the report, the mode, and how many events the checkpoint takes. Then come events:
 // the type, the detail, a byte for process and thread, the time step, and the fields, as numbers.
-#include "runtime/wire/encoder.h"
+#include "runtime/shared/wire/encoder.h"
 #include "tests/fuzz/fuzz.h"
 #include "tools/model/api_parts.h"
 #include "tools/model/heap/heap.h"

@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 
 #define REQUIRE(condition) \
     ((condition) ? (void)0 : (fprintf(stderr, "failed: %s\n", #condition), abort()))

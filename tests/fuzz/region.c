@@ -3,9 +3,9 @@
 // The input is a list of steps, each a kind and its numbers, which act as a watched process might.
 #include <string.h>
 
-#include "runtime/drain/drain.h"
-#include "runtime/wire/clock.h"
-#include "runtime/wire/region.h"
+#include "runtime/shared/drain/drain.h"
+#include "runtime/shared/wire/clock.h"
+#include "runtime/shared/wire/region.h"
 #include "tests/fuzz/fuzz.h"
 #include "tools/model/replay.h"
 

@@ -3,7 +3,7 @@
 // The last byte chooses the report. Checksums are put right, or no change would get past them.
 #include <string.h>
 
-#include "runtime/wire/format.h"
+#include "runtime/shared/wire/format.h"
 #include "tests/fuzz/fuzz.h"
 
 static void repair_checksums(struct buffer *trace)

@@ -1,6 +1,8 @@
 // Requests take 0.2 ms under a lock, which a flush keeps for 50 ms, twice in three seconds. Its
 // unlock is a tail call, and it is called through a pointer. With an argument, the lock is behind
-// wrappers. Expect: -- => long_hold flush_table Expect: --mode light -- => long_hold flush_table
+// wrappers.
+// Expect: -- => long_hold flush_table
+// Expect: --mode light -- => long_hold flush_table
 // Expect: --mode light -- wrapped => long_hold flush_wrapped
 #include <pthread.h>
 #include <stdatomic.h>

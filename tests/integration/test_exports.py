@@ -186,7 +186,7 @@ def heap_totals(trace, *arguments):
 def test_heaptrack_finds_the_same_totals(name, file):
     text, totals = heaptrack(scenario(name), name=file)
     assert totals == heap_totals(scenario(name))
-    assert re.search(rf"Debuggee command was: .*scenarios$", text, re.M)
+    assert re.search(r"Debuggee command was: .*scenarios$", text, re.M)
     assert re.search(r"^\w+\n +at .*scenarios.c:\d+$", text, re.M)
 
 

@@ -33,7 +33,7 @@ def test_report_is_as_expected(name, command):
 
 
 def test_traces_hold_every_event():
-    table = (ROOT / "runtime/wire/event_table.h").read_text()
+    table = (ROOT / "runtime/shared/wire/event_table.h").read_text()
     seen = {event["type"] for trace in TRACES for event in Trace(trace).json("dump")["events"]}
     assert seen == set(re.findall(r"EVENT\(\d+, \w+, (\w+),", table))
 
@@ -47,7 +47,7 @@ def block_kinds(trace):
 
 
 def test_traces_hold_every_kind_of_block():
-    kinds = re.search(r"enum block_kind {(.*?)};", (ROOT / "runtime/wire/format.h").read_text(),
+    kinds = re.search(r"enum block_kind {(.*?)};", (ROOT / "runtime/shared/wire/format.h").read_text(),
                       re.DOTALL)[1]
     assert {kind for trace in TRACES for kind in block_kinds(trace)} == {
         int(number) for number in re.findall(r"= (\d+),", kinds)}

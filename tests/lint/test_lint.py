@@ -14,19 +14,19 @@ FILES = sorted(path.relative_to(ROOT) for folder in FOLDERS for path in (ROOT / 
 MAX_LINES = 500
 
 # What each part may include besides itself. The longest matching prefix names a file's part.
-PORTABLE = {"runtime/base", "runtime/wire", "runtime/drain"}
+PORTABLE = {"runtime/shared/base", "runtime/shared/wire", "runtime/shared/drain"}
 BELOW_MODEL = PORTABLE | {"tools/text", "tools/trace"}
 BELOW_REPORT = BELOW_MODEL | {"tools/model", "tools/symbols"}
 MAY_INCLUDE = {
-    "runtime/base": set(),
+    "runtime/shared/base": set(),
     "runtime/include": set(),
-    "runtime/wire": {"runtime/base"},
-    "runtime/drain": {"runtime/base", "runtime/wire"},
+    "runtime/shared/wire": {"runtime/shared/base"},
+    "runtime/shared/drain": {"runtime/shared/base", "runtime/shared/wire"},
     "runtime": PORTABLE | {"runtime/include"},
     "interpose": PORTABLE | {"runtime/include", "runtime"},
     "preload": PORTABLE | {"runtime/include", "runtime", "interpose"},
     "tools/examples": set(),
-    "tools/text": {"runtime/base"},
+    "tools/text": {"runtime/shared/base"},
     "tools/trace": PORTABLE | {"tools/text"},
     "tools/model": BELOW_MODEL,
     "tools/symbols": BELOW_MODEL,

@@ -4,12 +4,12 @@
 
 #include "tests/unit/api_script.h"
 #include "tests/unit/unit.h"
-#include "tools/model/signals/fibers.h"
-#include "tools/model/signals/gpu.h"
-#include "tools/model/signals/messages.h"
-#include "tools/model/signals/plots.h"
-#include "tools/model/signals/samples.h"
-#include "tools/model/signals/system.h"
+#include "tools/model/annotations/fibers.h"
+#include "tools/model/annotations/gpu.h"
+#include "tools/model/annotations/messages.h"
+#include "tools/model/annotations/plots.h"
+#include "tools/model/annotations/samples.h"
+#include "tools/model/annotations/system.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/groups.h"
 

@@ -1,7 +1,7 @@
-#include "runtime/base/array.h"
-#include "runtime/base/buffer.h"
-#include "runtime/base/map.h"
-#include "runtime/wire/format.h"
+#include "runtime/shared/base/array.h"
+#include "runtime/shared/base/buffer.h"
+#include "runtime/shared/base/map.h"
+#include "runtime/shared/wire/format.h"
 #include "tests/unit/unit.h"
 
 START_TEST(map_agrees_with_an_array_under_churn)

@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "runtime/base/hash.h"
-#include "runtime/wire/decoder.h"
-#include "runtime/wire/encoder.h"
+#include "runtime/shared/base/hash.h"
+#include "runtime/shared/wire/decoder.h"
+#include "runtime/shared/wire/encoder.h"
 #include "tests/unit/unit.h"
 
 enum { EVENTS = 5000, LANES = 7 };

@@ -1,6 +1,6 @@
 #include <stdlib.h>
 
-#include "runtime/base/hash.h"
+#include "runtime/shared/base/hash.h"
 #include "tests/unit/unit.h"
 #include "tools/model/distribution.h"
 

@@ -2,11 +2,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "runtime/base/array.h"
-#include "runtime/drain/drain.h"
-#include "runtime/wire/clock.h"
-#include "runtime/wire/decoder.h"
-#include "runtime/wire/region.h"
+#include "runtime/shared/base/array.h"
+#include "runtime/shared/drain/drain.h"
+#include "runtime/shared/wire/clock.h"
+#include "runtime/shared/wire/decoder.h"
+#include "runtime/shared/wire/region.h"
 #include "tests/unit/unit.h"
 
 enum { REGION_BYTES = 8 << 20, SMALL_BLOCK_BYTES = 4096 };

@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/wire/encoder.h"
+#include "runtime/shared/wire/encoder.h"
 #include "tests/unit/unit.h"
 #include "tools/collect/flight/ring.h"
 #include "tools/collect/flight/triggers.h"

@@ -2,7 +2,7 @@
 
 #include <check.h>
 
-#include "runtime/base/hash.h"
+#include "runtime/shared/base/hash.h"
 #include "tools/model/memory/resident.h"
 
 static struct catalog *create_catalog(void)

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "runtime/wire/encoder.h"
+#include "runtime/shared/wire/encoder.h"
 #include "tests/unit/unit.h"
 #include "tools/model/replay.h"
 

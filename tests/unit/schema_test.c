@@ -1,7 +1,7 @@
 #include <string.h>
 
-#include "runtime/wire/decoder.h"
-#include "runtime/wire/encoder.h"
+#include "runtime/shared/wire/decoder.h"
+#include "runtime/shared/wire/encoder.h"
 #include "tests/unit/unit.h"
 
 enum { LATER_EVENT = 119 };

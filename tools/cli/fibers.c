@@ -1,7 +1,7 @@
 // holdup fibers: how long each fiber ran, where, and what it did meanwhile.
 #include "tools/cli/framework/command.h"
 #include "tools/model/locks/locks.h"
-#include "tools/report/signals/fiber_table.h"
+#include "tools/report/annotations/fiber_table.h"
 
 static int run(const struct invocation *call)
 {

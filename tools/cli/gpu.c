@@ -1,6 +1,6 @@
 // holdup gpu: the GPU contexts and spans that a program supplied.
 #include "tools/cli/framework/command.h"
-#include "tools/report/signals/gpu_tables.h"
+#include "tools/report/annotations/gpu_tables.h"
 
 static int run(const struct invocation *call)
 {

@@ -1,6 +1,6 @@
 // holdup messages: what a program said, in order.
 #include "tools/cli/framework/command.h"
-#include "tools/report/signals/message_list.h"
+#include "tools/report/annotations/message_list.h"
 
 static int run(const struct invocation *call)
 {

@@ -1,6 +1,6 @@
 // holdup plots: the values that a program plotted.
 #include "tools/cli/framework/command.h"
-#include "tools/report/signals/plot_table.h"
+#include "tools/report/annotations/plot_table.h"
 
 static int run(const struct invocation *call)
 {

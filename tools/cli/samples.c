@@ -1,6 +1,6 @@
 // holdup samples: the stack samples and hardware samples that a program supplied.
 #include "tools/cli/framework/command.h"
-#include "tools/report/signals/sample_tables.h"
+#include "tools/report/annotations/sample_tables.h"
 
 static const char *only_kind;
 

@@ -1,6 +1,6 @@
 // holdup system: what a program told of its machine.
 #include "tools/cli/framework/command.h"
-#include "tools/report/signals/system_tables.h"
+#include "tools/report/annotations/system_tables.h"
 
 static unsigned table = SYSTEM_ALL_TABLES;
 

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "runtime/wire/clock.h"
+#include "runtime/shared/wire/clock.h"
 
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND UINT64_C(1000000000)

@@ -7,7 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/collect/clock.h"
 #include "tools/collect/control/server.h"
 #include "tools/collect/entrance.h"

@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/collect/descriptors.h"
 #include "tools/text/message.h"
 #include "tools/trace/quitting.h"

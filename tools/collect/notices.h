@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "runtime/base/array.h"
-#include "runtime/drain/drain.h"
+#include "runtime/shared/base/array.h"
+#include "runtime/shared/drain/drain.h"
 
 // A zeroed one is empty.
 struct notices {

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtime/drain/drain.h"
+#include "runtime/shared/drain/drain.h"
 
 enum overflow_policy { OVERFLOW_OVERWRITE, OVERFLOW_STOP };
 

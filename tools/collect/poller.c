@@ -9,8 +9,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "runtime/base/background.h"
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/background.h"
+#include "runtime/shared/base/memory.h"
 
 // Then the drain gets its turn, however busy the descriptors are.
 enum { HANDLERS_PER_DISPATCH = 32 };

@@ -5,7 +5,7 @@
 
 #include <stdbool.h>
 
-#include "runtime/drain/drain.h"
+#include "runtime/shared/drain/drain.h"
 
 // Stays in place while it is added.
 struct poller_source {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/collect/clock.h"
 
 enum { COPY_BYTES = 256 << 10, MIRROR_BYTES_PER_SECOND = 256 << 10 };

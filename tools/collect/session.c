@@ -10,8 +10,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "runtime/drain/drain.h"
-#include "runtime/wire/region.h"
+#include "runtime/shared/drain/drain.h"
+#include "runtime/shared/wire/region.h"
 #include "tools/text/units.h"
 
 // The limit on the size of files also holds for a memfd. Returns how much of `size` is allowed.

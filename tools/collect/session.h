@@ -9,7 +9,7 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-#include "runtime/wire/handshake.h"
+#include "runtime/shared/wire/handshake.h"
 #include "tools/trace/failure.h"
 
 #define SESSION_PREFIX "holdup-"

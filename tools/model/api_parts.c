@@ -1,11 +1,11 @@
 #include "tools/model/api_parts.h"
 
-#include "tools/model/signals/fibers.h"
-#include "tools/model/signals/gpu.h"
-#include "tools/model/signals/messages.h"
-#include "tools/model/signals/plots.h"
-#include "tools/model/signals/samples.h"
-#include "tools/model/signals/system.h"
+#include "tools/model/annotations/fibers.h"
+#include "tools/model/annotations/gpu.h"
+#include "tools/model/annotations/messages.h"
+#include "tools/model/annotations/plots.h"
+#include "tools/model/annotations/samples.h"
+#include "tools/model/annotations/system.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 
 enum {
     STEPS = 1 << DISTRIBUTION_STEP_BITS,

@@ -6,7 +6,7 @@
 
 #include <stdint.h>
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 
 enum { DISTRIBUTION_EXACT_LIMIT = 128, DISTRIBUTION_STEP_BITS = 5 };
 

@@ -2,8 +2,8 @@
 // the order of their first use, and move as it grows; ARRAY_FOR_EACH visits them.
 #pragma once
 
-#include "runtime/base/array.h"
-#include "runtime/base/map.h"
+#include "runtime/shared/base/array.h"
+#include "runtime/shared/base/map.h"
 
 #define KEYED(type)       \
     struct {              \

@@ -10,11 +10,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/base/array.h"
-#include "runtime/base/buffer.h"
-#include "runtime/base/map.h"
-#include "runtime/wire/event.h"
-#include "runtime/wire/format.h"
+#include "runtime/shared/base/array.h"
+#include "runtime/shared/base/buffer.h"
+#include "runtime/shared/base/map.h"
+#include "runtime/shared/wire/event.h"
+#include "runtime/shared/wire/format.h"
 #include "tools/trace/catalog.h"
 
 // Numbers the parts, and tags their checkpoint records, so these values are part of the format.

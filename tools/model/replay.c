@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/trace/read_ahead.h"
 
 struct replay_decoding {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 
 enum { FIRST_STEP_NS = 100000, FEW_POINTS = 16, MAX_POINTS = 2 * TIMELINE_SAMPLES };
 enum { MAX_POINT_BYTES = 2 * NUMBER_MAX_BYTES };

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 
 enum { TIMELINE_SAMPLES = 128 };
 

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/replay.h"
 #include "tools/model/zones/zones.h"
 #include "tools/report/coverage.h"

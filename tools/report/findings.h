@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-#include "runtime/base/array.h"
+#include "runtime/shared/base/array.h"
 #include "tools/report/report.h"
 
 enum finding_subject { SUBJECT_HEAP, SUBJECT_LOCKS, SUBJECT_RESIDENT, SUBJECT_PROCESSES };

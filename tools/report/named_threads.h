@@ -2,7 +2,7 @@
 // names a thread that is at work already, and --thread NAME must not miss that work.
 #pragma once
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 
 // Has the model_thread_key of each. Empty where the file cannot be read; free it with map_free.
 struct map named_threads_find(const char *path, const char *name);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/report/output/file.h"
 #include "tools/text/escape.h"
 #include "tools/text/message.h"

@@ -3,9 +3,9 @@
 #include <pthread.h>
 #include <time.h>
 
-#include "runtime/base/background.h"
-#include "runtime/base/memory.h"
-#include "runtime/wire/clock.h"
+#include "runtime/shared/base/background.h"
+#include "runtime/shared/base/memory.h"
+#include "runtime/shared/wire/clock.h"
 #include "tools/symbols/files/binary.h"
 #include "tools/symbols/files/loaded.h"
 #include "tools/symbols/files/perf_map.h"

@@ -10,7 +10,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "runtime/wire/format.h"
+#include "runtime/shared/wire/format.h"
 
 typedef void embedder_sink(void *context, const struct block *block);
 

@@ -1,6 +1,6 @@
 #include "tools/symbols/ranges.h"
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 
 void ranges_add(struct ranges *ranges, uint64_t start, uint64_t size, const void *value)
 {

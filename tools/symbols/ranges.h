@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtime/base/array.h"
+#include "runtime/shared/base/array.h"
 
 struct range {
     uint64_t start, end;

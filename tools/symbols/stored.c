@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 
 // Writes the string's own record first, if the block does not have it yet.
 static void put_string(struct stored_writer *writer, const char *string)

@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/symbols/names/shorten.h"
 #include "tools/symbols/names/wrappers.h"
 #include "tools/symbols/sources.h"

@@ -10,8 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/base/array.h"
-#include "runtime/wire/format.h"
+#include "runtime/shared/base/array.h"
+#include "runtime/shared/wire/format.h"
 #include "tools/trace/catalog.h"
 
 // A zeroed one gives the defaults. The strings must outlive the symbols.

@@ -1,7 +1,7 @@
 // A program's arguments as one line.
 #pragma once
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 
 // Takes arguments that each end with a NUL, and puts spaces between them. The result ends with a
 // NUL too, and lies in `room`, whose contents it replaces.

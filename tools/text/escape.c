@@ -5,7 +5,7 @@
 #include <string.h>
 #include <wchar.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 
 struct character {
     uint32_t code; // The byte itself where it is invalid.

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 
 // For a terminal or any other line of text.
 void escape_terminal(FILE *out, struct text text);

@@ -3,7 +3,7 @@
 
 #include <stdarg.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 
 enum {
     STATUS_LIMIT_EXCEEDED = 1,

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 #include "tools/text/terminal.h"
 #include "tools/text/units.h"
 

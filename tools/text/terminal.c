@@ -5,7 +5,7 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 #include "tools/text/parse.h"
 
 enum { LEAST_WIDTH = 40, DEFAULT_WIDTH = 100, MOST_WIDTH = 1 << 20 };

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 
 PRINTF_LIKE(1, 2) static struct human human_format(const char *format, ...)
 {

@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdio.h>
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 
 // How many bytes of the text go on a line of that many cells.
 size_t wrap_line_length(struct text rest, size_t cells);

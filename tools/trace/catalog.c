@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "runtime/base/array.h"
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/array.h"
+#include "runtime/shared/base/memory.h"
 
 // Each array holds id n at index n - 1.
 struct catalog {

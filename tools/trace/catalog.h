@@ -6,8 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/wire/event.h"
-#include "runtime/wire/format.h"
+#include "runtime/shared/wire/event.h"
+#include "runtime/shared/wire/format.h"
 
 // Damage leaves holes among the ids. Their number is capped, so that an array by id stays small.
 enum { CATALOG_MAX_MISSING_IDS = 1 << 20 };

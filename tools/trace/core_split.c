@@ -1,6 +1,6 @@
 #include "tools/trace/core_split.h"
 
-#include "runtime/wire/clock.h"
+#include "runtime/shared/wire/clock.h"
 
 enum { TOLERATED_LOSS_NS = 10 * 1000 * 1000 };
 

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 
 struct failure {
     char text[1024]; // What failed, on what, and what to do next. May hold any bytes.

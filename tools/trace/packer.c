@@ -5,7 +5,7 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 
 enum {
     LEVEL = 1,

@@ -4,8 +4,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "runtime/base/buffer.h"
-#include "runtime/wire/format.h"
+#include "runtime/shared/base/buffer.h"
+#include "runtime/shared/wire/format.h"
 
 // A zeroed one is ready.
 struct packer {

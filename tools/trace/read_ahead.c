@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "runtime/base/background.h"
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/background.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/trace/core_split.h"
 
 enum {

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/wire/decoder.h"
+#include "runtime/shared/wire/decoder.h"
 #include "tools/trace/reader.h"
 
 // A block, or for a BLOCK_EVENTS a part of it.

@@ -8,7 +8,7 @@
 #include <string.h>
 #include <zstd.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/trace/input.h"
 
 enum { MAX_WARNINGS = 4, WARNING_BYTES = 200 };

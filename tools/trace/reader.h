@@ -11,7 +11,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/wire/format.h"
+#include "runtime/shared/wire/format.h"
 
 enum { READER_LOCK_UNFINISHED = 0, READER_LOCK_WATCHING = 1 };
 

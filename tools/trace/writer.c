@@ -12,7 +12,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/text/message.h"
 #include "tools/trace/packer.h"
 #include "tools/trace/quitting.h"

@@ -10,8 +10,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtime/base/buffer.h"
-#include "runtime/wire/format.h"
+#include "runtime/shared/base/buffer.h"
+#include "runtime/shared/wire/format.h"
 #include "tools/trace/failure.h"
 
 enum overwriting { MAY_OVERWRITE, NEVER_OVERWRITE };

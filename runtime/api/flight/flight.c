@@ -5,7 +5,7 @@
 
 #include "runtime/api/flight/packed.h"
 #include "runtime/api/standalone/sized.h"
-#include "runtime/wire/decoder.h"
+#include "runtime/shared/wire/decoder.h"
 
 static const uint64_t FLIGHT_MAGIC = 0x746867696c66d07a;
 

@@ -2,9 +2,9 @@
 // and those overwritten events that still stand, such as the name of a thread or of a lock.
 #pragma once
 
-#include "runtime/base/map.h"
-#include "runtime/wire/event.h"
-#include "runtime/wire/format.h"
+#include "runtime/shared/base/map.h"
+#include "runtime/shared/wire/event.h"
+#include "runtime/shared/wire/format.h"
 
 // Besides these the buffer has definitions, with their own tags.
 enum { NAMES_TAG_OBSOLETE = 0, NAMES_TAG_EVENT = 100 };

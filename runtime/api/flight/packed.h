@@ -1,7 +1,7 @@
 // One event as bytes that need no other event to be read, so that a ring can drop any of them.
 #pragma once
 
-#include "runtime/wire/event.h"
+#include "runtime/shared/wire/event.h"
 
 // Replaces the contents of `out`. The first byte is the event's type.
 void packed_write(struct buffer *out, const struct event *event);

@@ -1,7 +1,7 @@
 // A queue of whole records of any size, in a fixed buffer. A record may wrap around its end.
 #pragma once
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 
 struct record_ring {
     uint8_t *bytes;

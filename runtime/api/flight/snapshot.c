@@ -7,7 +7,7 @@
 #include "runtime/api/standalone/output.h"
 #include "runtime/api/standalone/sized.h"
 #include "runtime/api/undisturbed.h"
-#include "runtime/wire/encoder.h"
+#include "runtime/shared/wire/encoder.h"
 
 enum { SNAPSHOT_BLOCK_BYTES = 256 << 10 };
 

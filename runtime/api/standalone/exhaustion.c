@@ -4,7 +4,7 @@
 #include <setjmp.h>
 #include <stddef.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 
 static _Thread_local jmp_buf *way_out;
 

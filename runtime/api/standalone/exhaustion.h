@@ -2,5 +2,5 @@
 #pragma once
 
 // Returns what `work` returns, or -ENOMEM where it ran out of memory on this thread. Whatever uses
-// runtime/base/memory.h inside the library runs under this.
+// runtime/shared/base/memory.h inside the library runs under this.
 int exhaustion_guard(int (*work)(void *), void *context);

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "runtime/wire/format.h"
+#include "runtime/shared/wire/format.h"
 
 struct output {
     holdup_write_function *write;

@@ -1,7 +1,7 @@
 // What a collector would find out about this process, for a recording that has none.
 #pragma once
 
-#include "runtime/drain/drain.h"
+#include "runtime/shared/drain/drain.h"
 
 void process_note_start(struct drain *drain, uint32_t process);
 // The members of recorded_set whose calls never reach the hooks.

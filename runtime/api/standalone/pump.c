@@ -6,8 +6,8 @@
 #include "runtime/api/entry.h"
 #include "runtime/api/standalone/exhaustion.h"
 #include "runtime/api/standalone/process.h"
-#include "runtime/base/background.h"
 #include "runtime/pages.h"
+#include "runtime/shared/base/background.h"
 
 enum { BUSY_SLEEP_MS = 10, IDLE_SLEEP_MS = 80, FLUSH_NS = 250000000 };
 

@@ -6,7 +6,7 @@
 
 #include "runtime/api/flight/flight.h"
 #include "runtime/api/standalone/output.h"
-#include "runtime/drain/drain.h"
+#include "runtime/shared/drain/drain.h"
 
 struct pump {
     // Set before pump_start:

@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <string.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 
 // Members that the caller lacks become zero. One that only the caller knows must be zero.
 static inline int sized_read(void *own, size_t own_size, const void *given)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/cli/framework/choices.h"
 #include "tools/cli/framework/common_options.h"
 #include "tools/cli/framework/help.h"

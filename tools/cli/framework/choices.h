@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 
 // Takes the next word off `*rest`, which becomes NULL after the last. False when none is left.
 bool choices_next(const char **rest, struct text *word);

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/base/array.h"
+#include "runtime/shared/base/array.h"
 
 static ARRAY(const struct command *) commands;
 

@@ -1,7 +1,7 @@
 // The options of a command: its own, and those that all reports share.
 #pragma once
 
-#include "runtime/base/array.h"
+#include "runtime/shared/base/array.h"
 #include "tools/cli/framework/command.h"
 
 struct option_list {

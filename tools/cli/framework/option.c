@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/cli/framework/choices.h"
 
 enum { MAX_INLINE_CHOICES = 20 };

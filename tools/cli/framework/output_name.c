@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 #include "tools/cli/framework/choices.h"
 
 #define COMPRESSED_ENDINGS "gz|zst"

@@ -2,7 +2,7 @@
 
 #include <poll.h>
 
-#include "runtime/wire/clock.h"
+#include "runtime/shared/wire/clock.h"
 #include "tools/text/message.h"
 
 enum { POLL_MS = 150, READING_NS = 50000000, MAX_REOPENINGS = 3 };

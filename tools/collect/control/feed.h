@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "runtime/wire/format.h"
+#include "runtime/shared/wire/format.h"
 #include "tools/trace/failure.h"
 
 enum feed_status {

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/collect/control/protocol.h"
 #include "tools/collect/names.h"
 #include "tools/model/model.h"

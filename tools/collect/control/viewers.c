@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 
 enum { MAX_BACKLOG_BYTES = 64 << 20, SOCKET_BYTES = 1 << 20 };
 

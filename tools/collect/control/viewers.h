@@ -5,7 +5,7 @@
 #include <stddef.h>
 #include <sys/queue.h>
 
-#include "runtime/wire/format.h"
+#include "runtime/shared/wire/format.h"
 #include "tools/collect/poller.h"
 #include "tools/symbols/embedder.h"
 #include "tools/trace/packer.h"

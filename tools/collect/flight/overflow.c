@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/base/memory.h"
-#include "runtime/wire/decoder.h"
+#include "runtime/shared/base/memory.h"
+#include "runtime/shared/wire/decoder.h"
 #include "tools/trace/packer.h"
 
 enum { LARGEST_RING_BYTES = 64 << 20, BACKLOG_PER_ROOM = 3 };

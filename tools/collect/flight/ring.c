@@ -4,9 +4,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "runtime/base/memory.h"
-#include "runtime/wire/decoder.h"
-#include "runtime/wire/encoder.h"
+#include "runtime/shared/base/memory.h"
+#include "runtime/shared/wire/decoder.h"
+#include "runtime/shared/wire/encoder.h"
 #include "tools/collect/flight/split.h"
 #include "tools/model/api_parts.h"
 #include "tools/model/locks/locks.h"

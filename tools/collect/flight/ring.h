@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtime/wire/format.h"
+#include "runtime/shared/wire/format.h"
 #include "tools/collect/options.h"
 #include "tools/trace/catalog.h"
 #include "tools/trace/writer.h"

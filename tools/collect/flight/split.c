@@ -1,7 +1,7 @@
 #include "tools/collect/flight/split.h"
 
-#include "runtime/wire/decoder.h"
-#include "runtime/wire/encoder.h"
+#include "runtime/shared/wire/decoder.h"
+#include "runtime/shared/wire/encoder.h"
 
 static size_t text_bytes(const struct event *event)
 {

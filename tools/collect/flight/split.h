@@ -3,7 +3,7 @@
 
 #include <stddef.h>
 
-#include "runtime/wire/format.h"
+#include "runtime/shared/wire/format.h"
 
 // Emits the same events and the same span of time. Each piece has about `piece_bytes`, unless it
 // is one event.

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "runtime/base/map.h"
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/map.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/heap/heap.h"
 #include "tools/model/replay.h"
 #include "tools/model/zones/zones.h"

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "config.h"
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 #include "tools/text/message.h"
 
 #define LIBRARY_NAME "libholdup.so"

@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/wire/handshake.h"
+#include "runtime/shared/wire/handshake.h"
 #include "tools/collect/process/executable.h"
 #include "tools/collect/process/procfs.h"
 #include "tools/text/message.h"

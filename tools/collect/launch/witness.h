@@ -9,7 +9,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "runtime/drain/drain.h"
+#include "runtime/shared/drain/drain.h"
 
 // Descriptors, or -1.
 struct witnesses {

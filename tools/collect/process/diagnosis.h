@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/collect/notices.h"
 
 // A zeroed one is ready, once `notices` is set.

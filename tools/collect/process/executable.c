@@ -9,7 +9,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-#include "runtime/base/compiler.h"
+#include "runtime/shared/base/compiler.h"
 #include "tools/text/message.h"
 
 // The drain waits meanwhile, so a huge table is searched only in part.

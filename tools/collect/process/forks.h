@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 
 struct fork_search {
     pid_t own_pid;

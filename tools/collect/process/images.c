@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/collect/process/diagnosis.h"
 #include "tools/collect/process/forks.h"
 #include "tools/collect/process/sampler.h"

@@ -13,8 +13,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "runtime/base/map.h"
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/map.h"
+#include "runtime/shared/base/memory.h"
 
 enum { PATH_BYTES = 64, READ_BYTES = 4096, MAX_NAMESPACE_DEPTH = 33, STAT_EXIT_CODE_FIELD = 52 };
 

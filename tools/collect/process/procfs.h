@@ -8,8 +8,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "runtime/base/buffer.h"
-#include "runtime/wire/event.h"
+#include "runtime/shared/base/buffer.h"
+#include "runtime/shared/wire/event.h"
 #include "tools/collect/session.h"
 
 struct procfs_status {

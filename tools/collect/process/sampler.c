@@ -3,7 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/base/hash.h"
+#include "runtime/shared/base/hash.h"
 #include "tools/collect/clock.h"
 #include "tools/collect/process/procfs.h"
 #include "tools/model/memory/mappings.h"

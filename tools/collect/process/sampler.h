@@ -5,8 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "runtime/base/map.h"
-#include "runtime/drain/drain.h"
+#include "runtime/shared/base/map.h"
+#include "runtime/shared/drain/drain.h"
 #include "tools/collect/session.h"
 #include "tools/model/model.h"
 

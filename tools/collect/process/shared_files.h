@@ -1,8 +1,8 @@
 // Which file a shared mapping is of. A hook may not ask, so the collector reads it from /proc.
 #pragma once
 
-#include "runtime/base/array.h"
-#include "runtime/drain/drain.h"
+#include "runtime/shared/base/array.h"
+#include "runtime/shared/drain/drain.h"
 #include "tools/collect/process/procfs.h"
 
 // A zeroed one is ready.

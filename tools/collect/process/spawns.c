@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/collect/clock.h"
 #include "tools/collect/process/procfs.h"
 

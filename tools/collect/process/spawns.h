@@ -7,7 +7,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "runtime/base/array.h"
+#include "runtime/shared/base/array.h"
 #include "tools/collect/process/diagnosis.h"
 
 enum { SPAWNS_REMEMBERED = 1024 };

@@ -1,7 +1,7 @@
 // What the files of the model's core share. Not for parts or reports.
 #pragma once
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/model/model.h"
 
 enum { THREAD_CACHE_SIZE = 64 };

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/core/core.h"
 
 enum { MAX_NOTICES = 64, MAX_NOTICE_BYTES = 4096, EVENTS_FETCHED_AHEAD = 64 };

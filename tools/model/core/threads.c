@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/core/core.h"
 
 enum { MAX_THREAD_NAME_BYTES = 4096 };

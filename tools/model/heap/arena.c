@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/heap/state.h"
 
 struct pool *heap_pool(struct heap *heap, bool is_malloc, uint32_t name)

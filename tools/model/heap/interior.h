@@ -3,7 +3,7 @@
 // nothing.
 #pragma once
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/model/heap/table.h"
 
 enum { INTERIOR_LARGE_BYTES = 512 };

@@ -5,7 +5,7 @@
 // not grow with processes times stacks.
 #pragma once
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/model/heap/heap.h"
 #include "tools/model/heap/interior.h"
 #include "tools/model/heap/table.h"

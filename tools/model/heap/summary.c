@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/heap/growth.h"
 #include "tools/model/heap/state.h"
 #include "tools/model/ordering.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 
 enum { FEW_BUCKETS = 1 << 21, MAX_GROUPS = 1 << 26, VACANT_ONE_IN = 8 };
 

@@ -10,8 +10,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "runtime/base/compiler.h"
-#include "runtime/base/hash.h"
+#include "runtime/shared/base/compiler.h"
+#include "runtime/shared/base/hash.h"
 
 // 16 TiB, so that sums do not overflow.
 #define LIVE_MAX_SIZE ((UINT64_C(1) << 44) - 1)

@@ -1,7 +1,7 @@
 // The locks part's totals in a checkpoint: groups, sites, stalls and cycles.
 #include "tools/model/locks/checkpoint.h"
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/locks/order.h"
 
 struct lock_group *lock_group_field(struct fields *fields, const struct lock_group *group)

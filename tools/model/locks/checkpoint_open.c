@@ -1,5 +1,5 @@
 // What is open at a checkpoint: shared regions, live locks, and each thread's wait and holds.
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/locks/checkpoint.h"
 
 // A lock that has never been used loads as NULL.

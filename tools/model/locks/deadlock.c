@@ -1,7 +1,7 @@
 // Finds the threads that wait for one another in a circle, just now.
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/locks/state.h"
 
 // A circle that rests on an owner's tid, or on a thread that waits for itself, could be passing.

@@ -1,5 +1,5 @@
 // The totals of the locks part: groups, their sites, and stalls.
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/locks/state.h"
 
 enum { EXACT_GROUP_LIMIT = 8192, NEIGHBOURHOOD_SHIFT = 20 };

@@ -1,5 +1,5 @@
 // Acquisitions and releases. The uncontended path runs for nearly every event of a busy service.
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/locks/order.h"
 #include "tools/model/locks/state.h"
 

@@ -1,5 +1,5 @@
 // Which lock an address means: where each lock comes from, and when its identity ends.
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/heap/heap.h"
 #include "tools/model/locks/order.h"
 #include "tools/model/locks/state.h"

@@ -1,5 +1,5 @@
 // The life of the locks part, and of its state for each process and thread.
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/heap/heap.h"
 #include "tools/model/locks/order.h"
 #include "tools/model/locks/state.h"

@@ -1,7 +1,7 @@
 // Builds the graph of the lock order, and sweeps dead locks out of it.
 #include "tools/model/locks/order.h"
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 
 enum {
     EDGE_LIMIT = 1 << 18,

@@ -1,5 +1,5 @@
 // Looks for the shortest cycle that could hang through each edge that no cycle has shown yet.
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/locks/order.h"
 
 enum { CYCLE_LIMIT = 256, LONGEST_CYCLE = 4096, STEPS_PER_START = 1 << 23 };

@@ -5,7 +5,7 @@
 // is to blame for the growth of that share between its ends.
 #pragma once
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/model/locks/locks.h"
 
 // What a lock needs once somebody has waited for it.

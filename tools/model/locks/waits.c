@@ -1,7 +1,7 @@
 // Waits for locks and on conditions, and what they cost the waiters of the locks held meanwhile.
 #include <errno.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/locks/order.h"
 #include "tools/model/locks/state.h"
 #include "tools/model/ordering.h"

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/heap/heap.h"
 #include "tools/model/memory/mappings.h"
 #include "tools/model/ordering.h"

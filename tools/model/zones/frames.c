@@ -1,6 +1,6 @@
 #include "tools/model/zones/frames.h"
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/record_fields.h"
 #include "tools/model/zones/zones.h"
 

@@ -1,6 +1,6 @@
 #include "tools/model/zones/groups.h"
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/keyed.h"
 #include "tools/model/ordering.h"
 #include "tools/model/zones/state.h"

@@ -1,5 +1,5 @@
 // The stacks of open zones, and how they move between threads.
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/locks/locks.h"
 #include "tools/model/zones/state.h"
 

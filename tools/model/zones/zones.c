@@ -1,5 +1,5 @@
 // The zones part's events and life cycle.
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/zones/state.h"
 
 static void on_begin(void *state, struct model_thread *thread, const struct event *event)

@@ -8,7 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/model/distribution.h"
 #include "tools/model/model.h"
 

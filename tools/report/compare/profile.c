@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/memory/resident.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/groups.h"

@@ -1,7 +1,7 @@
 // Words for the one-byte detail of an event, whose meaning depends on its type.
 #pragma once
 
-#include "runtime/wire/event.h"
+#include "runtime/shared/wire/event.h"
 
 struct detail_words {
     char text[64];

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/report/dump/details.h"
 #include "tools/report/stack.h"
 #include "tools/text/command_line.h"

@@ -1,9 +1,9 @@
 // Zones, frames, messages and GPU spans, and the names of processes and threads.
 #include <string.h>
 
-#include "tools/model/signals/fibers.h"
-#include "tools/model/signals/gpu.h"
-#include "tools/model/signals/supplied.h"
+#include "tools/model/annotations/fibers.h"
+#include "tools/model/annotations/gpu.h"
+#include "tools/model/annotations/supplied.h"
 #include "tools/model/zones/frames.h"
 #include "tools/report/export/chrome_state.h"
 #include "tools/report/labels.h"

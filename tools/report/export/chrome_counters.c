@@ -3,9 +3,9 @@
 // counter's own name, and the event's says whose it is.
 #include <math.h>
 
+#include "tools/model/annotations/plots.h"
 #include "tools/model/heap/heap.h"
 #include "tools/model/memory/resident.h"
-#include "tools/model/signals/plots.h"
 #include "tools/report/export/chrome_state.h"
 #include "tools/report/report.h"
 

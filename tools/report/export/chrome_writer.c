@@ -1,6 +1,6 @@
 #include "tools/report/export/chrome_writer.h"
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/text/message.h"
 
 // Linux gives out no tid this high.

@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "runtime/base/array.h"
+#include "runtime/shared/base/array.h"
 #include "tools/report/output/json.h"
 
 struct chrome_place {

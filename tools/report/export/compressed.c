@@ -7,8 +7,8 @@
 #include <zlib.h>
 #include <zstd.h>
 
-#include "runtime/base/compiler.h"
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/compiler.h"
+#include "runtime/shared/base/memory.h"
 
 enum { CHUNK_BYTES = 1 << 16, GZIP_WINDOW_BITS = 15 + 16, GZIP_MEMORY_LEVEL = 8 };
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/keyed.h"
 #include "tools/model/zones/zones.h"
 #include "tools/report/export/pprof_message.h"

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "runtime/base/map.h"
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/map.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/report/stack.h"
 #include "tools/text/escape.h"
 

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/ordering.h"
 #include "tools/report/stack.h"
 #include "tools/text/escape.h"

@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/report/flame/weights.h"
 
 // A tree of one trace uses FLAME_NEW alone.

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "tools/model/annotations/samples.h"
 #include "tools/model/locks/locks.h"
-#include "tools/model/signals/samples.h"
 #include "tools/model/zones/zones.h"
 #include "tools/report/heap/results.h"
 #include "tools/report/stack.h"

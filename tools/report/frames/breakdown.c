@@ -1,6 +1,6 @@
 #include "tools/report/frames/breakdown.h"
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/locks/locks.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/ordering.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"

@@ -2,8 +2,8 @@
 // the one place to change.
 #include <math.h>
 
-#include "runtime/base/map.h"
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/map.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/memory/resident.h"
 #include "tools/report/heap/heap_report.h"
 #include "tools/report/stack.h"

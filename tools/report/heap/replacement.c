@@ -1,6 +1,6 @@
 #include "tools/report/heap/replacement.h"
 
-#include "runtime/base/hash.h"
+#include "runtime/shared/base/hash.h"
 #include "tools/model/ordering.h"
 #include "tools/report/stack.h"
 

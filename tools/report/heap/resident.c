@@ -1,7 +1,7 @@
 // The heap report's sections on the program's own mappings and on resident size.
 #include "tools/model/memory/resident.h"
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/memory/mappings.h"
 #include "tools/report/heap/sections.h"
 #include "tools/report/stack.h"

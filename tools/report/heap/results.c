@@ -1,6 +1,6 @@
 #include "tools/report/heap/results.h"
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/memory/resident.h"
 #include "tools/report/heap/replacement.h"
 #include "tools/report/heap/suppressions.h"

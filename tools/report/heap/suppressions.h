@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "runtime/base/array.h"
+#include "runtime/shared/base/array.h"
 #include "tools/report/analysis.h"
 
 struct suppressions {

@@ -1,6 +1,6 @@
 #include "tools/report/html/flames.h"
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/ordering.h"
 #include "tools/report/html/tables.h"
 

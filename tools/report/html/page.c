@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/report/html/tables.h"
 #include "tools/report/output/file.h"
 #include "tools/text/message.h"

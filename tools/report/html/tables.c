@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "runtime/base/map.h"
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/map.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/report/stack.h"
 
 enum { MAX_STRING_BYTES = 600, MAX_FRAMES = 200, MAX_ANALYSES = 2 };

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
 #include "tools/text/units.h"

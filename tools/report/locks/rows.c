@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/keyed.h"
 #include "tools/model/ordering.h"
 #include "tools/report/locks/names.h"

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "runtime/wire/format.h"
+#include "runtime/shared/wire/format.h"
 #include "tools/text/message.h"
 
 // A report tells what its trace does.

@@ -8,7 +8,7 @@
 #include <stdint.h>
 #include <stdio.h>
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 
 // Begin with {.out = file}.
 struct json {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/ordering.h"
 #include "tools/report/output/cell.h"
 #include "tools/report/output/text_table.h"

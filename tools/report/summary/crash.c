@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/ordering.h"
 #include "tools/report/findings.h"
 #include "tools/report/stack.h"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/model/ordering.h"
 #include "tools/report/stack.h"
 #include "tools/text/message.h"

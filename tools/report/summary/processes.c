@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/report/output/table.h"
 #include "tools/text/command_line.h"
 #include "tools/text/message.h"

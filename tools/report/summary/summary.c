@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/report/heap/heap_report.h"
 #include "tools/report/locks/cycles.h"
 #include "tools/report/locks/findings.h"

@@ -1,6 +1,6 @@
 #include "tools/report/summary/threads.h"
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/heap/heap.h"
 #include "tools/model/keyed.h"
 #include "tools/model/locks/locks.h"

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/report/top/live.h"
 
 enum top_panel { PANEL_SITES, PANEL_GROWTH, PANEL_LOCKS, PANEL_WAITS, PANEL_COUNT };

@@ -1,8 +1,8 @@
 #include "tools/report/zones/slowest.h"
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
+#include "tools/model/annotations/fibers.h"
 #include "tools/model/ordering.h"
-#include "tools/model/signals/fibers.h"
 #include "tools/report/labels.h"
 
 struct slowest {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/model/locks/locks.h"
 #include "tools/model/ordering.h"
 #include "tools/model/zones/groups.h"

@@ -4,7 +4,7 @@
 
 #include <elfutils/libdwelf.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/symbols/names/demangle.h"
 
 struct binary *binary_open(struct search *search, struct catalog_module module,

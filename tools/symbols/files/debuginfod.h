@@ -2,7 +2,7 @@
 // because it brings an HTTP client along that would slow down every start.
 #pragma once
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 
 // Returns the path in the client's cache, which the caller frees; NULL where there is none. Sets
 // `*problem` to the cause if that is anything but "no server has it".

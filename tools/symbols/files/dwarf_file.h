@@ -3,7 +3,7 @@
 
 #include <elfutils/libdw.h>
 
-#include "runtime/base/array.h"
+#include "runtime/shared/base/array.h"
 #include "tools/symbols/files/elf_file.h"
 
 // A zeroed one is closed.

@@ -2,7 +2,7 @@
 
 #include <dwarf.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 #include "tools/symbols/files/dwarf_names.h"
 #include "tools/symbols/names/demangle.h"
 #include "tools/symbols/ranges.h"

@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <sys/stat.h>
 
-#include "runtime/base/buffer.h"
+#include "runtime/shared/base/buffer.h"
 
 // A zeroed one is closed.
 struct elf_file {

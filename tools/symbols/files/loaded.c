@@ -9,8 +9,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "runtime/base/memory.h"
-#include "runtime/wire/event.h"
+#include "runtime/shared/base/memory.h"
+#include "runtime/shared/wire/event.h"
 
 enum {
     MOST_SEGMENTS = 32,

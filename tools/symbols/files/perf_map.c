@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "runtime/wire/format.h"
+#include "runtime/shared/wire/format.h"
 #include "tools/symbols/files/elf_file.h"
 
 // File times come from a clock that lags by up to one tick.

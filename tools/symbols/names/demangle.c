@@ -6,8 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
-#include "runtime/wire/format.h"
+#include "runtime/shared/base/memory.h"
+#include "runtime/shared/wire/format.h"
 
 enum {
     // libiberty needs stack in proportion to a name's length, and by default refuses longer ones.

@@ -2,8 +2,8 @@
 // empty.
 #pragma once
 
-#include "runtime/base/buffer.h"
-#include "runtime/base/map.h"
+#include "runtime/shared/base/buffer.h"
+#include "runtime/shared/base/map.h"
 
 struct name_pool {
     struct map strings; // By hash; one that collides takes the next vacant key.

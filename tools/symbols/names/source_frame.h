@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "runtime/base/array.h"
+#include "runtime/shared/base/array.h"
 
 enum { MAX_INLINE_DEPTH = 256 };
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtime/base/array.h"
+#include "runtime/shared/base/array.h"
 
 enum { KEPT_BLAMES = 4, KEPT_FIGURES = 3 };
 

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
 
 enum { HALF = STRIP_BINS / 2, LEVELS = 'z' - 'a' };
 

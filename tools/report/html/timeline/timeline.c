@@ -1,9 +1,9 @@
 #include "tools/report/html/timeline/timeline.h"
 
-#include "runtime/base/memory.h"
+#include "runtime/shared/base/memory.h"
+#include "tools/model/annotations/plots.h"
 #include "tools/model/heap/heap.h"
 #include "tools/model/memory/resident.h"
-#include "tools/model/signals/plots.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"
 #include "tools/report/labels.h"

@@ -2,7 +2,7 @@
 // spans as they are, and all of them as shares of each thread's time.
 #pragma once
 
-#include "runtime/base/map.h"
+#include "runtime/shared/base/map.h"
 #include "tools/report/html/page.h"
 #include "tools/report/html/timeline/longest.h"
 #include "tools/report/html/timeline/strip.h"

@@ -1,6 +1,6 @@
 // Writes a page_timeline as the page's data; script/base/data.js describes the result.
-#include "runtime/base/memory.h"
-#include "tools/model/signals/plots.h"
+#include "runtime/shared/base/memory.h"
+#include "tools/model/annotations/plots.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/zones.h"
 #include "tools/report/html/tables.h"
