@@ -47,7 +47,7 @@ def block_kinds(trace):
 
 
 def test_traces_hold_every_kind_of_block():
-    kinds = re.search(r"enum block_kind {(.*?)};", (ROOT / "runtime/shared/wire/format.h").read_text(),
-                      re.DOTALL)[1]
+    source = (ROOT / "runtime/shared/wire/format.h").read_text()
+    kinds = re.search(r"enum block_kind {(.*?)};", source, re.DOTALL)[1]
     assert {kind for trace in TRACES for kind in block_kinds(trace)} == {
         int(number) for number in re.findall(r"= (\d+),", kinds)}

@@ -202,11 +202,7 @@ static void apply_baseline(struct judge *judge)
 
 static bool counts_finding(const char *path, const struct finding *finding)
 {
-    if (strcmp(path, "locks.order_cycle_count") == 0)
-        return strcmp(finding->kind, "lock_order_cycle") == 0;
-    if (strcmp(path, "locks.deadlock_count") == 0)
-        return strcmp(finding->kind, "deadlock") == 0;
-    return strcmp(path, "finding_count") == 0;
+    return strcmp(path, finding->kind->total ?: "") == 0 || strcmp(path, "finding_count") == 0;
 }
 
 static int compare_culprits(const void *first, const void *second)

@@ -1,7 +1,6 @@
-// The `heap` report and the heap's findings, for an analysis that had heap_results_attach.
+// The `heap` report, for an analysis that had heap_results_attach.
 #pragma once
 
-#include "tools/report/findings.h"
 #include "tools/report/heap/results.h"
 #include "tools/report/output/table.h"
 
@@ -12,6 +11,3 @@ extern const struct column heap_site_columns[];
 void heap_report_print(struct report *report);
 // The sites alone, as a main table. Without --top it has `top` rows, in JSON too; 0 is the default.
 void heap_sites_print(struct report *report, const char *name, size_t top);
-
-// Churn, small reallocs, steady growth, fragmentation, and double and invalid frees.
-void heap_findings(struct analysis *analysis, struct findings *findings);

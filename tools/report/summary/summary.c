@@ -5,7 +5,6 @@
 #include "runtime/shared/base/memory.h"
 #include "tools/report/heap/heap_report.h"
 #include "tools/report/locks/cycles.h"
-#include "tools/report/locks/findings.h"
 #include "tools/report/stack.h"
 #include "tools/report/summary/processes.h"
 #include "tools/report/summary/threads.h"
@@ -85,8 +84,7 @@ static const struct {
 
 void summary_attach(struct analysis *analysis)
 {
-    heap_results_attach(analysis);
-    model_attach(analysis->model, &locks_part);
+    findings_attach(analysis);
     summary_attach_threads(analysis);
 }
 
@@ -136,11 +134,8 @@ struct summary *summary_create(struct analysis *analysis)
     summary->analysis = analysis;
     summary->heap = heap_results(analysis);
     summary->locks = lock_rows_create(analysis);
-    heap_findings(analysis, &summary->findings);
-    crash_findings(analysis, &summary->findings);
     lock_order_warn(summary->locks);
-    lock_findings(summary->locks, &summary->findings);
-    findings_sort(&summary->findings);
+    summary->findings = findings_create(analysis, summary->locks);
     summary->totals = totals_of(summary);
     return summary;
 }

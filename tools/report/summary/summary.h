@@ -6,7 +6,7 @@
 #pragma once
 
 #include "tools/model/heap/summary.h"
-#include "tools/report/findings.h"
+#include "tools/report/findings/findings.h"
 #include "tools/report/locks/rows.h"
 
 struct summary_totals {

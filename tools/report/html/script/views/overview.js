@@ -14,13 +14,13 @@ const SEVERE_RANK = 60;
 const LEADING_ROWS = 5;
 
 /** @type {(finding: Fields) => HTMLElement[]} */
-function evidenceLinks({ kind, subject, lock, stack }) {
-    if (kind === "deadlock") return [link("Show the deadlock", "locks", "/deadlocks")];
-    if (kind.includes("cycle")) return [link("Show the cycle", "locks", "/cycles")];
-    if (subject === "processes") return [];
-    if (subject === "resident") return [link("Show resident memory", "heap", "resident")];
-    if (kind.endsWith("_free")) return [link("Show the frees", "heap", "errors")];
-    if (subject === "heap") return [link("Show the site", "heap", stack)];
+function evidenceLinks({ section, lock, stack }) {
+    if (!section) return [];
+    if (section === "deadlocks") return [link("Show the deadlock", "locks", "/deadlocks")];
+    if (section === "cycles") return [link("Show the cycle", "locks", "/cycles")];
+    if (section === "resident") return [link("Show resident memory", "heap", "resident")];
+    if (section === "errors") return [link("Show the frees", "heap", "errors")];
+    if (section === "sites") return [link("Show the site", "heap", stack)];
     if (!lock) return [link("Show the locks", "locks")];
     const hasWaits = data.timeline.wait.spans.some((span) => data.strings[span[3]] === lock);
     return [link("Show the lock", "locks", lock),

@@ -1,47 +1,23 @@
-#include "tools/report/findings.h"
-
-#include <stdlib.h>
 #include <string.h>
 
+#include "tools/report/findings/findings.h"
 #include "tools/report/stack.h"
 
 enum { TEXT_FINDINGS = 5, DETAIL_INDENT = 5, STACK_DEPTH = 2, SEVERE_RANK = 60 };
-
-static const char *const subject_names[] = {[SUBJECT_HEAP] = "heap",
-                                            [SUBJECT_LOCKS] = "locks",
-                                            [SUBJECT_RESIDENT] = "resident",
-                                            [SUBJECT_PROCESSES] = "processes"};
-
-void findings_add(struct findings *findings, const struct finding *finding)
-{
-    *ARRAY_ADD(&findings->list) = *finding;
-}
-
-static int compare_findings(const void *a, const void *b)
-{
-    const struct finding *first = a, *second = b;
-    if (first->rank != second->rank)
-        return first->rank > second->rank ? -1 : 1;
-    return strcmp(first->text, second->text);
-}
-
-void findings_sort(struct findings *findings)
-{
-    ARRAY_SORT(&findings->list, compare_findings);
-}
 
 static void print_json(struct report *report, const struct finding *finding)
 {
     struct json *json = report->json;
     json_begin_object(json, NULL);
-    json_string(json, "kind", finding->kind);
+    json_string(json, "kind", finding->kind->name);
     json_string(json, "text", finding->text);
     json_string(json, "evidence", finding->evidence);
     json_string(json, "location",
                 finding->stack ? stack_site(report->analysis, finding->stack) : NULL);
     json_string(json, "remedy", finding->remedy);
     json_real(json, "rank", finding->rank);
-    json_string(json, "subject", subject_names[finding->subject]);
+    json_string(json, "subject", finding->kind->subject);
+    json_string(json, "section", finding->kind->section);
     json_string(json, "lock", finding->lock);
     stack_json(json, "stack", report->analysis, finding->stack);
     json_end_object(json);
@@ -108,14 +84,4 @@ void findings_print(struct report *report, const struct findings *findings)
     if (count > limit)
         report_line(report, 2, STYLE_DIM, "... and %zu more (--top 0 lists all)", count - limit);
     suggest_debug_files(report, findings->list.items, LESSER(count, limit));
-}
-
-void findings_free(struct findings *findings)
-{
-    ARRAY_FOR_EACH (finding, &findings->list) {
-        free(finding->text);
-        free(finding->evidence);
-        free(finding->lock);
-    }
-    ARRAY_FREE(&findings->list);
 }

@@ -1,15 +1,11 @@
-// The finding for a process that died of a fault or an abort.
+// A process that died of a fault or an abort.
 #include <signal.h>
 #include <string.h>
 
-#include "runtime/shared/base/memory.h"
 #include "tools/model/ordering.h"
-#include "tools/report/findings.h"
-#include "tools/report/stack.h"
-#include "tools/text/message.h"
-#include "tools/text/units.h"
+#include "tools/report/findings/inquiry.h"
 
-enum { MOST_CRASHES = 3, MOST_THREADS = 3 };
+enum { MOST_THREADS = 3 };
 
 static const char *cause_of(const struct model_process *process)
 {
@@ -69,33 +65,31 @@ static bool is_like(const struct model_process *process, const struct model_proc
            other->executable == process->executable;
 }
 
-void crash_findings(struct analysis *analysis, struct findings *findings)
+void find_crash(struct inquiry *inquiry)
 {
+    struct analysis *analysis = inquiry->analysis;
     struct map told = {0};
     ARRAY_FOR_EACH (each, &analysis->model->processes) {
         const struct model_process *process = *each;
         uint64_t key = map_pair_key(process->executable, process->status), count = 0;
         if (!process->selected || !cause_of(process) || process->end_time < analysis->from ||
-            map_get(&told, key) || told.count == MOST_CRASHES)
+            map_get(&told, key) || !finding_has_room(inquiry))
             continue;
         map_put(&told, key, 1);
         ARRAY_FOR_EACH (other, &analysis->model->processes)
             count += is_like(process, *other) && (*other)->end_time >= analysis->from;
         struct finding finding = {
-            .kind = "crash",
-            .subject = SUBJECT_PROCESSES,
             .text = string_format("%s (pid %u) died of SIG%s, %s, at %s.",
                                   basename(catalog_name(analysis->catalog, process->executable)),
                                   process->pid, sigabbrev_np((int)process->status),
                                   cause_of(process), human_time(process->end_time).text),
             .remedy = "The place of the fault itself is in its core dump: see coredumpctl, or run "
                       "it again after ulimit -c unlimited.",
-            .rank = 85,
         };
         if (count > 1)
             string_append(&finding.text, " So did %s more.", human_count(count - 1).text);
         describe_threads(analysis, process, &finding);
-        findings_add(findings, &finding);
+        finding_add(inquiry, &finding);
     }
     map_free(&told);
 }

@@ -1,0 +1,39 @@
+// Findings: what is wrong with the program, where, and what usually helps. They head `summary` and
+// the HTML page. A healthy program has none.
+#pragma once
+
+#include "tools/report/locks/rows.h"
+#include "tools/report/report.h"
+
+struct inquiry;
+
+// A row of kinds.h, which explains the members.
+struct finding_kind {
+    const char *name, *subject, *section, *total;
+    void (*needs)(struct analysis *);
+    void (*find)(struct inquiry *);
+    double ranks[2];
+    size_t most;
+};
+
+struct finding {
+    char *text;                   // One sentence that stands alone: what, where and how much.
+    char *evidence;               // The figures behind it.
+    const char *remedy;           // A constant sentence.
+    uint32_t stack;               // Gives the source location; 0 for none.
+    const char *lock;             // The name of the lock concerned, or NULL. Lasts with its row.
+    uint64_t cost_ns, cost_bytes; // What is at stake, against the run's length or the heap's peak.
+    const struct finding_kind *kind;
+    double rank; // Higher comes first.
+};
+
+struct findings {
+    ARRAY(struct finding) list;
+};
+
+void findings_attach(struct analysis *analysis);
+// Of every kind, the worst first.
+struct findings findings_create(struct analysis *analysis, const struct lock_rows *locks);
+// Text shows the first few; JSON has all, as `findings`.
+void findings_print(struct report *report, const struct findings *findings);
+void findings_free(struct findings *findings);

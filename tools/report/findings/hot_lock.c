@@ -1,0 +1,76 @@
+#include "tools/report/findings/lock_holders.h"
+
+enum { HOT_ACQUISITIONS = 1000, HOT_INTERVAL_NS = 20000, HOT_LIGHT_WAITS = 100 };
+
+static const double crippling_share = 0.5;
+
+static bool is_hot(struct inquiry *inquiry, const struct lock_row *row, uint64_t waiting)
+{
+    if (waiting < LEAST_WAIT_NS || share_of_run(inquiry, waiting) < least_hot_share)
+        return false;
+    if (inquiry->is_light)
+        return row->counts.contended >= HOT_LIGHT_WAITS ||
+               (row->counts.contended >= HABITUAL_HOLDS &&
+                share_of_run(inquiry, waiting) >= crippling_share);
+    if (row->counts.acquisitions < HOT_ACQUISITIONS || row->hold_p50_ns > SHORT_HOLD_NS)
+        return false;
+    // With more threads than free cores, a hot lock's waits are few, but each lasts a time slice.
+    return row->counts.contended >= HOT_WAITS ||
+           (share_of_run(inquiry, waiting) >= crippling_share &&
+            inquiry->duration_ns / row->counts.acquisitions <= HOT_INTERVAL_NS);
+}
+
+static void add_hot_lock(struct inquiry *inquiry, const struct lock_row *row,
+                         const struct lock_use *holder, uint64_t waiting)
+{
+    const struct lock_counts *counts = &row->counts;
+    char *figures =
+        inquiry->is_light
+            ? string_format(
+                  "%s waits, with a median of %s; exact mode can tell how long its holds are",
+                  human_count(counts->contended).text, human_time(row->wait_p50_ns).text)
+            : string_format("%s of %s acquisitions had to wait, though the median hold is %s",
+                            human_count(counts->contended).text,
+                            human_count(counts->acquisitions).text,
+                            human_time(row->hold_p50_ns).text);
+    finding_add(
+        inquiry,
+        &(struct finding){
+            .lock = row->name,
+            .text = string_format(
+                "The lock '%s' is %s that threads waited "
+                "%s for it in all, in a run of %s.",
+                row->name, inquiry->is_light ? "in such demand" : "held briefly but so often",
+                human_time(counts->wait_ns).text, human_time(inquiry->duration_ns).text),
+            .evidence = string_format(
+                "%s. %s caused %s of the waiting; for %s of it the lock was free, but the waiter "
+                "had yet to get a CPU.",
+                figures, lock_rows_site(inquiry->locks, holder->stack),
+                human_percent(holder->share).text,
+                human_percent((double)counts->handoff_ns / (double)counts->wait_ns).text),
+            .remedy = row->instances > 1
+                          ? "Take these locks less often by batching, or spread the busy keys over "
+                            "more of them. More threads than cores make it worse."
+                          : "Take it less often by batching or with per-thread state, or split it "
+                            "into shards. More threads than cores make it worse.",
+            .stack = holder->stack,
+            .cost_ns = waiting,
+        });
+    free(figures);
+}
+
+// Waiting behind long holds, or behind holders that stood still, has findings of its own.
+static void judge(struct inquiry *inquiry, const struct lock_row *row, const lock_uses *holders)
+{
+    uint64_t explained = stall_blocked_ns(&inquiry->stalls, row);
+    ARRAY_FOR_EACH (holder, holders)
+        explained += lock_is_held_long(inquiry, row, holder) ? holder->counts.blocked_ns : 0;
+    uint64_t rest = row->counts.wait_ns - LESSER(explained, row->counts.wait_ns);
+    if (holders->count && rest >= row->counts.wait_ns / 4 && is_hot(inquiry, row, rest))
+        add_hot_lock(inquiry, row, holders->items, rest);
+}
+
+void find_hot_lock(struct inquiry *inquiry)
+{
+    lock_holders_judge(inquiry, judge);
+}

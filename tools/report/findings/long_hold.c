@@ -1,0 +1,116 @@
+#include "tools/report/findings/lock_holders.h"
+
+enum {
+    LONG_MEAN_HOLD_NS = MILLISECOND,
+    // Longer than a busy machine keeps a thread off the CPU.
+    LONG_SINGLE_HOLD_NS = 250 * MILLISECOND,
+    // One hold of this length shows in a service's slowest requests, however rare it is.
+    RARE_HOLD_NS = 20 * MILLISECOND,
+    LONG_LIGHT_WAIT_NS = 10 * MILLISECOND,
+    SHORT_LIGHT_WAIT_NS = MILLISECOND,
+};
+
+static bool holds_long_in_light_mode(struct inquiry *inquiry, const struct lock_row *row,
+                                     const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &holder->counts;
+    uint64_t holds = GREATER(holder->count, 1U);
+    if (row->wait_p50_ns >= LONG_LIGHT_WAIT_NS && counts->blocked_ns / holds >= LONG_LIGHT_WAIT_NS)
+        return lock_wait_matters(inquiry, counts->blocked_ns);
+    // The holders of a hot lock mostly take it again before the waiter that they woke can.
+    bool is_handed_over = row->counts.contended >= row->counts.blocking_holds / 3 * 2;
+    uint64_t least = row->wait_p50_ns > SHORT_LIGHT_WAIT_NS ? SHORT_HOLD_NS : LONG_MEAN_HOLD_NS;
+    return is_handed_over && holds >= HABITUAL_HOLDS && counts->blocking_hold_ns / holds >= least &&
+           share_of_run(inquiry, counts->blocking_hold_ns) >= least_hot_share;
+}
+
+// A holder that is seldom slow may just have lost its CPU, and the waiters then lack one too.
+static bool stalls_now_and_then(struct inquiry *inquiry, const struct lock_row *row,
+                                const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &holder->counts;
+    uint64_t trigger = inquiry->locks->locks->trigger_ns, longest = counts->longest_blocking_ns;
+    if (trigger && longest >= trigger / 2 && row->counts.longest_wait_ns >= trigger)
+        return true;
+    uint64_t held = inquiry->is_light ? counts->blocking_hold_ns : counts->hold_ns;
+    bool is_always_slow = held / GREATER(holder->count, 1U) >= RARE_HOLD_NS / 2;
+    bool is_start_up =
+        counts->last_blocking_time < inquiry->analysis->to / 10 && holder->count <= 1;
+    return longest >= (is_always_slow ? RARE_HOLD_NS : 2 * RARE_HOLD_NS) && !is_start_up &&
+           (is_always_slow || row->counts.handoff_ns < row->counts.wait_ns / 5) &&
+           (inquiry->is_light || row->counts.acquisitions >= HOT_WAITS);
+}
+
+bool lock_is_held_long(struct inquiry *inquiry, const struct lock_row *row,
+                       const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &holder->counts;
+    if (!holder->stack || lock_holders_mostly_wait(inquiry, row))
+        return false;
+    if (stalls_now_and_then(inquiry, row, holder))
+        return true;
+    if (counts->blocked_ns < LEAST_WAIT_NS)
+        return false;
+    if (inquiry->is_light)
+        return holds_long_in_light_mode(inquiry, row, holder);
+    if (counts->longest_hold_ns >= LONG_SINGLE_HOLD_NS &&
+        row->counts.longest_wait_ns >= LONG_SINGLE_HOLD_NS / 2)
+        return true;
+    uint64_t mean_hold = counts->hold_ns / GREATER(holder->count, 1U);
+    if (mean_hold >= LONG_MEAN_HOLD_NS)
+        return lock_wait_matters(inquiry, counts->blocked_ns);
+    return mean_hold >= SHORT_HOLD_NS && counts->blocking_holds >= HABITUAL_HOLDS &&
+           share_of_run(inquiry, counts->blocked_ns) >= least_hot_share;
+}
+
+static char *long_hold_evidence(struct inquiry *inquiry, const struct lock_row *row,
+                                const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &holder->counts;
+    struct human share = human_percent(holder->share), holds = human_count(holder->count);
+    if (inquiry->is_light)
+        return string_format("%s of its holds caused %s of the waiting for this lock. The %swait "
+                             "was %s.",
+                             holds.text, share.text, row->counts.contended == 1 ? "" : "longest ",
+                             human_time(row->counts.longest_wait_ns).text);
+    if (holder->count <= 1)
+        return string_format("One hold of %s caused %s of the waiting for this lock.",
+                             human_time(counts->hold_ns).text, share.text);
+    return string_format("%s holds of %s on average and %s at most caused %s of the waiting for "
+                         "this lock.",
+                         holds.text, human_time(counts->hold_ns / holder->count).text,
+                         human_time(counts->longest_hold_ns).text, share.text);
+}
+
+static void add_long_hold(struct inquiry *inquiry, const struct lock_row *row,
+                          const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &holder->counts;
+    char *evidence = long_hold_evidence(inquiry, row, holder);
+    finding_add(
+        inquiry,
+        &(struct finding){
+            .lock = row->name,
+            .text =
+                string_format("%s holds the lock '%s' for long, and kept others waiting for %s.",
+                              lock_rows_site(inquiry->locks, holder->stack), row->name,
+                              human_time(counts->blocked_ns).text),
+            .evidence = evidence,
+            .remedy = "Move slow work, I/O and sleeps out of the critical section: copy what is "
+                      "needed under the lock, and work on the copy.",
+            .stack = holder->stack,
+            .cost_ns = counts->blocked_ns,
+        });
+}
+
+static void judge(struct inquiry *inquiry, const struct lock_row *row, const lock_uses *holders)
+{
+    ARRAY_FOR_EACH (holder, holders)
+        if (lock_is_held_long(inquiry, row, holder))
+            add_long_hold(inquiry, row, holder);
+}
+
+void find_long_hold(struct inquiry *inquiry)
+{
+    lock_holders_judge(inquiry, judge);
+}

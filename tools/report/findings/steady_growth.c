@@ -1,0 +1,100 @@
+#include <math.h>
+
+#include "tools/model/memory/resident.h"
+#include "tools/report/findings/heap_callers.h"
+
+enum {
+    LEAST_GROWN_BYTES = 32 << 10,
+    LEAST_GROWN_BLOCKS = 500,
+    LEAST_BLOCKS_NEVER_FREED = 150, // At one site.
+    LEAST_GROWN_ALLOCATIONS = 20,
+    LEAST_SUDDEN_BYTES = 1 << 20,
+    LEAST_SPAN_IF_FREED_NS = 500000000,
+    LEAST_SPAN_NS = 100000000,
+};
+
+// Whether resident size rose while the last room but one was filled, and has stood still lately.
+static bool has_stopped_filling(struct inquiry *inquiry, const struct growth *growth)
+{
+    const struct model *model = inquiry->analysis->model;
+    uint64_t eighth = growth->span_ns / 8, end = growth->end_time - eighth / 4;
+    double expected = growth->bytes_per_s * (double)eighth / 1e9;
+    double early = resident_rise(model, end - 7 * eighth, end - 5 * eighth) / 2;
+    return early >= expected / 2 && resident_rise(model, end - eighth, end) < expected / 8;
+}
+
+// What the program builds in one phase of its run is its working data. So growth has to last for
+// much of the run, or else up to its end.
+static double weigh(struct inquiry *inquiry, const struct heap_site *site)
+{
+    const struct growth *growth = &site->growth;
+    if (!growth->is_steady || growth->span_ns < LEAST_SPAN_NS)
+        return 0;
+    uint64_t duration = inquiry->duration_ns;
+    double grown =
+        fmin(growth->bytes_per_s * (double)growth->span_ns / 1e9, (double)growth->end_bytes);
+    bool reaches_end = inquiry->analysis->model->now - growth->end_time <= duration / 10;
+    bool is_large = grown >= LEAST_SUDDEN_BYTES &&
+                    grown >= (double)inquiry->heap->pools.items[site->pool].figures.peak_bytes / 10;
+    bool counts = growth->span_ns >= duration / 3 || growth->shape == GROWTH_IN_WORKERS ||
+                  (reaches_end && is_large);
+    if ((double)site->figures.leaked_bytes < grown / 2)
+        counts =
+            reaches_end && growth->span_ns >= GREATER(LEAST_SPAN_IF_FREED_NS, duration / 3 * 2);
+    if (growth->shape == GROWTH_DOUBLING)
+        counts = counts && reaches_end && is_large && !has_stopped_filling(inquiry, growth);
+    return counts ? growth->bytes_per_s : 0;
+}
+
+static char *describe_growth(const struct caller *caller)
+{
+    const struct heap_figures *figures = &caller->figures;
+    const struct growth *growth = &caller->heaviest->growth;
+    struct human span = human_time(caller->growth_span_ns),
+                 grown = human_bytes(caller->grown_bytes);
+    if (growth->shape == GROWTH_IN_WORKERS)
+        return string_format("It rose for the whole life of %s processes, to %s in %s on average.",
+                             human_count(growth->workers).text, grown.text, span.text);
+    if (growth->shape == GROWTH_DOUBLING)
+        return string_format("It grew by ever larger steps for %s, to %s.", span.text, grown.text);
+    if (figures->leaked_bytes < caller->grown_bytes / 2)
+        return string_format("It kept rising for %s, to %s, which only the shutdown freed.",
+                             span.text, grown.text);
+    return string_format(
+        "It kept rising for %s%s, and ends with %s in %s block%s, the oldest %s old.",
+        growth->shape == GROWTH_LATE ? "the last " : "", span.text,
+        human_bytes(figures->leaked_bytes).text, human_count(figures->leaked_allocations).text,
+        plural(figures->leaked_allocations), human_time(caller->oldest_age_ns).text);
+}
+
+static bool judge(struct inquiry *inquiry, const struct caller *caller, struct finding *finding)
+{
+    const struct heap_figures *figures = &caller->figures;
+    uint64_t bytes = GREATER(figures->leaked_bytes, caller->grown_bytes);
+    bool is_doubling = caller->heaviest->growth.shape == GROWTH_DOUBLING;
+    // Less than this is as likely to be a short list that has not reached its cap.
+    bool has_weight = bytes >= LEAST_GROWN_BYTES ||
+                      figures->leaked_allocations >= LEAST_GROWN_BLOCKS ||
+                      (!figures->frees &&
+                       caller->heaviest->figures.leaked_allocations >= LEAST_BLOCKS_NEVER_FREED);
+    if (!has_weight || bytes <= figures->leaked_bytes_error ||
+        (figures->allocations < LEAST_GROWN_ALLOCATIONS && !is_doubling))
+        return false;
+    char *course = describe_growth(caller);
+    finding->text = string_format("%s grows steadily by %s, and may be a leak.",
+                                  stack_site(inquiry->analysis, finding->stack),
+                                  human_byte_rate(caller->weight).text);
+    finding->evidence =
+        string_format("%s At this rate an hour adds %s.", course,
+                      human_bytes((uint64_t)fmin(caller->weight * 3600, 0x1p63)).text);
+    finding->remedy = "Free these blocks when their work is done, or bound what holds them.";
+    finding->cost_bytes =
+        (uint64_t)fmin(caller->weight * (double)inquiry->duration_ns / 1e9, 0x1p63);
+    free(course);
+    return true;
+}
+
+void find_steady_growth(struct inquiry *inquiry)
+{
+    heap_callers_judge(inquiry, weigh, judge);
+}
