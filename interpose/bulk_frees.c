@@ -3,27 +3,14 @@
 #include <string.h>
 
 #include "interpose/allocation.h"
-#include "interpose/allocator_api.h"
-#include "interpose/rebind.h"
+#include "interpose/real.h"
 #include "runtime/heap/statistics.h"
-#include "runtime/linkage.h"
 
 // The start of mi_heap_area_t, which all versions share.
 struct mimalloc_area {
     void *blocks;
     size_t reserved, committed;
 };
-typedef bool area_visitor(const void *heap, const struct mimalloc_area *area, void *block,
-                          size_t size, void *context);
-
-static struct {
-    int (*mallctl)(const char *name, void *old, size_t *old_size, void *new, size_t new_size);
-    int (*mallctlbymib)(const size_t *path, size_t length, void *old, size_t *old_size, void *new,
-                        size_t new_size);
-    int (*mallctlnametomib)(const char *name, size_t *path, size_t *length);
-    void (*mi_heap_destroy)(void *heap);
-    bool (*mi_heap_visit_blocks)(void *heap, bool each_block, area_visitor *visit, void *context);
-} next;
 
 enum { MAX_PATH = 3 };
 
@@ -41,8 +28,8 @@ static void note_emptied(uint64_t owner, uint64_t began_ns)
 static bool is_path_of(const size_t *path, size_t length, const char *name)
 {
     size_t known[MAX_PATH], first = 1;
-    return next.mallctlnametomib(name, known, &first) == 0 && path[0] == known[0] &&
-           next.mallctlnametomib(name, known, &length) == 0 &&
+    return real.mallctlnametomib(name, known, &first) == 0 && path[0] == known[0] &&
+           real.mallctlnametomib(name, known, &length) == 0 &&
            path[length - 1] == known[length - 1];
 }
 
@@ -58,25 +45,25 @@ static void follow_control(const size_t *path, size_t length, const void *new, u
         note_emptied(path[1] + 1, began_ns);
 }
 
-static int hook_mallctlbymib(const size_t *path, size_t length, void *old, size_t *old_size,
-                             void *new, size_t new_size)
+int hook_mallctlbymib(const size_t *path, size_t length, void *old, size_t *old_size, void *new,
+                      size_t new_size)
 {
     uint64_t began_ns = clock_ns(CLOCK_MONOTONIC);
-    int error = next.mallctlbymib(path, length, old, old_size, new, new_size);
+    int error = real.mallctlbymib(path, length, old, old_size, new, new_size);
     if (!error)
         follow_control(path, length, new, began_ns);
     return error;
 }
 
-static int hook_mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size)
+int hook_mallctl(const char *name, void *old, size_t *old_size, void *new, size_t new_size)
 {
     size_t path[MAX_PATH + 1], length = COUNT_OF(path);
     uint64_t began_ns = clock_ns(CLOCK_MONOTONIC);
     bool is_followed = strcmp(name, "epoch") == 0 || strcmp(name, "thread.arena") == 0 ||
                        strncmp(name, "arena.", strlen("arena.")) == 0;
     // Beforehand, since the name of a destroyed arena means nothing.
-    is_followed = is_followed && next.mallctlnametomib(name, path, &length) == 0;
-    int error = next.mallctl(name, old, old_size, new, new_size);
+    is_followed = is_followed && real.mallctlnametomib(name, path, &length) == 0;
+    int error = real.mallctl(name, old, old_size, new, new_size);
     if (!error && is_followed)
         follow_control(path, length, new, began_ns);
     return error;
@@ -91,25 +78,11 @@ static bool note_area(const void *heap, const struct mimalloc_area *area, void *
     return true;
 }
 
-static void hook_mi_heap_destroy(void *heap)
+void hook_mi_heap_destroy(void *heap)
 {
     if (heap && is_watched(session_control())) {
-        next.mi_heap_visit_blocks(heap, false, note_area, heap);
+        real.mi_heap_visit_blocks(heap, false, note_area, heap);
         note_emptied((uintptr_t)heap, clock_ns(CLOCK_MONOTONIC));
     }
-    next.mi_heap_destroy(heap);
-}
-
-bool bulk_frees_install(struct link_map *object)
-{
-    static const struct rebinding rebindings[] = {
-        {"mallctl", hook_mallctl, (void **)&next.mallctl},
-        {"mallctlbymib", hook_mallctlbymib, (void **)&next.mallctlbymib},
-        {"mi_heap_destroy", hook_mi_heap_destroy, (void **)&next.mi_heap_destroy},
-    };
-    next.mallctlnametomib =
-        next.mallctlnametomib ?: linkage_address(object, "mallctlnametomib", false);
-    next.mi_heap_visit_blocks =
-        next.mi_heap_visit_blocks ?: linkage_address(object, "mi_heap_visit_blocks", false);
-    return rebind(object, rebindings, COUNT_OF(rebindings));
+    real.mi_heap_destroy(heap);
 }

@@ -70,50 +70,47 @@ static void end_wait(struct open_wait *wait, int error)
 #if defined(__x86_64__)
 __asm__(".symver pthread_cond_wait, pthread_cond_wait@@@GLIBC_2.3.2");
 __asm__(".symver pthread_cond_timedwait, pthread_cond_timedwait@@@GLIBC_2.3.2");
-__asm__(".symver old_cond_wait, pthread_cond_wait@GLIBC_2.2.5, remove");
-__asm__(".symver old_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5, remove");
+__asm__(".symver old_pthread_cond_wait, pthread_cond_wait@GLIBC_2.2.5, remove");
+__asm__(".symver old_pthread_cond_timedwait, pthread_cond_timedwait@GLIBC_2.2.5, remove");
 
-EXPORT __typeof__(pthread_cond_wait) old_cond_wait;
-EXPORT __typeof__(pthread_cond_timedwait) old_cond_timedwait;
-
-EXPORT int old_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+int old_pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
-    RETURN_WAIT(real.old_cond_wait(condition, mutex), mutex, true, );
+    RETURN_WAIT(real.old_pthread_cond_wait(condition, mutex), mutex, true, );
 }
 
-EXPORT int old_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                              const struct timespec *deadline)
+int old_pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                               const struct timespec *deadline)
 {
-    RETURN_WAIT(real.old_cond_timedwait(condition, mutex, deadline), mutex,
+    RETURN_WAIT(real.old_pthread_cond_timedwait(condition, mutex, deadline), mutex,
                 deadline_is_valid(CLOCK_REALTIME, deadline), );
 }
 #endif
 
-EXPORT int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
+int pthread_cond_wait(pthread_cond_t *condition, pthread_mutex_t *mutex)
 {
     RETURN_WAIT(real.pthread_cond_wait(condition, mutex), mutex, true, );
 }
 
-EXPORT int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                  const struct timespec *deadline)
+int pthread_cond_timedwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
+                           const struct timespec *deadline)
 {
     RETURN_WAIT(real.pthread_cond_timedwait(condition, mutex, deadline), mutex,
                 deadline_is_valid(CLOCK_REALTIME, deadline), );
 }
 
-EXPORT int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex,
-                                  clockid_t clock, const struct timespec *deadline)
+int pthread_cond_clockwait(pthread_cond_t *condition, pthread_mutex_t *mutex, clockid_t clock,
+                           const struct timespec *deadline)
 {
     RETURN_WAIT(real.pthread_cond_clockwait(condition, mutex, clock, deadline), mutex,
                 deadline_is_valid(clock, deadline), );
 }
 
-EXPORT int cnd_wait(cnd_t *condition, mtx_t *mutex)
+int cnd_wait(cnd_t *condition, mtx_t *mutex)
 {
     RETURN_WAIT(real.cnd_wait(condition, mutex), mutex, true, errno_of_c11);
 }
 
-EXPORT int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *deadline)
+int cnd_timedwait(cnd_t *condition, mtx_t *mutex, const struct timespec *deadline)
 {
     RETURN_WAIT(real.cnd_timedwait(condition, mutex, deadline), mutex,
                 deadline_is_valid(CLOCK_REALTIME, deadline), errno_of_c11);

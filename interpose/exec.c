@@ -6,7 +6,6 @@
 #include <stdarg.h>
 
 #include "interpose/real.h"
-#include "interpose/rebind.h"
 #include "runtime/linkage.h"
 #include "runtime/recorder.h"
 #include "runtime/session/environment.h"
@@ -52,27 +51,27 @@ static int exec_inheriting(int (*const *function)(const char *, char *const *), 
     return result;
 }
 
-EXPORT int execve(const char *path, char *const arguments[], char *const environment[])
+int execve(const char *path, char *const arguments[], char *const environment[])
 {
     return exec_by(&real.execve, path, arguments, environment);
 }
 
-EXPORT int execv(const char *path, char *const arguments[])
+int execv(const char *path, char *const arguments[])
 {
     return exec_inheriting(&real.execv, path, arguments);
 }
 
-EXPORT int execvpe(const char *file, char *const arguments[], char *const environment[])
+int execvpe(const char *file, char *const arguments[], char *const environment[])
 {
     return exec_by(&real.execvpe, file, arguments, environment);
 }
 
-EXPORT int execvp(const char *file, char *const arguments[])
+int execvp(const char *file, char *const arguments[])
 {
     return exec_inheriting(&real.execvp, file, arguments);
 }
 
-EXPORT int fexecve(int descriptor, char *const arguments[], char *const environment[])
+int fexecve(int descriptor, char *const arguments[], char *const environment[])
 {
     note_exec(arguments[0], environment, 0);
     int result = real.fexecve(descriptor, arguments, environment);
@@ -80,8 +79,8 @@ EXPORT int fexecve(int descriptor, char *const arguments[], char *const environm
     return result;
 }
 
-EXPORT int execveat(int directory, const char *path, char *const arguments[],
-                    char *const environment[], int flags)
+int execveat(int directory, const char *path, char *const arguments[], char *const environment[],
+             int flags)
 {
     const char *name = path[0] ? path : arguments[0];
     note_exec(name, environment, 0);
@@ -109,14 +108,14 @@ static int exec_list(int (*const *function)(const char *, char *const *), const 
                     : exec_by(&real.execve, path, arguments, environment);
 }
 
-#define DEFINE_EXEC_LIST(name, function)                      \
-    EXPORT int name(const char *path, const char *first, ...) \
-    {                                                         \
-        va_list rest;                                         \
-        va_start(rest, first);                                \
-        int result = exec_list(function, path, first, rest);  \
-        va_end(rest);                                         \
-        return result;                                        \
+#define DEFINE_EXEC_LIST(name, function)                     \
+    int name(const char *path, const char *first, ...)       \
+    {                                                        \
+        va_list rest;                                        \
+        va_start(rest, first);                               \
+        int result = exec_list(function, path, first, rest); \
+        va_end(rest);                                        \
+        return result;                                       \
     }
 
 DEFINE_EXEC_LIST(execl, &real.execv)
@@ -129,47 +128,31 @@ __asm__(".symver posix_spawn, posix_spawn@@@GLIBC_2.15");
 __asm__(".symver posix_spawnp, posix_spawnp@@@GLIBC_2.15");
 #endif
 
-#define DEFINE_SPAWN(name)                                                                   \
-    EXPORT int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions, \
-                    const posix_spawnattr_t *attributes, char *const arguments[],            \
-                    char *const environment[])                                               \
-    {                                                                                        \
-        pid_t own_pid, *child = pid ? pid : &own_pid;                                        \
-        session_control();                                                                   \
-        int error = real.name(child, path, actions, attributes, arguments, environment);     \
-        if (!error)                                                                          \
-            note_spawn(*child, path, environment, 0);                                        \
-        return error;                                                                        \
+#define DEFINE_SPAWN(name)                                                             \
+    int name(SPAWN_PARAMETERS)                                                         \
+    {                                                                                  \
+        pid_t own_pid, *pid = child ? child : &own_pid;                                \
+        session_control();                                                             \
+        int error = real.name(pid, path, actions, attributes, arguments, environment); \
+        if (!error)                                                                    \
+            note_spawn(*pid, path, environment, 0);                                    \
+        return error;                                                                  \
     }
 
 DEFINE_SPAWN(posix_spawn)
 DEFINE_SPAWN(posix_spawnp)
 
 // The hook may not open /proc to learn the child's pid, so the collector looks for the descriptor.
-#define DEFINE_PIDFD_SPAWN(name)                                                                 \
-    static __typeof__(posix_spawn) *real_##name;                                                 \
-    static int hook_##name(                                                                      \
-        int *pidfd, const char *path, const posix_spawn_file_actions_t *actions,                 \
-        const posix_spawnattr_t *attributes, char *const arguments[], char *const environment[]) \
-    {                                                                                            \
-        int error = real_##name(pidfd, path, actions, attributes, arguments, environment);       \
-        if (!error)                                                                              \
-            note_spawn(pidfd ? *pidfd : -1, path, environment, SPAWN_BY_PIDFD);                  \
-        return error;                                                                            \
+#define DEFINE_PIDFD_SPAWN(name)                                                         \
+    int hook_##name(SPAWN_PARAMETERS)                                                    \
+    {                                                                                    \
+        int error = real.name(child, path, actions, attributes, arguments, environment); \
+        if (!error)                                                                      \
+            note_spawn(child ? *child : -1, path, environment, SPAWN_BY_PIDFD);          \
+        return error;                                                                    \
     }
 DEFINE_PIDFD_SPAWN(pidfd_spawn)
 DEFINE_PIDFD_SPAWN(pidfd_spawnp)
-
-void spawn_hooks_install(void)
-{
-    static const struct rebinding rebindings[] = {
-        {"pidfd_spawn", hook_pidfd_spawn, (void **)&real_pidfd_spawn},
-        {"pidfd_spawnp", hook_pidfd_spawnp, (void **)&real_pidfd_spawnp},
-    };
-    struct link_map *definer = linkage_definer(linkage_self(), "pidfd_spawn");
-    if (definer)
-        rebind(definer, rebindings, COUNT_OF(rebindings));
-}
 
 // glibc's stream for a pipe to a child, whose pid it tells in no other way.
 struct piped_stream {
@@ -179,7 +162,7 @@ struct piped_stream {
 };
 
 // Its spawn bypasses the hook above, and the caller may exit before the child has said hello.
-EXPORT FILE *popen(const char *command, const char *mode)
+FILE *popen(const char *command, const char *mode)
 {
     session_control();
     FILE *stream = real.popen(command, mode);

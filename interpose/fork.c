@@ -40,7 +40,7 @@ void fork_handlers_install(void)
 }
 
 // The fork for signal handlers, which runs no fork handlers. Its child may well return into a hook.
-EXPORT pid_t _Fork(void) // NOLINT(bugprone-reserved-identifier)
+pid_t _Fork(void) // NOLINT(bugprone-reserved-identifier)
 {
     before_fork();
     pid_t child = real._Fork();

@@ -4,7 +4,7 @@
 #include "runtime/recorder.h"
 
 // The hook of free notices an unloading sooner, unless the program has a free of its own.
-EXPORT int dlclose(void *handle)
+int dlclose(void *handle)
 {
     session_control();
     int result = real.dlclose(handle);
@@ -16,7 +16,7 @@ EXPORT int dlclose(void *handle)
     return result;
 }
 
-EXPORT int pthread_setname_np(pthread_t thread, const char *name)
+int pthread_setname_np(pthread_t thread, const char *name)
 {
     uint32_t control = session_control();
     uint32_t tid = thread_tid(thread);

@@ -32,14 +32,14 @@ NOINLINE void free_recorded(void *block, uintptr_t pc, uintptr_t sp, uintptr_t f
     IN_ALLOCATOR(real.free(block));
 }
 
-EXPORT void *malloc(size_t size)
+void *malloc(size_t size)
 {
     if (malloc_is_plain(size))
         return real.malloc(size);
     return malloc_recorded(size, ALLOC_MALLOC, CALLER_REGISTERS);
 }
 
-EXPORT void free(void *block)
+void free(void *block)
 {
     if (!block)
         return;
@@ -50,17 +50,17 @@ EXPORT void free(void *block)
         free_recorded(block, CALLER_REGISTERS);
 }
 
-EXPORT void *calloc(size_t count, size_t size)
+void *calloc(size_t count, size_t size)
 {
     RETURN_ALLOCATION(real.calloc(count, size), count * size, ALLOC_CALLOC);
 }
 
-EXPORT void *realloc(void *block, size_t size)
+void *realloc(void *block, size_t size)
 {
     RETURN_REALLOCATION(real.realloc(block, size), block, size, size == 0);
 }
 
-EXPORT void *reallocarray(void *block, size_t count, size_t size)
+void *reallocarray(void *block, size_t count, size_t size)
 {
     // It then ends in a realloc that is not this one, and whose blocks' frees go unseen.
     session_control();
@@ -71,7 +71,7 @@ EXPORT void *reallocarray(void *block, size_t count, size_t size)
     RETURN_REALLOCATION(real.reallocarray(block, count, size), block, bytes, frees);
 }
 
-EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
+int posix_memalign(void **block, size_t alignment, size_t size)
 {
     uint32_t control = session_control();
     if (!is_watched(control))
@@ -83,28 +83,28 @@ EXPORT int posix_memalign(void **block, size_t alignment, size_t size)
     return error;
 }
 
-EXPORT void *aligned_alloc(size_t alignment, size_t size)
+void *aligned_alloc(size_t alignment, size_t size)
 {
     RETURN_ALLOCATION(real.aligned_alloc(alignment, size), size, ALLOC_ALIGNED);
 }
 
-EXPORT void *memalign(size_t alignment, size_t size)
+void *memalign(size_t alignment, size_t size)
 {
     RETURN_ALLOCATION(real.memalign(alignment, size), size, ALLOC_ALIGNED);
 }
 
-EXPORT void *valloc(size_t size)
+void *valloc(size_t size)
 {
     RETURN_ALLOCATION(real.valloc(size), size, ALLOC_ALIGNED);
 }
 
-EXPORT void *pvalloc(size_t size)
+void *pvalloc(size_t size)
 {
     RETURN_ALLOCATION(real.pvalloc(size), size, ALLOC_ALIGNED);
 }
 
 // The C library's own reach the hook of malloc, with a frame that names them.
-EXPORT char *strdup(const char *text)
+char *strdup(const char *text)
 {
     session_control();
     if (!real.allocator_duplicates)
@@ -112,7 +112,7 @@ EXPORT char *strdup(const char *text)
     RETURN_ALLOCATION(real.strdup(text), strlen(text) + 1, ALLOC_MALLOC);
 }
 
-EXPORT char *strndup(const char *text, size_t most)
+char *strndup(const char *text, size_t most)
 {
     session_control();
     if (!real.allocator_duplicates)

@@ -33,8 +33,7 @@ static uint8_t describe(int protection, int flags)
            (protection == PROT_NONE ? MAPPING_INACCESSIBLE : 0);
 }
 
-EXPORT void *mmap(void *hint, size_t length, int protection, int flags, int descriptor,
-                  off_t offset)
+void *mmap(void *hint, size_t length, int protection, int flags, int descriptor, off_t offset)
 {
     uint32_t control = session_control();
     void *address = real.mmap(hint, length, protection, flags, descriptor, offset);
@@ -55,9 +54,9 @@ EXPORT void *mmap(void *hint, size_t length, int protection, int flags, int desc
     return address;
 }
 
-EXPORT __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
+__typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
 
-EXPORT int munmap(void *address, size_t length)
+int munmap(void *address, size_t length)
 {
     uint32_t control = session_control();
     bool is_valid = length && (uintptr_t)address == whole_pages((uintptr_t)address) &&
@@ -85,7 +84,7 @@ static bool note_remap(uint32_t control, struct event event, struct caller calle
     return true;
 }
 
-EXPORT void *mremap(void *old_address, size_t old_length, size_t length, int flags, ...)
+void *mremap(void *old_address, size_t old_length, size_t length, int flags, ...)
 {
     va_list rest;
     va_start(rest, flags);

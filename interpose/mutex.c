@@ -135,7 +135,7 @@ static NOINLINE int acquire_exactly(pthread_mutex_t *mutex, uintptr_t pc, uintpt
     return 0;
 }
 
-EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
+int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     uint32_t control = session_peek();
     struct thread_state *thread;
@@ -157,24 +157,24 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex)
     return acquire_plainly(mutex, CALLER_REGISTERS);
 }
 
-EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
+int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *deadline)
 {
     return acquire_otherwise(mutex, (struct request){FORM_TIMED, CLOCK_REALTIME, deadline}, CALLER);
 }
 
-EXPORT int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
-                                   const struct timespec *deadline)
+int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clock,
+                            const struct timespec *deadline)
 {
     return acquire_otherwise(mutex, (struct request){FORM_CLOCK, clock, deadline}, CALLER);
 }
 
-EXPORT int mtx_lock(mtx_t *mutex)
+int mtx_lock(mtx_t *mutex)
 {
     return acquire_otherwise((pthread_mutex_t *)mutex, (struct request){.form = FORM_C11_LOCK},
                              CALLER);
 }
 
-EXPORT int mtx_timedlock(mtx_t *mutex, const struct timespec *deadline)
+int mtx_timedlock(mtx_t *mutex, const struct timespec *deadline)
 {
     return acquire_otherwise((pthread_mutex_t *)mutex,
                              (struct request){FORM_C11_TIMED, CLOCK_REALTIME, deadline}, CALLER);
@@ -194,7 +194,7 @@ static NOINLINE int try_recorded(pthread_mutex_t *mutex, bool is_c11, uintptr_t 
     return result;
 }
 
-EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
+int pthread_mutex_trylock(pthread_mutex_t *mutex)
 {
     uint32_t control = session_peek();
     if (control & (CONTROL_LOCKS | CONTROL_UNSETTLED))
@@ -203,7 +203,7 @@ EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex)
     return real.pthread_mutex_trylock(mutex);
 }
 
-EXPORT int mtx_trylock(mtx_t *mutex)
+int mtx_trylock(mtx_t *mutex)
 {
     return try_recorded((pthread_mutex_t *)mutex, true, CALLER_REGISTERS);
 }
@@ -227,7 +227,7 @@ static NOINLINE int unlock_recorded(pthread_mutex_t *mutex, uintptr_t pc, uintpt
     return real.pthread_mutex_unlock(mutex);
 }
 
-EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
+int pthread_mutex_unlock(pthread_mutex_t *mutex)
 {
     uint32_t control = session_peek();
     this_thread.last_lock = 0;
@@ -243,20 +243,20 @@ EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex)
     return unlock_recorded(mutex, CALLER_REGISTERS);
 }
 
-EXPORT int mtx_unlock(mtx_t *mutex)
+int mtx_unlock(mtx_t *mutex)
 {
     this_thread.last_lock = 0;
     note_release((pthread_mutex_t *)mutex, CALLER);
     return real.mtx_unlock(mutex);
 }
 
-EXPORT int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
+int pthread_mutex_init(pthread_mutex_t *mutex, const pthread_mutexattr_t *attributes)
 {
     locks_note_reset(session_control(), mutex, LOCK_KIND_MUTEX);
     return real.pthread_mutex_init(mutex, attributes);
 }
 
-EXPORT int pthread_mutex_destroy(pthread_mutex_t *mutex)
+int pthread_mutex_destroy(pthread_mutex_t *mutex)
 {
     uint32_t control = session_control();
     int error = real.pthread_mutex_destroy(mutex);
@@ -265,13 +265,13 @@ EXPORT int pthread_mutex_destroy(pthread_mutex_t *mutex)
     return error;
 }
 
-EXPORT int mtx_init(mtx_t *mutex, int type)
+int mtx_init(mtx_t *mutex, int type)
 {
     locks_note_reset(session_control(), mutex, LOCK_KIND_MUTEX);
     return real.mtx_init(mutex, type);
 }
 
-EXPORT void mtx_destroy(mtx_t *mutex)
+void mtx_destroy(mtx_t *mutex)
 {
     locks_note_reset(session_control(), mutex, LOCK_KIND_MUTEX);
     real.mtx_destroy(mutex);

@@ -10,26 +10,6 @@
 #include "interpose/rebind.h"
 #include "runtime/linkage.h"
 
-// FORM(name, is_array, is_aligned, is_nothrow)
-#define NEW_FORMS(FORM)                                         \
-    FORM(_Znwm, false, false, false)                            \
-    FORM(_Znam, true, false, false)                             \
-    FORM(_ZnwmRKSt9nothrow_t, false, false, true)               \
-    FORM(_ZnamRKSt9nothrow_t, true, false, true)                \
-    FORM(_ZnwmSt11align_val_t, false, true, false)              \
-    FORM(_ZnamSt11align_val_t, true, true, false)               \
-    FORM(_ZnwmSt11align_val_tRKSt9nothrow_t, false, true, true) \
-    FORM(_ZnamSt11align_val_tRKSt9nothrow_t, true, true, true)
-
-// clang-format off
-#define DELETE_FORMS(FORM) \
-    FORM(_ZdlPv) FORM(_ZdaPv) FORM(_ZdlPvm) FORM(_ZdaPvm) \
-    FORM(_ZdlPvRKSt9nothrow_t) FORM(_ZdaPvRKSt9nothrow_t) \
-    FORM(_ZdlPvSt11align_val_t) FORM(_ZdaPvSt11align_val_t) \
-    FORM(_ZdlPvmSt11align_val_t) FORM(_ZdaPvmSt11align_val_t) \
-    FORM(_ZdlPvSt11align_val_tRKSt9nothrow_t) FORM(_ZdaPvSt11align_val_tRKSt9nothrow_t)
-// clang-format on
-
 // Every form takes at most three words in registers, so one type can pass them all on.
 typedef void *new_operator(size_t size, size_t second, size_t third);
 typedef void delete_operator(void *block, size_t second, size_t third);
@@ -48,10 +28,10 @@ struct form {
 };
 
 #define FORM_NUMBER(name, ...) FORM##name,
-enum { NEW_FORMS(FORM_NUMBER) DELETE_FORMS(FORM_NUMBER) FORM_COUNT };
+enum { NEW_HOOKS(FORM_NUMBER) DELETE_HOOKS(FORM_NUMBER) FORM_COUNT };
 
 #define FORM_ENTRY(symbol, ...) {.name = #symbol},
-static struct form forms[FORM_COUNT] = {NEW_FORMS(FORM_ENTRY) DELETE_FORMS(FORM_ENTRY)};
+static struct form forms[FORM_COUNT] = {NEW_HOOKS(FORM_ENTRY) DELETE_HOOKS(FORM_ENTRY)};
 
 // By name, since a library with operators of its own may hold a static copy of all the rest.
 static bool is_standard_library(const struct link_map *object)
@@ -179,7 +159,7 @@ static NOINLINE void *new_otherwise(const struct form *form, size_t size, size_t
         return LIKELY(block) ? block : new_without_memory(form, size, second, third, is_nothrow); \
     }
 
-NEW_FORMS(DEFINE_NEW)
+NEW_HOOKS(DEFINE_NEW)
 
 static NOINLINE void delete_otherwise(const struct form *form, void *block, size_t second,
                                       size_t third, const struct caller *caller)
@@ -209,4 +189,4 @@ static NOINLINE void delete_otherwise(const struct form *form, void *block, size
             free_recorded(block, CALLER_REGISTERS);                \
     }
 
-DELETE_FORMS(DEFINE_DELETE)
+DELETE_HOOKS(DEFINE_DELETE)

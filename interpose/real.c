@@ -2,13 +2,19 @@
 
 #include <string.h>
 
-#include "interpose/allocator_api.h"
 #include "interpose/rebind.h"
 #include "runtime/linkage.h"
-#include "runtime/session/session.h"
+#include "runtime/recorder.h"
 #include "runtime/unwind/readable.h"
 
 struct real_functions real;
+
+#define ROW_STANDARD(name) {#name, HOOK_EXPORTED, (void **)&real.name, NULL},
+#define ROW_OLD(name) {#name, HOOK_EXPORTED_AS_OLD, (void **)&real.old_##name, NULL},
+#define ROW_PROBED(name, kind, ...) {#name, kind, (void **)&real.name, hook_##name},
+#define ROW_ENTRY(name, signature) ROW_PROBED(name, HOOK_OF_ALLOCATOR)
+const struct hook hooks[] = {STANDARD_HOOKS(ROW_STANDARD) OLD_VERSION_HOOKS(ROW_OLD)
+                                 PROBED_HOOKS(ROW_PROBED) ALLOCATOR_HOOKS(ROW_ENTRY){0}};
 
 static void *find(const char *name, bool old)
 {
@@ -44,10 +50,9 @@ void hooks_prepare(void)
     struct link_map *c_library = linkage_next_definer("gnu_get_libc_version");
     if (c_library && !atomic_exchange(&is_pinned, true))
         rebind_own_imports(c_library, is_called_by_hooks);
-#define REAL_FIND(name) real.name = find(#name, false);
-    REAL_FUNCTIONS(REAL_FIND)
-    real.old_cond_wait = find("pthread_cond_wait", true);
-    real.old_cond_timedwait = find("pthread_cond_timedwait", true);
+    for (const struct hook *hook = hooks; hook->name; hook++)
+        if (!hook->function)
+            *hook->real = find(hook->name, hook->kind == HOOK_EXPORTED_AS_OLD);
     struct link_map *duplicator = linkage_next_definer("strdup");
     real.allocator_duplicates =
         duplicator != c_library && duplicator == linkage_definer(linkage_first(), "malloc");
@@ -56,9 +61,26 @@ void hooks_prepare(void)
     is_prepared = true;
 }
 
+// `sign` is a name by which to know the library. False if it is there, but could not be hooked.
+static bool rebind_library(const char *sign, enum hook_kind kind)
+{
+    // One that comes before this library serves calls that no hook sees.
+    struct link_map *definer = linkage_definer(linkage_self(), sign);
+    return !definer || linkage_is_overridden(sign) || rebind(definer, kind);
+}
+
 void hooks_install(void)
 {
-    allocator_api_install();
-    spawn_hooks_install();
-    frame_hooks_install();
+    static const char *const allocators[] = {"mallocx", "tc_malloc", "mi_malloc"};
+    real.sallocx = find("sallocx", false);
+    real.mallctlnametomib = find("mallctlnametomib", false);
+    real.mi_heap_visit_blocks = find("mi_heap_visit_blocks", false);
+    struct text text = text_of("the allocator's own entry points could not be hooked: their blocks "
+                               "are missing, and blocks that they free look leaked");
+    for (size_t i = 0; i < COUNT_OF(allocators); i++)
+        if (!rebind_library(allocators[i], HOOK_OF_ALLOCATOR))
+            RECORD_EVENT(session_control(), .type = EVENT_NOTICE, .notice = {&text});
+    rebind_library("pidfd_spawn", HOOK_OF_SYSTEM);
+    // Without this one, __register_frame would leave pointers to freed data.
+    rebind_library("__deregister_frame", HOOK_OF_SYSTEM);
 }

@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <spawn.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,48 +15,42 @@
 #include <threads.h>
 #include <unistd.h>
 
+#include "interpose/hook_table.h"
 #include "runtime/shared/base/compiler.h"
 
-// clang-format off
-#define REAL_FUNCTIONS(EACH) \
-    EACH(malloc) EACH(free) EACH(calloc) EACH(realloc) EACH(reallocarray) EACH(posix_memalign) \
-    EACH(aligned_alloc) EACH(memalign) EACH(valloc) EACH(pvalloc) EACH(strdup) EACH(strndup) \
-    EACH(mmap) EACH(munmap) EACH(mremap) \
-    EACH(pthread_mutex_lock) EACH(pthread_mutex_trylock) EACH(pthread_mutex_unlock) \
-    EACH(pthread_mutex_timedlock) EACH(pthread_mutex_clocklock) \
-    EACH(pthread_mutex_init) EACH(pthread_mutex_destroy) \
-    EACH(pthread_rwlock_rdlock) EACH(pthread_rwlock_tryrdlock) EACH(pthread_rwlock_timedrdlock) \
-    EACH(pthread_rwlock_clockrdlock) EACH(pthread_rwlock_wrlock) EACH(pthread_rwlock_trywrlock) \
-    EACH(pthread_rwlock_timedwrlock) EACH(pthread_rwlock_clockwrlock) EACH(pthread_rwlock_unlock) \
-    EACH(pthread_rwlock_init) EACH(pthread_rwlock_destroy) \
-    EACH(pthread_cond_wait) EACH(pthread_cond_timedwait) EACH(pthread_cond_clockwait) \
-    EACH(mtx_lock) EACH(mtx_trylock) EACH(mtx_timedlock) EACH(mtx_unlock) EACH(mtx_init) \
-    EACH(mtx_destroy) EACH(cnd_wait) EACH(cnd_timedwait) \
-    EACH(execve) EACH(execv) EACH(execvpe) EACH(execvp) EACH(fexecve) EACH(execveat) \
-    EACH(posix_spawn) EACH(posix_spawnp) EACH(popen) \
-    EACH(_Fork) EACH(dlclose) EACH(pthread_setname_np)
-// clang-format on
+// Every entry point takes at most six words in registers, so one type can pass them all on.
+typedef uintptr_t entry_point(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);
 
-#define REAL_DECLARE(name) __typeof__(name) *(name);
+#define DECLARE_STANDARD(name) EXPORT __typeof__(name)(name);
+#define DECLARE_OLD(name) EXPORT __typeof__(name) old_##name;
+#define DECLARE_PROBED(name, kind, result, ...) HIDDEN result hook_##name(__VA_ARGS__);
+#define DECLARE_ENTRY(name, signature) HIDDEN entry_point hook_##name;
+STANDARD_HOOKS(DECLARE_STANDARD)
+OLD_VERSION_HOOKS(DECLARE_OLD)
+PROBED_HOOKS(DECLARE_PROBED)
+ALLOCATOR_HOOKS(DECLARE_ENTRY)
+
+#define REAL_STANDARD(name) __typeof__(name) *(name);
+#define REAL_OLD(name) __typeof__(name) *old_##name;
+#define REAL_REBOUND(name, ...) __typeof__(hook_##name) *(name);
 
 struct real_functions {
-    REAL_FUNCTIONS(REAL_DECLARE)
-    // For programs that were linked before glibc 2.3.2 changed the condition variable.
-    __typeof__(pthread_cond_wait) *old_cond_wait;
-    __typeof__(pthread_cond_timedwait) *old_cond_timedwait;
+    STANDARD_HOOKS(REAL_STANDARD)
+    OLD_VERSION_HOOKS(REAL_OLD)
+    PROBED_HOOKS(REAL_REBOUND)
+    ALLOCATOR_HOOKS(REAL_REBOUND)
+    // Not hooked, but called by the hooks of their allocator.
+    size_t (*sallocx)(const void *block, int flags);
+    int (*mallctlnametomib)(const char *name, size_t *path, size_t *length);
+    bool (*mi_heap_visit_blocks)(void *heap, bool each_block, void *visit, void *context);
     // The allocator has its own strdup, which goes through no other hook.
     bool allocator_duplicates;
 };
 
 HIDDEN extern struct real_functions real;
 
-// The other files' parts of hooks_prepare.
+// Its part of hooks_prepare.
 void new_hooks_prepare(void);
-
-// Hooks pidfd_spawn where the C library has it, so that a program which probes for it is not
-// misled.
-void spawn_hooks_install(void);
-void frame_hooks_install(void);
 // For the constructor. In a C program, the hooks of the C++ operators would come before the
 // replacements that a plug-in brings. Its blocks are still seen by the hook of malloc.
 void new_hooks_withdraw_if_unused(void);

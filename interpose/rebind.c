@@ -11,8 +11,6 @@
 struct job {
     struct link_map *definer, *allocator;
     struct code_range code; // The definer's.
-    const struct rebinding *rebindings;
-    size_t count;
     bool has_failed;
 };
 
@@ -44,9 +42,9 @@ static bool overwrite(const struct dl_phdr_info *object, const void *word, uintp
     return true;
 }
 
-static bool is_of_job(const struct job *job, const struct rebinding *rebinding)
+static bool is_of_job(const struct job *job, const struct hook *hook)
 {
-    return code_range_holds(job->code, (uintptr_t)*rebinding->real);
+    return hook->function && code_range_holds(job->code, (uintptr_t)*hook->real);
 }
 
 // A slot that is bound lazily, and not yet, will get the hook from the symbol table.
@@ -67,12 +65,11 @@ static void rebind_relocations(struct job *job, const struct dl_phdr_info *objec
         memcpy(&bound, slot, sizeof bound);
         if (!is_direct && !code_range_holds(job->code, (uintptr_t)bound))
             continue;
-        for (const struct rebinding *each = job->rebindings; each < job->rebindings + job->count;
-             each++)
+        for (const struct hook *each = hooks; each->name; each++)
             if (is_of_job(job, each) && (is_direct ? bound != *each->real : bound == *each->real) &&
                 strcmp(strings + symbols[symbol].st_name, each->name) == 0)
                 job->has_failed |=
-                    !overwrite(object, slot, (uintptr_t)(is_direct ? *each->real : each->hook));
+                    !overwrite(object, slot, (uintptr_t)(is_direct ? *each->real : each->function));
     }
 }
 
@@ -85,27 +82,23 @@ static int rebind_object(struct dl_phdr_info *object, size_t size, void *context
         map = map->l_next;
     if (!map)
         return 0;
-    for (const struct rebinding *each = job->rebindings;
-         map == job->definer && each < job->rebindings + job->count; each++)
+    for (const struct hook *each = hooks; map == job->definer && each->name; each++)
         if (is_of_job(job, each))
             job->has_failed |= !overwrite(object, &linkage_symbol(map, each->name, false)->st_value,
-                                          (uintptr_t)each->hook - map->l_addr);
+                                          (uintptr_t)each->function - map->l_addr);
     rebind_relocations(job, object, map, DT_RELA, DT_RELASZ);
     rebind_relocations(job, object, map, DT_JMPREL, DT_PLTRELSZ);
     return 0;
 }
 
-bool rebind(struct link_map *definer, const struct rebinding *rebindings, size_t count)
+bool rebind(struct link_map *definer, enum hook_kind kind)
 {
-    struct job job = {definer,
-                      linkage_next_definer("malloc"),
-                      code_range_around(definer->l_ld),
-                      rebindings,
-                      count,
+    struct job job = {definer, linkage_next_definer("malloc"), code_range_around(definer->l_ld),
                       false};
-    for (size_t i = 0; i < count; i++)
-        if (!*rebindings[i].real && linkage_definer(linkage_first(), rebindings[i].name) == definer)
-            *rebindings[i].real = linkage_address(definer, rebindings[i].name, false);
+    for (const struct hook *hook = hooks; hook->name; hook++)
+        if (hook->kind == kind && !*hook->real &&
+            linkage_definer(linkage_first(), hook->name) == definer)
+            *hook->real = linkage_address(definer, hook->name, false);
     dl_iterate_phdr(rebind_object, &job);
     return !job.has_failed;
 }

@@ -4,18 +4,23 @@
 
 #include <link.h>
 #include <stdbool.h>
-#include <stddef.h>
 
-struct rebinding {
+enum hook_kind { HOOK_EXPORTED, HOOK_EXPORTED_AS_OLD, HOOK_OF_ALLOCATOR, HOOK_OF_SYSTEM };
+
+struct hook {
     const char *name;
-    void *hook;
-    void **real; // Set before the hook can be reached.
+    enum hook_kind kind;
+    void **real;    // Set before the hook can be reached.
+    void *function; // NULL for one that is exported.
 };
 
-// Takes the names that `definer` has and that have no real function yet. Calls from `definer`
-// itself and from malloc's library stay direct. Only while there is one thread. False if some page
-// could not be made writable.
-bool rebind(struct link_map *definer, const struct rebinding *rebindings, size_t count);
+// The rows of hook_table.h, and one without a name.
+extern const struct hook hooks[];
+
+// Takes the hooks of one kind whose names `definer` has. Calls from `definer` itself and from
+// malloc's library stay direct. Only while there is one thread. False if some page could not be
+// made writable.
+bool rebind(struct link_map *definer, enum hook_kind kind);
 
 // Makes this library's own calls of the wanted functions go straight to `definer`.
 void rebind_own_imports(const struct link_map *definer, bool (*is_wanted)(const char *name));

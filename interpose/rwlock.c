@@ -77,64 +77,64 @@ static NOINLINE int acquire_otherwise(pthread_rwlock_t *lock, struct request req
     return acquire(lock, request, caller);
 }
 
-EXPORT int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
+int pthread_rwlock_rdlock(pthread_rwlock_t *lock)
 {
     return acquire(lock, (struct request){.form = FORM_BLOCK, .is_shared = true}, CALLER);
 }
 
-EXPORT int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
+int pthread_rwlock_wrlock(pthread_rwlock_t *lock)
 {
     return acquire(lock, (struct request){.form = FORM_BLOCK}, CALLER);
 }
 
-EXPORT int pthread_rwlock_tryrdlock(pthread_rwlock_t *lock)
+int pthread_rwlock_tryrdlock(pthread_rwlock_t *lock)
 {
     return acquire_otherwise(lock, (struct request){.form = FORM_TRY, .is_shared = true}, CALLER);
 }
 
-EXPORT int pthread_rwlock_trywrlock(pthread_rwlock_t *lock)
+int pthread_rwlock_trywrlock(pthread_rwlock_t *lock)
 {
     return acquire_otherwise(lock, (struct request){.form = FORM_TRY}, CALLER);
 }
 
-EXPORT int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *deadline)
+int pthread_rwlock_timedrdlock(pthread_rwlock_t *lock, const struct timespec *deadline)
 {
     return acquire_otherwise(lock, (struct request){FORM_TIMED, true, CLOCK_REALTIME, deadline},
                              CALLER);
 }
 
-EXPORT int pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *deadline)
+int pthread_rwlock_timedwrlock(pthread_rwlock_t *lock, const struct timespec *deadline)
 {
     return acquire_otherwise(lock, (struct request){FORM_TIMED, false, CLOCK_REALTIME, deadline},
                              CALLER);
 }
 
-EXPORT int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
-                                      const struct timespec *deadline)
+int pthread_rwlock_clockrdlock(pthread_rwlock_t *lock, clockid_t clock,
+                               const struct timespec *deadline)
 {
     return acquire_otherwise(lock, (struct request){FORM_CLOCK, true, clock, deadline}, CALLER);
 }
 
-EXPORT int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
-                                      const struct timespec *deadline)
+int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
+                               const struct timespec *deadline)
 {
     return acquire_otherwise(lock, (struct request){FORM_CLOCK, false, clock, deadline}, CALLER);
 }
 
-EXPORT int pthread_rwlock_unlock(pthread_rwlock_t *lock)
+int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 {
     this_thread.last_lock = 0;
     locks_note_release(session_control(), lock, LOCK_KIND_RWLOCK, CALLER);
     return real.pthread_rwlock_unlock(lock);
 }
 
-EXPORT int pthread_rwlock_init(pthread_rwlock_t *lock, const pthread_rwlockattr_t *attributes)
+int pthread_rwlock_init(pthread_rwlock_t *lock, const pthread_rwlockattr_t *attributes)
 {
     locks_note_reset(session_control(), lock, LOCK_KIND_RWLOCK);
     return real.pthread_rwlock_init(lock, attributes);
 }
 
-EXPORT int pthread_rwlock_destroy(pthread_rwlock_t *lock)
+int pthread_rwlock_destroy(pthread_rwlock_t *lock)
 {
     locks_note_reset(session_control(), lock, LOCK_KIND_RWLOCK);
     return real.pthread_rwlock_destroy(lock);
