@@ -12,3 +12,8 @@ static inline uint64_t clock_now(void)
 {
     return kernel_clock_ns(CLOCK_MONOTONIC);
 }
+
+static inline uint64_t processor_time(void)
+{
+    return kernel_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+}

@@ -9,8 +9,6 @@
 
 #include "runtime/shared/base/memory.h"
 #include "tools/collect/clock.h"
-#include "tools/collect/control/server.h"
-#include "tools/collect/entrance.h"
 #include "tools/collect/flight/snapshots.h"
 #include "tools/collect/names.h"
 #include "tools/text/message.h"
@@ -77,12 +75,11 @@ static bool create_parts(struct collector *collector, struct failure *failure)
     collector->jobs = (struct jobs){.poller = collector->poller, .embedder = collector->embedder};
     collector->viewers =
         (struct viewers){.poller = collector->poller, .embedder = collector->embedder};
-    collector->images = images_create(
-        &(struct images_setting){options, &collector->session, collector->drain, collector->poller,
-                                 &collector->notices, collector->embedder});
-    collector->entrance = entrance_listen(collector, failure);
-    collector->control = collector->entrance ? server_listen(collector, failure) : NULL;
-    return collector->control;
+    collector->setting =
+        (struct collect_setting){options,           &collector->session, collector->drain,
+                                 collector->poller, &collector->notices, collector->embedder};
+    collector->images = images_create(&collector->setting);
+    return true;
 }
 
 struct collector *collector_open(const struct collect_options *options,
@@ -107,14 +104,8 @@ struct collector *collector_open(const struct collect_options *options,
 
 static void create_recording(struct collector *collector, struct writer *writer, char *path)
 {
-    if (writer)
-        writer_commit(writer);
-    collector->recording =
-        recording_create(&collector->options, collector->drain, collector->embedder, writer, path);
+    collector->recording = recording_create(&collector->setting, writer, path);
     collector->recording->crashes = images_tally(collector->images).crashes;
-    notices_rewind(&collector->notices);
-    collector->merging_is_told = false;
-    collector->last_flush = clock_now();
 }
 
 void collector_begin(struct collector *collector)
@@ -180,24 +171,14 @@ struct recording *collector_pause(struct collector *collector)
     struct recording *recording = collector->recording;
     // What the last events have triggered is not lost for coming last.
     if (recording->triggers) {
-        collector_flush(collector);
-        snapshots_take_due(collector);
+        recording_flush(recording);
+        snapshots_take_due(recording, &collector->jobs, collector->images, collector->base);
     }
     notices_note(&collector->notices, collector->drain);
     drain_pause(collector->drain);
     viewers_end(&collector->viewers);
     collector->recording = NULL;
     return recording;
-}
-
-uint64_t collector_trace_time(const struct collector *collector)
-{
-    return clock_now() - drain_info(collector->drain)->start_monotonic_ns;
-}
-
-void collector_expect_to_be_killed(struct collector *collector)
-{
-    collector->options.may_be_killed = true;
 }
 
 uint32_t collector_name_awaited_exit(struct collector *collector)
@@ -210,39 +191,19 @@ uint32_t collector_name_awaited_exit(struct collector *collector)
     return process;
 }
 
-static void tell_of_merging(struct collector *collector)
-{
-    if (collector->merging_is_told || !drain_has_merged(collector->drain))
-        return;
-    collector->merging_is_told = true;
-    notices_advise(
-        &collector->notices,
-        "New stacks or names kept coming, so the later ones are merged, and marked as such. "
-        "Totals lose nothing; a larger --flight keeps more apart.");
-}
-
-void collector_flush(struct collector *collector)
-{
-    tell_of_merging(collector);
-    notices_note(&collector->notices, collector->drain);
-    drain_flush(collector->drain);
-    recording_catch_up(collector->recording);
-    collector->flushed_events = drain_totals(collector->drain)->events;
-    collector->last_flush = clock_now();
-}
-
 static void flush_if_due(struct collector *collector, uint64_t now)
 {
-    bool is_awaited = drain_totals(collector->drain)->events != collector->flushed_events ||
-                      collector->recording->triggers || viewers_exist(&collector->viewers);
-    uint64_t time = collector_trace_time(collector);
+    struct recording *recording = collector->recording;
+    bool is_awaited = drain_totals(collector->drain)->events != recording->flushed_events ||
+                      recording->triggers || viewers_exist(&collector->viewers);
+    uint64_t time = recording_time(recording);
     // Early flushes let the frames of a short run be named while it lasts.
     uint64_t interval = LESSER(TICK_INTERVAL + time / 2, BUSY_FLUSH_INTERVAL);
-    if (now < collector->last_flush + (is_awaited ? interval : IDLE_FLUSH_INTERVAL))
+    if (now < recording->last_flush + (is_awaited ? interval : IDLE_FLUSH_INTERVAL))
         return;
-    collector_flush(collector);
-    if (collector->recording->triggers)
-        triggers_tick(collector->recording->triggers, time);
+    recording_flush(recording);
+    if (recording->triggers)
+        triggers_tick(recording->triggers, time);
 }
 
 // Without anywhere to put events, the program should not pay for them.
@@ -260,7 +221,8 @@ static void stop_if_pointless(struct collector *collector)
 static void adjust_sleep(struct collector *collector, uint64_t events, bool has_backlog)
 {
     // A short run has few chances for samples.
-    uint64_t age_ms = collector_trace_time(collector) / MILLISECOND;
+    uint64_t age_ms =
+        (clock_now() - drain_info(collector->drain)->start_monotonic_ns) / MILLISECOND;
     uint64_t longest = LESSER(BUSY_SLEEP_MS + age_ms / SLEEPS_PER_AGE, IDLE_SLEEP_MS);
     if (events >= BUSY_EVENTS || has_backlog)
         collector->sleep_ms = BUSY_SLEEP_MS;
@@ -284,7 +246,8 @@ void collector_step(struct collector *collector)
     }
     if (collector->recording) {
         flush_if_due(collector, now);
-        snapshots_take_due(collector);
+        snapshots_take_due(collector->recording, &collector->jobs, collector->images,
+                           collector->base);
         stop_if_pointless(collector);
     }
     adjust_sleep(collector, events, viewers_send(&collector->viewers));
@@ -315,7 +278,7 @@ static void finish_recording(struct collector *collector, struct collector_resul
     struct recording *recording = collector->recording;
     if (recording->writer)
         writer_mark_finishing(recording->writer);
-    result->duration = collector_trace_time(collector);
+    result->duration = recording_time(recording);
     collector_pause(collector);
     result->totals = *drain_totals(collector->drain);
     recording_finish(recording);

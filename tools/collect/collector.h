@@ -3,17 +3,11 @@
 // Nothing in a step may take long, since watched threads wait for sweeps. Slow work goes to jobs.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-
 #include "tools/collect/control/viewers.h"
 #include "tools/collect/jobs.h"
 #include "tools/collect/listener.h"
-#include "tools/collect/notices.h"
-#include "tools/collect/options.h"
 #include "tools/collect/process/images.h"
 #include "tools/collect/recording.h"
-#include "tools/collect/session.h"
 
 struct collector {
     struct collect_options options;
@@ -21,8 +15,9 @@ struct collector {
     struct drain *drain;
     struct poller *poller;
     struct embedder *embedder;
+    struct collect_setting setting;
     struct images *images;
-    struct listener *entrance, *control;
+    struct listener *entrance, *control; // Set by entrance_open.
     struct notices notices;
     struct jobs jobs;
     struct viewers viewers;
@@ -32,11 +27,9 @@ struct collector {
     struct writer *prepared;     // The output, from collector_open until collector_begin.
     struct recording *recording; // NULL in standby.
     bool output_is_used;
-    bool merging_is_told;
 
     unsigned sleep_ms;
-    uint64_t flushed_events;
-    uint64_t last_flush, last_tick;
+    uint64_t last_tick;
 };
 
 // What the last recording came to.
@@ -65,15 +58,9 @@ bool collector_is_idle(struct collector *collector);
 // Carries on in a forked copy. Returns like fork; the parent must then just exit.
 pid_t collector_fork(struct collector *collector);
 
-// For a collector that is not its service's main process. Whoever manages that may kill the
-// collector the moment that the service ends, so a flight recording is then kept on disk, too.
-void collector_expect_to_be_killed(struct collector *collector);
-// Tells the process whose exit would bring that about, if there is one, to wait for the trace.
+// Tells the process whose exit would get the collector killed, if there is one, to wait for the
+// trace.
 uint32_t collector_name_awaited_exit(struct collector *collector);
-
-// Hands every event so far to the recording and the viewers.
-void collector_flush(struct collector *collector);
-uint64_t collector_trace_time(const struct collector *collector);
 
 // Leaves standby, for `output` or else for the collector's own.
 bool collector_start(struct collector *collector, const char *output, struct failure *failure);

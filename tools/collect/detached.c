@@ -23,7 +23,7 @@ void detached_serve(struct collector *collector)
 {
     uint64_t deadline = UINT64_MAX;
     bool has_exited = false;
-    collector_expect_to_be_killed(collector);
+    collector->options.may_be_killed = true;
     while (!collector_is_idle(collector) && !has_exited && clock_now() < deadline) {
         collector_step(collector);
         has_exited =
@@ -50,14 +50,12 @@ static struct collector *open_for(pid_t pid, const struct collect_options *optio
                                   struct failure *failure)
 {
     struct session session;
-    if (!session_create(&session, options->region_bytes, failure)) {
-        session_destroy(&session);
+    if (!session_create(&session, options->region_bytes, failure))
         return NULL;
-    }
     struct buffer command = {0};
     procfs_read(procfs_entry(pid), "cmdline", &command);
     struct collector *collector =
-        collector_open(options, &session, (const char *)command.bytes, pid, failure);
+        entrance_open(options, &session, (const char *)command.bytes, pid, failure);
     buffer_free(&command);
     return collector;
 }
@@ -83,7 +81,7 @@ int detached_collect(const struct collect_options *options)
         entrance_refuse(connection, failure.text);
         return STATUS_RECORDER_FAILED;
     }
-    collector_expect_to_be_killed(collector);
+    collector->options.may_be_killed = true;
     collector_begin(collector);
     images_set_first(collector->images, peer.pid, NULL);
     entrance_welcome(collector, connection, peer.pid);

@@ -3,6 +3,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "tools/collect/control/server.h"
+
 void entrance_refuse(int connection, const char *reason)
 {
     struct welcome welcome = {.version = HANDSHAKE_VERSION};
@@ -84,8 +86,19 @@ static bool admits(void *context, int connection, const struct ucred *peer)
     return false;
 }
 
-struct listener *entrance_listen(struct collector *collector, struct failure *failure)
+struct collector *entrance_open(const struct collect_options *options,
+                                const struct session *session, const char *program, pid_t pid,
+                                struct failure *failure)
 {
-    return listener_create(collector->poller, collector->session.name, "", SOCK_SEQPACKET,
-                           (struct listener_handler){collector, admits, serve}, failure);
+    struct collector *collector = collector_open(options, session, program, pid, failure);
+    if (!collector)
+        return NULL;
+    collector->entrance =
+        listener_create(collector->poller, session->name, "", SOCK_SEQPACKET,
+                        (struct listener_handler){collector, admits, serve}, failure);
+    collector->control = collector->entrance ? server_listen(collector, failure) : NULL;
+    if (collector->control)
+        return collector;
+    collector_close(collector, NULL);
+    return NULL;
 }

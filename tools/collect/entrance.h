@@ -3,7 +3,10 @@
 
 #include "tools/collect/collector.h"
 
-struct listener *entrance_listen(struct collector *collector, struct failure *failure);
+// Like collector_open, for a collector that new programs and control commands can reach.
+struct collector *entrance_open(const struct collect_options *options,
+                                const struct session *session, const char *program, pid_t pid,
+                                struct failure *failure);
 
 // Reads a hello. False unless it is whole and of this version; then the peer has been refused.
 bool entrance_receive(int connection, struct hello *hello);

@@ -23,7 +23,9 @@ struct collect_options {
     uint64_t flight_bytes; // 0 to write every event to the output.
     uint64_t max_bytes;    // Of a file.
     bool follows_daemon;
-    bool may_be_killed; // See collector_expect_to_be_killed.
+    // Whoever manages the service may kill the collector the moment that the service ends, so a
+    // flight recording is kept on disk, too.
+    bool may_be_killed;
     enum overflow_policy overflow;
     struct trigger_options triggers;
     bool quiet;

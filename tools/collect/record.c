@@ -7,6 +7,7 @@
 #include "tools/collect/clock.h"
 #include "tools/collect/descriptors.h"
 #include "tools/collect/detached.h"
+#include "tools/collect/entrance.h"
 #include "tools/collect/launch/headline.h"
 #include "tools/collect/launch/libraries.h"
 #include "tools/collect/launch/relay.h"
@@ -58,7 +59,7 @@ static void go_to_background(struct collector *collector, const struct relay *re
     if (getpid() == 1)
         return;
     if (collector->recording)
-        collector_flush(collector);
+        recording_flush(collector->recording);
     pid_t background = collector_fork(collector);
     if (background > 0) {
         // The caller may kill this process group as soon as it has the status.
@@ -105,7 +106,7 @@ static struct collector *open_for(struct program *program, const struct collect_
         return NULL;
     }
     struct collector *collector =
-        collector_open(options, &session, program->command[0], program->pid, failure);
+        entrance_open(options, &session, program->command[0], program->pid, failure);
     if (!collector)
         program_cancel(program);
     return collector;

@@ -11,7 +11,7 @@ enum { COPY_BYTES = 256 << 10, MIRROR_BYTES_PER_SECOND = 256 << 10 };
 static void write_info(const struct recording *recording, struct writer *out)
 {
     struct buffer body = {0};
-    format_put_info(&body, drain_info(recording->drain));
+    format_put_info(&body, drain_info(recording->setting.drain));
     writer_put(out, &(struct block){.kind = BLOCK_INFO, .bytes = body.bytes, .size = body.size});
     buffer_free(&body);
 }
@@ -21,17 +21,21 @@ static void add_repeated(void *recording, const struct block *block)
     recording_add(recording, block);
 }
 
-struct recording *recording_create(const struct collect_options *options, struct drain *drain,
-                                   struct embedder *embedder, struct writer *writer, char *path)
+struct recording *recording_create(const struct collect_setting *setting, struct writer *writer,
+                                   char *path)
 {
+    const struct collect_options *options = setting->options;
+    struct drain *drain = setting->drain;
     struct recording *recording = memory_zeroed(1, sizeof *recording);
-    *recording = (struct recording){
-        .options = options, .drain = drain, .embedder = embedder, .writer = writer};
+    *recording =
+        (struct recording){.setting = *setting, .writer = writer, .last_flush = clock_now()};
+    notices_rewind(setting->notices);
     recording->path = path;
     drain_limit_definitions(drain,
                             options->flight_bytes ? ring_stack_limit(options->flight_bytes) : 0);
     if (!writer)
         return recording;
+    writer_commit(writer);
     if (options->flight_bytes) {
         const struct recording_info *info = drain_info(drain);
         recording->catalog = catalog_create();
@@ -68,7 +72,7 @@ void recording_settle(struct recording *recording)
     overflow_destroy(recording->overflow);
     recording->overflow = NULL;
     recording->symbols_position = 0;
-    drain_limit_definitions(recording->drain, ring_stack_limit(capacity));
+    drain_limit_definitions(recording->setting.drain, ring_stack_limit(capacity));
 }
 
 static void add_to_ring(struct recording *recording, const struct block *block)
@@ -99,8 +103,8 @@ void recording_add(struct recording *recording, const struct block *block)
 
 static void write_ring(const struct recording *recording, struct writer *out)
 {
-    drain_repeat_definitions(recording->drain, writer_sink, out);
-    ring_write(recording->ring, drain_totals(recording->drain)->dropped, out);
+    drain_repeat_definitions(recording->setting.drain, writer_sink, out);
+    ring_write(recording->ring, drain_totals(recording->setting.drain)->dropped, out);
 }
 
 static void replace_file_by_ring(struct recording *recording)
@@ -116,7 +120,7 @@ static void replace_file_by_ring(struct recording *recording)
 // A quiet service's file is always up to date, and a busy one's costs the disk little.
 static void renew_mirror(struct recording *recording)
 {
-    const struct collect_options *options = recording->options;
+    const struct collect_options *options = recording->setting.options;
     if (recording->is_mirrored || !options->flight_bytes || !options->may_be_killed ||
         !writer_is_file(recording->writer) || clock_now() < recording->next_mirror ||
         ring_has_stopped(recording->ring) ||
@@ -130,13 +134,28 @@ static void renew_mirror(struct recording *recording)
         clock_now() + recording->mirror_limit / MIRROR_BYTES_PER_SECOND * SECOND;
 }
 
-void recording_catch_up(struct recording *recording)
+uint64_t recording_time(const struct recording *recording)
 {
+    return clock_now() - drain_info(recording->setting.drain)->start_monotonic_ns;
+}
+
+void recording_flush(struct recording *recording)
+{
+    struct drain *drain = recording->setting.drain;
+    if (drain_has_merged(drain))
+        notices_advise(
+            recording->setting.notices,
+            "New stacks or names kept coming, so the later ones are merged, and marked as such. "
+            "Totals lose nothing; a larger --flight keeps more apart.");
+    notices_note(recording->setting.notices, drain);
+    drain_flush(drain);
+    recording->flushed_events = drain_totals(drain)->events;
+    recording->last_flush = clock_now();
     if (!recording->writer)
         return;
     renew_mirror(recording);
     if (!recording->ring || recording->is_mirrored)
-        embedder_emit_ready(recording->embedder, &recording->symbols_position, add_repeated,
+        embedder_emit_ready(recording->setting.embedder, &recording->symbols_position, add_repeated,
                             recording);
 }
 
@@ -144,7 +163,7 @@ static void write_end(const struct recording *recording, struct writer *out)
 {
     size_t position = recording->ring ? 0 : recording->symbols_position;
     if (!writer_error(out))
-        embedder_emit_rest(recording->embedder, &position, writer_sink, out);
+        embedder_emit_rest(recording->setting.embedder, &position, writer_sink, out);
     writer_put(out, &(struct block){.kind = BLOCK_END});
 }
 
@@ -162,7 +181,7 @@ void recording_finish(struct recording *recording)
 void recording_write_start(const struct recording *recording, struct writer *out)
 {
     write_info(recording, out);
-    drain_repeat_definitions(recording->drain, writer_sink, out);
+    drain_repeat_definitions(recording->setting.drain, writer_sink, out);
 }
 
 static void copy_blocks(int file, uint64_t end, struct writer *out)

@@ -1,21 +1,17 @@
 // One trace in the making: where the drain's blocks go from a start until a stop.
 #pragma once
 
-#include <stdbool.h>
-
 #include "tools/collect/flight/overflow.h"
 #include "tools/collect/flight/triggers.h"
-#include "tools/collect/options.h"
-#include "tools/symbols/embedder.h"
+#include "tools/collect/setting.h"
 #include "tools/trace/writer.h"
 
 struct recording {
-    const struct collect_options *options;
-    struct drain *drain;
-    struct embedder *embedder;
+    struct collect_setting setting;
     struct writer *writer; // NULL in a recording that runs only for live views.
     char *path;
     size_t symbols_position;
+    uint64_t flushed_events, last_flush;
     struct overflow *overflow; // For as long as all events go to a regular file.
 
     // Only in a flight recording, or once the file has run out of room:
@@ -33,14 +29,16 @@ struct recording {
 };
 
 // Takes over the writer, which must be committed, and its path. Both may be NULL.
-struct recording *recording_create(const struct collect_options *options, struct drain *drain,
-                                   struct embedder *embedder, struct writer *writer, char *path);
+struct recording *recording_create(const struct collect_setting *setting, struct writer *writer,
+                                   char *path);
 // Closes the trace as it is. False if a write has failed.
 bool recording_destroy(struct recording *recording, struct failure *failure);
 
 void recording_add(struct recording *recording, const struct block *block);
-// After a flush: writes what a trace that is cut off should have, such as the names that are ready.
-void recording_catch_up(struct recording *recording);
+// Hands every event so far to the drain's sink, and writes what a trace that is cut off should
+// have.
+void recording_flush(struct recording *recording);
+uint64_t recording_time(const struct recording *recording);
 // Makes the file, or else the ring, hold all blocks so far. For before a snapshot.
 void recording_settle(struct recording *recording);
 // Writes the rest of the trace. It may take long.

@@ -21,6 +21,8 @@ struct task {
     int connection;
     int file; // The trace so far, or -1.
     bool has_history;
+    struct viewer *viewer;
+    bool is_new; // The recording has just begun, for this feed.
 };
 
 static void refuse(int connection, const char *reason)
@@ -35,30 +37,21 @@ static void grant(int connection, const char *path)
     free(absolute);
 }
 
-static void refuse_for_errno(int connection)
-{
-    char *reason = string_format("its collector cannot fork: %s", strerror(errno));
-    refuse(connection, reason);
-    free(reason);
-}
-
 static bool is_writing(const struct collector *collector)
 {
     return collector->recording && collector->recording->writer;
 }
 
-static void serve_start(struct collector *collector, int connection, const char *output)
+static bool serve_start(struct collector *collector, int connection, const char *output,
+                        struct failure *failure)
 {
-    struct failure failure;
-    if (is_writing(collector)) {
-        failure_set(&failure, "it is being recorded already, to %s; run 'holdup stop' first",
-                    collector->recording->path);
-        refuse(connection, failure.text);
-    } else if (collector_start(collector, output[0] ? output : NULL, &failure)) {
-        grant(connection, collector->recording->path);
-    } else {
-        refuse(connection, failure.text);
-    }
+    if (is_writing(collector))
+        return failure_set(failure, "it is being recorded already, to %s; run 'holdup stop' first",
+                           collector->recording->path);
+    if (!collector_start(collector, output[0] ? output : NULL, failure))
+        return false;
+    grant(connection, collector->recording->path);
+    return true;
 }
 
 static char *finish_and_reply(void *context)
@@ -75,22 +68,20 @@ static char *finish_and_reply(void *context)
     return NULL;
 }
 
-static void serve_stop(struct collector *collector, int connection)
+static bool serve_stop(struct collector *collector, int connection, struct failure *failure)
 {
-    if (!is_writing(collector)) {
-        refuse(connection, "it is in standby already; run 'holdup start' to record");
-        return;
-    }
-    struct failure unused;
+    if (!is_writing(collector))
+        return failure_set(failure, "it is in standby already; run 'holdup start' to record");
     struct task task = {.recording = collector_pause(collector), .connection = connection};
     struct job job = {.context = &task,
                       .run = finish_and_reply,
                       .kept = {connection, writer_descriptor(task.recording->writer)},
                       .awaited = true};
     if (jobs_start(&collector->jobs, &job))
-        recording_destroy(task.recording, &unused);
+        recording_destroy(task.recording, failure);
     else
         finish_and_reply(&task);
+    return true;
 }
 
 static struct writer *begin_stream(const struct task *task)
@@ -108,25 +99,30 @@ static char *send_snapshot(void *context)
     return NULL;
 }
 
-static void serve_snapshot(struct collector *collector, int connection)
+static bool start_sending(const struct job *job, struct failure *failure)
 {
-    if (!is_writing(collector)) {
-        refuse(connection, "it is in standby, so there is nothing to take; run 'holdup start'");
-        return;
-    }
+    const struct task *task = job->context;
+    bool has_started = jobs_start(&task->collector->jobs, job) ||
+                       failure_set(failure, "its collector cannot fork: %s", strerror(errno));
+    if (task->file >= 0)
+        close(task->file);
+    return has_started;
+}
+
+static bool serve_snapshot(struct collector *collector, int connection, struct failure *failure)
+{
+    if (!is_writing(collector))
+        return failure_set(failure,
+                           "it is in standby, so there is nothing to take; run 'holdup start'");
     struct recording *recording = collector->recording;
-    struct task task = {collector, recording, connection, -1, true};
-    collector_flush(collector);
+    struct task task = {collector, recording, connection, .file = -1, .has_history = true};
+    recording_flush(recording);
     recording_settle(recording);
-    if (!recording->ring && (task.file = writer_reopen(recording->writer)) < 0) {
-        refuse(connection, "its trace goes to no file that can be read back; use --flight");
-        return;
-    }
+    if (!recording->ring && (task.file = writer_reopen(recording->writer)) < 0)
+        return failure_set(failure,
+                           "its trace goes to no file that can be read back; use --flight");
     struct job job = {.context = &task, .run = send_snapshot, .kept = {connection, task.file}};
-    if (!jobs_start(&collector->jobs, &job))
-        refuse_for_errno(connection);
-    if (task.file >= 0)
-        close(task.file);
+    return start_sending(&job, failure);
 }
 
 static void apply_event(void *model, const struct event *event)
@@ -140,37 +136,29 @@ static void write_processes(const struct collector *collector, struct writer *ou
     struct model_filter everything = {.to = UINT64_MAX};
     struct model *model = model_create(catalog, drain_info(collector->drain), &everything);
     images_describe(collector->images, apply_event, model);
-    model_advance(model, collector_trace_time(collector));
+    model_advance(model, recording_time(collector->recording));
     model_save(model, writer_sink, out);
     model_destroy(model);
     catalog_destroy(catalog);
 }
 
-// Lasts until its job is done.
-struct feed_task {
-    struct task task;
-    struct viewer *viewer;
-    bool is_new; // The recording has just begun, for this feed.
-};
-
 static char *send_history(void *context)
 {
-    const struct feed_task *feed = context;
-    const struct task *task = &feed->task;
+    const struct task *task = context;
     struct writer *out = begin_stream(task);
-    if (task->has_history && !feed->is_new) {
+    if (task->has_history && !task->is_new) {
         recording_write_history(task->recording, task->file, out);
         return NULL;
     }
     recording_write_start(task->recording, out);
-    if (!feed->is_new)
+    if (!task->is_new)
         write_processes(task->collector, out);
     return NULL;
 }
 
 static void release_viewer(void *context)
 {
-    struct feed_task *feed = context;
+    struct task *feed = context;
     viewer_release(feed->viewer);
     free(feed);
 }
@@ -187,56 +175,55 @@ static void find_history(struct task *task)
     }
 }
 
-static void serve_feed(struct collector *collector, int connection)
+static bool serve_feed(struct collector *collector, int connection, struct failure *failure)
 {
     int copy = fcntl(connection, F_DUPFD_CLOEXEC, 0);
-    if (copy < 0) {
-        refuse(connection, "its collector has run out of descriptors");
-        return;
-    }
-    struct feed_task *feed = memory_zeroed(1, sizeof *feed);
-    feed->is_new = !collector->recording;
-    if (feed->is_new)
+    if (copy < 0)
+        return failure_set(failure, "its collector has run out of descriptors");
+    bool is_new = !collector->recording;
+    if (is_new)
         collector_resume(collector, NULL, NULL);
     else
-        collector_flush(collector);
-    feed->task = (struct task){collector, collector->recording, connection, -1, feed->is_new};
-    find_history(&feed->task);
-    feed->viewer = viewers_add(&collector->viewers, copy);
-    int file = feed->task.file;
-    struct job job = {feed, send_history, release_viewer, {connection, file}, false};
-    if (!jobs_start(&collector->jobs, &job)) {
-        refuse_for_errno(connection);
-        release_viewer(feed);
-    }
-    if (file >= 0)
-        close(file);
+        recording_flush(collector->recording);
+    struct task *feed = memory_zeroed(1, sizeof *feed);
+    *feed = (struct task){collector,  collector->recording,
+                          connection, -1,
+                          is_new,     viewers_add(&collector->viewers, copy),
+                          is_new};
+    find_history(feed);
+    struct job job = {feed, send_history, release_viewer, {connection, feed->file}, false};
+    if (start_sending(&job, failure))
+        return true;
+    release_viewer(feed);
+    return false;
 }
 
-static void serve(void *context, int connection, const struct ucred *peer)
+static bool answer(struct collector *collector, int connection, struct failure *failure)
 {
-    (void)peer;
-    struct collector *collector = context;
     struct control_request request;
     if (recv(connection, &request, sizeof request, 0) != sizeof request ||
-        request.version != CONTROL_VERSION || request.kind > CONTROL_FEED) {
-        refuse(connection, "its collector is another version of holdup; use that one");
-        return;
-    }
+        request.version != CONTROL_VERSION || request.kind > CONTROL_FEED)
+        return failure_set(failure, "its collector is another version of holdup; use that one");
     // The client has given up, as it does when the collector was stopped for long.
     if (listener_peer_has_left(connection))
-        return;
+        return true;
     request.output[sizeof request.output - 1] = '\0';
     if (request.kind == CONTROL_START)
-        serve_start(collector, connection, request.output);
-    else if (request.kind == CONTROL_STOP)
-        serve_stop(collector, connection);
-    else if (jobs_are_many(&collector->jobs))
-        refuse(connection, "its collector is busy with other snapshots; try again soon");
-    else if (request.kind == CONTROL_SNAPSHOT)
-        serve_snapshot(collector, connection);
-    else
-        serve_feed(collector, connection);
+        return serve_start(collector, connection, request.output, failure);
+    if (request.kind == CONTROL_STOP)
+        return serve_stop(collector, connection, failure);
+    if (jobs_are_many(&collector->jobs))
+        return failure_set(failure, "its collector is busy with other snapshots; try again soon");
+    return request.kind == CONTROL_SNAPSHOT ? serve_snapshot(collector, connection, failure)
+                                            : serve_feed(collector, connection, failure);
+}
+
+static void serve(void *collector, int connection, const struct ucred *peer)
+{
+    (void)peer;
+    struct failure failure;
+    if (!answer(collector, connection, &failure))
+        refuse(connection, failure.text);
 }
 
 static bool admits(void *context, int connection, const struct ucred *peer)

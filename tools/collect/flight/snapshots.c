@@ -11,7 +11,6 @@ struct snapshot {
     const struct recording *recording;
     const char *base, *label;
     unsigned number;
-    bool quiet;
 };
 
 static char *write_snapshot(void *context)
@@ -29,54 +28,44 @@ static char *write_snapshot(void *context)
     char *message = NULL;
     if (!writer || !writer_close(writer, &failure))
         message = string_format("a snapshot failed: %s", failure.text);
-    else if (!snapshot->quiet)
+    else if (!snapshot->recording->setting.options->quiet)
         message = string_format("the %s trigger wrote %s", snapshot->label, path);
     free(path);
     return message;
 }
 
 // The death of the last process needs no snapshot: the output is about to be one.
-static void check_crashes(struct collector *collector)
+static void check_crashes(struct recording *recording, struct images_tally tally)
 {
-    struct images_tally tally = images_tally(collector->images);
-    if (tally.crashes > collector->recording->crashes && tally.alive)
-        triggers_fire(collector->recording->triggers, TRIGGER_CRASH,
-                      collector_trace_time(collector));
-    collector->recording->crashes = tally.crashes;
+    if (tally.crashes > recording->crashes && tally.alive)
+        triggers_fire(recording->triggers, TRIGGER_CRASH, recording_time(recording));
+    recording->crashes = tally.crashes;
 }
 
-static void tell_of_cap(struct collector *collector)
+void snapshots_take_due(struct recording *recording, struct jobs *jobs, const struct images *images,
+                        const char *base)
 {
-    struct recording *recording = collector->recording;
-    if (recording->cap_is_told || !triggers_are_exhausted(recording->triggers))
-        return;
-    recording->cap_is_told = true;
-    notices_add_once(collector->drain, "Triggers have reached --max-snapshots, and write no more.");
-}
-
-void snapshots_take_due(struct collector *collector)
-{
-    struct recording *recording = collector->recording;
+    const struct collect_setting *setting = &recording->setting;
     if (!recording->triggers)
         return;
-    check_crashes(collector);
-    tell_of_cap(collector);
+    check_crashes(recording, images_tally(images));
+    if (!recording->cap_is_told && triggers_are_exhausted(recording->triggers)) {
+        recording->cap_is_told = true;
+        notices_add_once(setting->drain,
+                         "Triggers have reached --max-snapshots, and write no more.");
+    }
     struct snapshot snapshot = {.recording = recording,
-                                .quiet = collector->options.quiet,
-                                .base = writer_is_file(recording->writer) ? recording->path
-                                                                          : collector->base};
-    while (!jobs_are_many(&collector->jobs) &&
-           (snapshot.label = triggers_take(recording->triggers))) {
+                                .base = writer_is_file(recording->writer) ? recording->path : base};
+    while (!jobs_are_many(jobs) && (snapshot.label = triggers_take(recording->triggers))) {
         snapshot.number = ++recording->snapshots;
         if (strcmp(snapshot.label, "wait") == 0)
-            drain_note(collector->drain,
+            drain_note(setting->drain,
                        &(struct event){.type = EVENT_WAIT_TRIGGER,
-                                       .wait_trigger = {collector->options.triggers.wait_ns}});
-        collector_flush(collector);
+                                       .wait_trigger = {setting->options->triggers.wait_ns}});
+        recording_flush(recording);
         struct job job = {
             .context = &snapshot, .run = write_snapshot, .kept = {-1, -1}, .awaited = true};
-        if (!jobs_start(&collector->jobs, &job))
-            notices_add(&collector->notices, "A snapshot failed: cannot fork: %s.",
-                        strerror(errno));
+        if (!jobs_start(jobs, &job))
+            notices_add(setting->notices, "A snapshot failed: cannot fork: %s.", strerror(errno));
     }
 }

@@ -63,7 +63,7 @@ static void follow_stop(struct relay *relay, int number)
     if (clock_now() >= relay->stop_is_asked_until && (number == SIGSTOP || !owns_terminal()))
         return;
     if (relay->collector->recording)
-        collector_flush(relay->collector);
+        recording_flush(relay->collector->recording);
     // Raising a stop would discard it.
     if (!is_pending(SIGCONT))
         take_default_action(number == SIGSTOP ? SIGTSTP : number);

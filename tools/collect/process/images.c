@@ -9,9 +9,8 @@
 #include "runtime/shared/base/memory.h"
 #include "tools/collect/process/diagnosis.h"
 #include "tools/collect/process/forks.h"
-#include "tools/collect/process/sampler.h"
-#include "tools/collect/process/shared_files.h"
 #include "tools/collect/process/spawns.h"
+#include "tools/collect/sources/source.h"
 #include "tools/model/memory/mappings.h"
 
 enum { MAX_ANCESTORS = 256, MAX_COMMAND_BYTES = 128 << 10 };
@@ -26,16 +25,15 @@ struct image {
     char *executable;
     struct buffer command;
     struct process_end stated_end; // By its EXIT event.
-    struct sampler sampler;
-    struct shared_files shared_files;
+    struct watched watched;
 };
 
 struct images {
-    struct images_setting setting;
+    struct collect_setting setting;
     struct map by_process, by_pid;
     struct diagnosis diagnosis;
     struct spawns spawns;
-    struct model *spaces; // Follows the processes' mappings, for their samplers.
+    struct model *spaces; // Follows the processes' mappings, for the sources.
     pid_t first_pid;
     bool first_has_greeted;
     struct images_tally tally;
@@ -49,7 +47,7 @@ static void forget_mappings(struct images *images)
     model_attach(images->spaces, &mappings_part);
 }
 
-struct images *images_create(const struct images_setting *setting)
+struct images *images_create(const struct collect_setting *setting)
 {
     struct images *images = memory_zeroed(1, sizeof *images);
     images->setting = *setting;
@@ -68,8 +66,7 @@ static struct image *image_of(const struct map_entry *entry)
 static void free_image(struct image *image)
 {
     poller_close(image->images->setting.poller, &image->pidfd);
-    sampler_free(&image->sampler);
-    ARRAY_FREE(&image->shared_files.maps);
+    sources_stop(&image->watched);
     buffer_free(&image->command);
     free(image->executable);
     free(image);
@@ -114,10 +111,16 @@ static void note(void *context, const struct event *event)
 
 static void announce(struct image *image, enum process_origin origin)
 {
+    if (!image->executable) {
+        image->executable = procfs_executable(image->entry);
+        procfs_read(image->entry, "cmdline", &image->command);
+    }
     describe(image, origin, note, image->images);
-    // Its threads need their numbers translated wherever it does.
-    sampler_start(&image->sampler, image->process, image->entry,
-                  image->nested || image->entry != image->pid);
+    image->watched = (struct watched){.setting = &image->images->setting,
+                                      .model = model_process(image->images->spaces, image->process),
+                                      .entry = image->entry,
+                                      .nested = image->nested || image->entry != image->pid};
+    sources_start(&image->watched);
 }
 
 static bool is_crash(struct process_end end)
@@ -133,6 +136,7 @@ static void end_image(struct image *image, struct process_end end)
         map_remove(&images->by_pid, (uint64_t)image->pid);
     map_remove(&images->by_process, image->process);
     images->tally.crashes += is_crash(end);
+    sources_stop(&image->watched);
     drain_end_process(images->setting.drain, image->process, end.ending, end.status);
     model_apply(images->spaces,
                 &(struct event){.type = EVENT_PROCESS_END, .process = image->process}, 1);
@@ -226,7 +230,7 @@ static struct image *find_replaced(struct images *images, pid_t pid)
 
 uint32_t images_greet(struct images *images, pid_t pid)
 {
-    const struct images_setting *setting = &images->setting;
+    const struct collect_setting *setting = &images->setting;
     if (pid <= 0 || (!setting->options->drain.follow_forks && pid != images->first_pid))
         return 0;
     // Its fork and its exec may still be in the region.
@@ -244,8 +248,6 @@ uint32_t images_greet(struct images *images, pid_t pid)
     const struct image *spawner = map_get_pointer(&images->by_pid, (uint64_t)image->parent_pid);
     image->parent = parent || !spawner ? parent : spawner->process;
     image->parent_pid = parent ? parent_pid : image->parent_pid;
-    image->executable = procfs_executable(image->entry);
-    procfs_read(image->entry, "cmdline", &image->command);
     announce(image, ORIGIN_EXEC);
     return image->process;
 }
@@ -288,9 +290,6 @@ void images_forked(struct images *images, uint32_t process, uint32_t parent, uin
         image->parent_pid = forker->pid;
         image->executable = memory_copy_text(forker->executable, strlen(forker->executable));
         buffer_append(&image->command, forker->command.bytes, forker->command.size);
-    } else {
-        image->executable = procfs_executable(image->entry);
-        procfs_read(image->entry, "cmdline", &image->command);
     }
     announce(image, ORIGIN_FORK);
 }
@@ -366,14 +365,11 @@ void images_observe(struct images *images, const struct event *event)
     struct event unowned = *event;
     unowned.thread = 0;
     model_apply(images->spaces, &unowned, 1);
+    sources_observe(&image->watched, event);
     if (event->type == EVENT_EXIT)
         image->stated_end = (struct process_end){ENDING_EXITED, event->exit.status & 0xff};
     else if (event->type == EVENT_SPAWN)
         observe_spawn(images, image, event);
-    else if (event->type == EVENT_THREAD_START)
-        sampler_thread_started(&image->sampler, event->thread);
-    else if (event->type == EVENT_MAP && event->detail == MAPPING_SHARED)
-        shared_files_identify(&image->shared_files, image->entry, images->setting.drain, event);
     else if (event->type == EVENT_MODULE_MAP)
         embedder_add_mapping(images->setting.embedder, (uint32_t)event->module_map.module,
                              image->entry, event->module_map.start);
@@ -404,8 +400,7 @@ void images_tick(struct images *images, uint64_t now, bool recording)
     if (!recording)
         return;
     MAP_FOR_EACH (entry, &images->by_process)
-        sampler_tick(&image_of(entry)->sampler, images->setting.drain, images->setting.session,
-                     model_process(images->spaces, image_of(entry)->process), now);
+        sources_poll(&image_of(entry)->watched, now);
 }
 
 uint32_t images_init(const struct images *images)
@@ -468,6 +463,8 @@ void images_describe(struct images *images, void (*visit)(void *context, const s
 
 void images_note_late(struct images *images)
 {
+    MAP_FOR_EACH (entry, &images->by_process)
+        sources_stop(&image_of(entry)->watched);
     forget_mappings(images);
     MAP_FOR_EACH (entry, &images->by_process)
         announce(image_of(entry), ORIGIN_LATE);

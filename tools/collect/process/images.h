@@ -1,26 +1,8 @@
 // The watched program images: who they are, whether they live, and how each ended.
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
-#include <sys/types.h>
-
-#include "tools/collect/notices.h"
-#include "tools/collect/options.h"
-#include "tools/collect/poller.h"
 #include "tools/collect/process/procfs.h"
-#include "tools/collect/session.h"
-#include "tools/symbols/embedder.h"
-
-// All must outlive the images.
-struct images_setting {
-    const struct collect_options *options;
-    const struct session *session;
-    struct drain *drain;
-    struct poller *poller;
-    struct notices *notices;
-    struct embedder *embedder;
-};
+#include "tools/collect/setting.h"
 
 struct images_tally {
     uint64_t crashes; // Deaths by a signal that is no request to quit.
@@ -29,7 +11,7 @@ struct images_tally {
 
 struct images;
 
-struct images *images_create(const struct images_setting *setting);
+struct images *images_create(const struct collect_setting *setting);
 void images_destroy(struct images *images);
 
 // Names the first program, before it says hello. `path` is NULL if it is running already.

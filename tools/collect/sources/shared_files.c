@@ -1,10 +1,14 @@
-#include "tools/collect/process/shared_files.h"
-
-#include "tools/collect/clock.h"
+// Which file a shared mapping is of. A hook may not ask, so the collector reads it from /proc.
+#include "tools/collect/sources/source.h"
 
 // A program that maps files all the time gets this share of the collector's, after a first credit.
 enum { REST_FACTOR = 50 };
 #define CREDIT SECOND
+
+struct shared_files {
+    ARRAY(struct procfs_map) maps; // As of `read_at`.
+    uint64_t read_at, rests_until;
+};
 
 static bool keep_shared(void *context, const struct procfs_map *map, const char *path)
 {
@@ -15,16 +19,19 @@ static bool keep_shared(void *context, const struct procfs_map *map, const char 
     return true;
 }
 
-void shared_files_identify(struct shared_files *files, pid_t entry, struct drain *drain,
-                           const struct event *map)
+static void identify(void *state, const struct watched *watched, const struct event *map)
 {
+    if (map->type != EVENT_MAP || map->detail != MAPPING_SHARED)
+        return;
+    struct shared_files *files = state;
+    struct drain *drain = watched->setting->drain;
     uint64_t now = clock_now(), address = map->map.address;
     if (files->read_at < drain_info(drain)->start_monotonic_ns + map->time) {
         if (now + CREDIT < files->rests_until)
             return;
         files->maps.count = 0;
         files->read_at = now;
-        procfs_visit_maps(entry, keep_shared, files);
+        procfs_visit_maps(watched->entry, keep_shared, files);
         files->rests_until = GREATER(files->rests_until, now) + (clock_now() - now) * REST_FACTOR;
     }
     ARRAY_FOR_EACH (each, &files->maps)
@@ -35,3 +42,12 @@ void shared_files_identify(struct shared_files *files, pid_t entry, struct drain
                                                            each->offset + address - each->start,
                                                            address}});
 }
+
+static void stop(void *state, const struct watched *watched)
+{
+    (void)watched;
+    ARRAY_FREE(&((struct shared_files *)state)->maps);
+}
+
+const struct source shared_files_source = {
+    .state_size = sizeof(struct shared_files), .observe = identify, .stop = stop};
