@@ -29,7 +29,8 @@ TRACES = {
 RELEASED = {"hooks", "api", "light", "jemalloc", "flight", "api_flight", "lossy"}
 
 # Sentences may be reworded; figures and names may not.
-PROSE = {"warnings", "findings", "finding_count", "outcome"}
+PROSE = {"warnings", "outcome"}
+FACTS_OF_A_FINDING = ("kind", "subject", "location", "lock")
 
 
 def remake_trace(name: str) -> None:
@@ -46,6 +47,8 @@ def remake_trace(name: str) -> None:
 
 
 def without_prose(value: object) -> object:
+    if isinstance(value, dict) and "remedy" in value:
+        return {key: value[key] for key in FACTS_OF_A_FINDING}
     if isinstance(value, dict):
         return {key: without_prose(item) for key, item in value.items() if key not in PROSE}
     return [without_prose(item) for item in value] if isinstance(value, list) else value

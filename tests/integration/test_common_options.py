@@ -2,23 +2,44 @@
 
 import gzip
 import json
+import re
 import shutil
 
 import pytest
 
-from harness import holdup, total
+from harness import ROOT, holdup, total
 from zone_scenarios import by, scenario
 
-REPORTS = ("summary heap locks zones frames cycles histogram plots messages samples gpu fibers "
-           "system flame dump check export report").split()
+# Each report, with a stored trace that gives it something to show.
+REPORTS = {**dict.fromkeys("summary heap locks flame dump export report".split(), "hooks"),
+           **dict.fromkeys("zones frames cycles histogram plots messages samples gpu fibers "
+                           "system".split(), "api")}
+KEEP_NOTHING = {"--pid": "1", "--thread": "1", "--zone": "absent", "--match": "^absent$",
+                "-t": "0-1ns"}
+
+
+def shown(command, *options):
+    """The report's figures, without its words about the options, and those words."""
+    form = {"flame": "folded", "export": "chrome", "report": "html"}.get(command, "json")
+    result = holdup(command, ROOT / f"tests/golden/{REPORTS[command]}.holdup", "-f", form, *options)
+    if form == "folded":
+        return result.stdout, result.stderr
+    if form == "html":
+        return re.findall(r'"(?:allocations|acquisitions)": ?(\d+)', result.stdout), result.stderr
+    report = json.loads(result.stdout)
+    figures = {key: value for key, value in report.items()
+               if isinstance(value, list) and key != "warnings"}
+    return figures, result.stderr + " ".join(report.get("warnings", []))
 
 
 @pytest.mark.parametrize("command", REPORTS)
-def test_every_report_takes_every_filter(command):
-    trace = scenario("frames")
-    pid = trace.json("summary")["processes"][0]["pid"]
-    holdup(command, trace, "--pid", pid, "--thread", pid, "--zone", "physics", "--match", ".",
-           "--top", "3", "-t", "0-1h", "--explain", "--color", "never")
+def test_every_filter_narrows_every_report_or_says_that_it_cannot(command):
+    whole, _ = shown(command)
+    assert shown(command, "-t", "0-1h")[0] == whole
+    assert command == "system" or shown(command, "--match", ".*")[0] == whole  # CPUs have no names.
+    for option, value in KEEP_NOTHING.items():
+        narrowed, words = shown(command, option, value)
+        assert (narrowed != whole) != (f"{option} has no effect" in words), option
 
 
 @pytest.mark.parametrize("command, option, value", [

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "runtime/shared/wire/encoder.h"
+#include "tests/unit/memory_trace.h"
 #include "tests/unit/unit.h"
 #include "tools/collect/flight/ring.h"
 #include "tools/collect/flight/triggers.h"

@@ -111,6 +111,14 @@ void lock_replay_free(struct lock_replay *replay)
     catalog_destroy(replay->catalog);
 }
 
+struct lock_counts lock_group_counts(const struct lock_group *group)
+{
+    struct lock_counts sum = {.handoff_ns = group->handoff_ns};
+    ARRAY_FOR_EACH (site, &group->sites)
+        lock_counts_add(&sum, &(*site)->counts);
+    return sum;
+}
+
 struct lock_counts locks_totals(const struct locks *locks)
 {
     struct lock_counts sum = {0};

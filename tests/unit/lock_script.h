@@ -37,6 +37,8 @@ struct lock_replay lock_replay_from_checkpoint(const struct lock_script *script,
                                                const struct model_filter *filter);
 void lock_replay_free(struct lock_replay *replay);
 
+// Leaves out the holds and waits that are still open.
+struct lock_counts lock_group_counts(const struct lock_group *group);
 // Summed over all groups.
 struct lock_counts locks_totals(const struct locks *locks);
 struct lock_counts counts_of_stack(const struct locks *locks, uint32_t stack);

@@ -2,6 +2,7 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "tests/unit/memory_trace.h"
 #include "tests/unit/unit.h"
 #include "tools/trace/catalog.h"
 #include "tools/trace/reader.h"

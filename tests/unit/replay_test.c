@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "runtime/shared/wire/encoder.h"
+#include "tests/unit/memory_trace.h"
 #include "tests/unit/unit.h"
 #include "tools/model/replay.h"
 

@@ -57,11 +57,6 @@ int input_open(struct input *input, const char *path)
     return 0;
 }
 
-void input_over_memory(struct input *input, const void *bytes, size_t size)
-{
-    *input = (struct input){.descriptor = -1, .size = size, .unread = cursor_over(bytes, size)};
-}
-
 void input_close(struct input *input)
 {
     if (input->descriptor >= 0)
@@ -71,7 +66,7 @@ void input_close(struct input *input)
 
 static uint64_t left_to_read(const struct input *input)
 {
-    if (input->descriptor < 0 || input->error)
+    if (input->error)
         return 0;
     return input->is_stream ? UINT64_MAX : input->size - input->position - input_available(input);
 }
@@ -115,12 +110,9 @@ void input_skip(struct input *input, size_t size)
 
 bool input_rewind(struct input *input)
 {
-    if (input->descriptor < 0)
-        input->unread.next -= input->position;
-    else if (!input->is_stream && lseek(input->descriptor, 0, SEEK_SET) == 0)
-        input->unread = (struct cursor){0};
-    else
+    if (input->is_stream || lseek(input->descriptor, 0, SEEK_SET) != 0)
         return false;
+    input->unread = (struct cursor){0};
     input->position = 0;
     input->error = 0;
     return true;

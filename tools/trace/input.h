@@ -1,4 +1,4 @@
-// A forward-moving view of the bytes of a file, a pipe or memory, for the reader.
+// A forward-moving view of the bytes of a file or a pipe, for the reader.
 #pragma once
 
 #include <stdbool.h>
@@ -8,8 +8,8 @@
 #include "runtime/shared/base/buffer.h"
 
 struct input {
-    int descriptor; // -1 for memory.
-    int error;      // The errno value of a read that failed.
+    int descriptor;
+    int error; // The errno value of a read that failed.
     bool is_stream;
     bool being_written;
     uint64_t position;
@@ -20,7 +20,6 @@ struct input {
 
 // Returns an errno value, or 0. Waits for a writer that is about to finish the file.
 int input_open(struct input *input, const char *path);
-void input_over_memory(struct input *input, const void *bytes, size_t size);
 void input_close(struct input *input);
 
 // Brings `wanted` bytes into `unread`, or all that is left. This may move the bytes.

@@ -193,33 +193,20 @@ static bool begin_pass(struct reader *reader, struct reader_error *error)
     return true;
 }
 
-static struct reader *begin(struct reader *reader, struct reader_error *error)
-{
-    reader->decompressor = ZSTD_createDCtx();
-    if (!reader->decompressor)
-        memory_exhausted();
-    if (begin_pass(reader, error))
-        return reader;
-    reader_close(reader);
-    return NULL;
-}
-
 struct reader *reader_open(const char *path, struct reader_error *error)
 {
     struct reader *reader = memory_zeroed(1, sizeof *reader);
+    reader->decompressor = ZSTD_createDCtx();
+    if (!reader->decompressor)
+        memory_exhausted();
     int failure = input_open(&reader->input, path);
-    if (!failure)
-        return begin(reader, error);
-    refuse(error, "%s", failure == EISDIR ? "this is a directory, not a trace" : strerror(failure));
+    if (failure)
+        refuse(error, "%s",
+               failure == EISDIR ? "this is a directory, not a trace" : strerror(failure));
+    else if (begin_pass(reader, error))
+        return reader;
     reader_close(reader);
     return NULL;
-}
-
-struct reader *reader_open_memory(const void *bytes, size_t size, struct reader_error *error)
-{
-    struct reader *reader = memory_zeroed(1, sizeof *reader);
-    input_over_memory(&reader->input, bytes, size);
-    return begin(reader, error);
 }
 
 void reader_close(struct reader *reader)

@@ -34,9 +34,8 @@ struct reader_damage {
 
 struct reader;
 
-// Both return NULL for what is no readable trace. Memory must stay in place until the close.
+// NULL for what is no readable trace.
 struct reader *reader_open(const char *path, struct reader_error *error);
-struct reader *reader_open_memory(const void *bytes, size_t size, struct reader_error *error);
 void reader_close(struct reader *reader);
 
 const struct recording_info *reader_info(const struct reader *reader);

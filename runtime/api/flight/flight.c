@@ -88,7 +88,7 @@ static void overwrite_oldest(struct holdup_flight *flight)
 
 static void store(struct holdup_flight *flight, size_t cost)
 {
-    while (cost > flight->ring.capacity - flight->ring.used)
+    while (!record_ring_has_room(&flight->ring, cost))
         overwrite_oldest(flight);
     record_ring_push(&flight->ring, &flight->incoming);
     flight->counts.stored++;
@@ -108,8 +108,8 @@ static void offer(struct holdup_flight *flight, const struct event *event)
     }
     if (!flight->is_full)
         flight->end_time = event->time;
-    flight->is_full |= flight->overflow == HOLDUP_OVERFLOW_STOP &&
-                       cost > flight->ring.capacity - flight->ring.used;
+    flight->is_full |=
+        flight->overflow == HOLDUP_OVERFLOW_STOP && !record_ring_has_room(&flight->ring, cost);
     if (flight->is_full)
         counts->dropped++;
     else

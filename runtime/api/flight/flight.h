@@ -8,7 +8,7 @@
 #include <sys/types.h>
 
 #include "runtime/api/flight/names.h"
-#include "runtime/api/flight/ring.h"
+#include "runtime/shared/base/record_ring.h"
 
 // Lies at the start of the caller's buffer for names.
 struct holdup_flight {

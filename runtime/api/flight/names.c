@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "runtime/api/flight/packed.h"
-#include "runtime/api/flight/ring.h"
+#include "runtime/shared/base/record_ring.h"
 
 // Stacks leave a quarter of the buffer to names. Compacting must gain enough to be worth its time.
 enum { RESERVE_DIVISOR = 4, COMPACTION_DIVISOR = 64 };

@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 
 #include "runtime/shared/base/memory.h"
+#include "runtime/shared/base/record_ring.h"
 #include "runtime/shared/wire/decoder.h"
 #include "runtime/shared/wire/encoder.h"
 #include "tools/collect/flight/split.h"
@@ -18,24 +19,16 @@ enum { BLOCKS_PER_RING = 8, SMALLEST_BLOCK_BYTES = 1 << 10, LARGEST_BLOCK_BYTES 
 
 enum { RING_BYTES_PER_STACK = 128, LEAST_STACK_LIMIT = 1 << 16 };
 
-// Comes before each packed block.
-struct entry {
-    uint64_t events, size;
-};
-
-// Positions count all bytes ever stored. One piece of memory cannot fragment, however long it runs.
 struct ring {
-    char *bytes;
-    uint64_t capacity;
-    uint64_t oldest, end;
-    uint64_t idle_bytes; // Of the newest entry, if it has no events.
-    uint64_t idle_since; // The end of the last block with events.
+    struct record_ring records; // Each is a count of events and a packed block.
+    uint64_t idle_bytes;        // Of the newest entry, if it has no events.
+    uint64_t idle_since;        // The end of the last block with events.
     enum overflow_policy policy;
     bool has_stopped, has_checkpoint;
     struct replay *checkpoint;
     struct flight_counts counts;
     struct packer packer, unpacker;
-    struct buffer copy;
+    struct buffer record;
 };
 
 size_t ring_block_bytes(uint64_t capacity)
@@ -58,9 +51,8 @@ struct ring *ring_create(uint64_t capacity, enum overflow_policy policy, struct 
                          const struct recording_info *info)
 {
     struct ring *ring = memory_zeroed(1, sizeof *ring);
-    ring->capacity = capacity;
     ring->policy = policy;
-    ring->bytes = memory_resize(NULL, capacity, 1);
+    ring->records = (struct record_ring){memory_resize(NULL, capacity, 1), .capacity = capacity};
     ring->checkpoint = replay_create(catalog, info, NULL);
     model_forget_old_processes(ring->checkpoint->model);
     model_attach(ring->checkpoint->model, &resident_part);
@@ -76,45 +68,29 @@ void ring_destroy(struct ring *ring)
     replay_destroy(ring->checkpoint);
     packer_free(&ring->packer);
     packer_free(&ring->unpacker);
-    buffer_free(&ring->copy);
-    free(ring->bytes);
+    buffer_free(&ring->record);
+    free(ring->records.bytes);
     free(ring);
 }
 
-static void append(struct ring *ring, const void *bytes, size_t size)
+// The packed block lasts until the next use of the ring.
+static struct text pop(struct ring *ring, struct record_ring *records, uint64_t *events)
 {
-    size_t offset = ring->end % ring->capacity, first = LESSER(size, ring->capacity - offset);
-    memcpy(ring->bytes + offset, bytes, first);
-    memcpy(ring->bytes, (const char *)bytes + first, size - first);
-    ring->end += size;
+    record_ring_pop(records, &ring->record);
+    memcpy(events, ring->record.bytes, sizeof *events);
+    return (struct text){(const char *)ring->record.bytes + sizeof *events,
+                         ring->record.size - sizeof *events};
 }
 
-static void copy_out(const struct ring *ring, uint64_t *position, void *bytes, size_t size)
+static uint64_t cost_of(struct text packed)
 {
-    size_t offset = *position % ring->capacity, first = LESSER(size, ring->capacity - offset);
-    memcpy(bytes, ring->bytes + offset, first);
-    memcpy((char *)bytes + first, ring->bytes, size - first);
-    *position += size;
-}
-
-// Moves `position` past an entry. Its packed block lasts until the next call.
-static struct text read_entry(struct ring *ring, uint64_t *position, struct entry *entry)
-{
-    copy_out(ring, position, entry, sizeof *entry);
-    char *packed = (char *)buffer_reserve(&ring->copy, entry->size);
-    copy_out(ring, position, packed, entry->size);
-    return (struct text){packed, entry->size};
+    return record_ring_cost(sizeof(uint64_t) + packed.length);
 }
 
 static void add_to_checkpoint(struct ring *ring, const struct block *block)
 {
     replay_block(ring->checkpoint, block);
     ring->has_checkpoint = true;
-}
-
-static bool has_room(const struct ring *ring, uint64_t needed)
-{
-    return ring->end - ring->oldest + needed <= ring->capacity;
 }
 
 static void overwrite(struct ring *ring, struct text packed, uint64_t events)
@@ -127,20 +103,21 @@ static void overwrite(struct ring *ring, struct text packed, uint64_t events)
 
 static void make_room(struct ring *ring, uint64_t needed)
 {
-    while (ring->oldest < ring->end && !has_room(ring, needed)) {
-        struct entry entry;
-        struct text packed = read_entry(ring, &ring->oldest, &entry);
-        overwrite(ring, packed, entry.events);
-        ring->counts.retained -= entry.events;
+    while (ring->records.used && !record_ring_has_room(&ring->records, needed)) {
+        uint64_t events;
+        struct text packed = pop(ring, &ring->records, &events);
+        overwrite(ring, packed, events);
+        ring->counts.retained -= events;
     }
 }
 
 static void store(struct ring *ring, struct text packed, uint64_t events)
 {
-    struct entry entry = {events, packed.length};
-    append(ring, &entry, sizeof entry);
-    append(ring, packed.bytes, packed.length);
-    ring->idle_bytes = events ? 0 : sizeof entry + packed.length;
+    ring->record.size = 0;
+    buffer_append(&ring->record, &events, sizeof events);
+    buffer_append(&ring->record, packed.bytes, packed.length);
+    record_ring_push(&ring->records, &ring->record);
+    ring->idle_bytes = events ? 0 : cost_of(packed);
     ring->counts.stored += events;
     ring->counts.retained += events;
 }
@@ -153,9 +130,9 @@ static void add_piece(void *context, const struct block *block)
         return;
     }
     struct text packed = packer_pack(&ring->packer, block);
-    uint64_t needed = sizeof(struct entry) + packed.length;
-    bool is_oversized = needed > ring->capacity;
-    if (ring->policy == OVERFLOW_STOP && !has_room(ring, needed)) {
+    uint64_t needed = cost_of(packed);
+    bool is_oversized = needed > ring->records.capacity;
+    if (ring->policy == OVERFLOW_STOP && !record_ring_has_room(&ring->records, needed)) {
         ring->has_stopped = true;
         *(is_oversized ? &ring->counts.oversized : &ring->counts.dropped) += block->events;
         return;
@@ -176,7 +153,7 @@ static void add_idle_time(struct ring *ring, uint64_t end_time)
     uint64_t start = ring->idle_since / ENCODER_TIME_UNIT;
     struct encoder encoder = {.start_time = start, .end_time = start};
     struct block block = encoder_finish(&encoder, end_time);
-    ring->end -= ring->idle_bytes;
+    ring->records.used -= ring->idle_bytes;
     ring->idle_bytes = 0;
     add_piece(ring, &block);
     encoder_free(&encoder);
@@ -192,8 +169,8 @@ void ring_add(struct ring *ring, const struct block *block)
     ring->idle_since = block->end_time;
     ring->counts.observed += block->events;
     // The drain cannot cut finer than a chunk for each busy thread.
-    if (block->size > ring->capacity / 2 && !ring->has_stopped)
-        split_block(block, ring->capacity / 4, add_piece, ring);
+    if (block->size > ring->records.capacity / 2 && !ring->has_stopped)
+        split_block(block, ring->records.capacity / 4, add_piece, ring);
     else
         add_piece(ring, block);
 }
@@ -207,11 +184,11 @@ void ring_mark_gap(struct ring *ring)
 void ring_add_packed(struct ring *ring, struct text packed, const struct events_span *span,
                      bool is_kept)
 {
-    uint64_t needed = sizeof(struct entry) + packed.length, events = span->events;
+    uint64_t needed = cost_of(packed), events = span->events;
     ring->idle_since = span->end_time;
     ring->counts.observed += events;
     make_room(ring, needed);
-    if (is_kept && needed <= ring->capacity) {
+    if (is_kept && needed <= ring->records.capacity) {
         store(ring, packed, events);
     } else {
         overwrite(ring, packed, events);
@@ -238,7 +215,7 @@ void ring_write(struct ring *ring, uint64_t lost, struct writer *writer)
 
     if (ring->has_checkpoint)
         model_save(ring->checkpoint->model, writer_sink, writer);
-    struct entry entry;
-    for (uint64_t position = ring->oldest; position < ring->end;)
-        writer_put_packed(writer, read_entry(ring, &position, &entry));
+    uint64_t events;
+    for (struct record_ring unread = ring->records; unread.used;)
+        writer_put_packed(writer, pop(ring, &unread, &events));
 }

@@ -140,11 +140,3 @@ void lock_counts_add(struct lock_counts *sum, const struct lock_counts *counts)
     sum->handoff_ns += counts->handoff_ns;
     lock_counts_note_blocking(sum, counts->longest_blocking_ns, counts->last_blocking_time);
 }
-
-struct lock_counts lock_group_counts(const struct lock_group *group)
-{
-    struct lock_counts sum = {.handoff_ns = group->handoff_ns};
-    ARRAY_FOR_EACH (site, &group->sites)
-        lock_counts_add(&sum, &(*site)->counts);
-    return sum;
-}

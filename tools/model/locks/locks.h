@@ -153,8 +153,6 @@ void locks_observe(struct locks *locks, struct lock_observer observer);
 // For a caller that reads only totals and spans: spares it the cost of tracking the lock order.
 void locks_ignore_order(struct locks *locks);
 
-// Leaves out the holds and waits that are still open.
-struct lock_counts lock_group_counts(const struct lock_group *group);
 void lock_counts_add(struct lock_counts *sum, const struct lock_counts *counts);
 
 // Calls `visit` for each wait that is open now, with `end` set to now and with the lock's present

@@ -1,4 +1,4 @@
-#include "runtime/api/flight/ring.h"
+#include "runtime/shared/base/record_ring.h"
 
 #include <string.h>
 
