@@ -1,4 +1,5 @@
-// What the files of the model's core share. Not for parts or reports.
+// What the files of the model's core share. Not for parts or reports. Calls run one way:
+// checkpoint.c and model.c -> events.c -> threads.c -> processes.c.
 #pragma once
 
 #include "runtime/shared/base/map.h"
@@ -80,26 +81,22 @@ static inline struct core_thread *core_thread(const struct model_thread *thread)
     return (struct core_thread *)thread;
 }
 
-// model.c
+// events.c
+model_handler core_apply;
 void core_add_notice(struct model *model, struct text text);
 
 void core_add_unseen(struct model *model, uint32_t program, uint64_t parts);
-
-// processes.c
-void processes_subscribe(struct model *model);
-void processes_destroy(struct model *model);
-void process_free(struct model_process *process);
 void process_describe(struct model *model, struct model_process *process, uint32_t pid,
                       uint32_t parent, struct text command);
 // Ends the process for the parts, after the handlers of its PROCESS_END.
 void process_close(struct model *model, struct model_process *process);
+
+// processes.c
+void processes_destroy(struct model *model);
+void process_free(struct model_process *process);
 void process_map_module(struct model_process *process, struct mapped_module module);
 
-// forgetting.c
-void processes_forget_old(struct model *model);
-
 // threads.c
-void threads_subscribe(struct model *model);
 void threads_destroy(struct model *model);
 void threads_forget(struct model *model, struct core_process *process);
 void thread_select(const struct model *model, struct model_thread *thread);

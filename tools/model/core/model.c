@@ -1,68 +1,11 @@
 #include "tools/model/model.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "runtime/shared/base/memory.h"
 #include "tools/model/core/core.h"
 
-enum { MAX_NOTICES = 64, MAX_NOTICE_BYTES = 4096, EVENTS_FETCHED_AHEAD = 64 };
-
-void core_add_notice(struct model *model, struct text text)
-{
-    static const char left_out[] = "Further warnings of the recorder are left out.";
-    char *notice = memory_copy_text(text.bytes, LESSER(text.length, MAX_NOTICE_BYTES));
-    bool wanted = model->notices.count < MAX_NOTICES;
-    ARRAY_FOR_EACH (other, &model->notices)
-        wanted = wanted && strcmp(*other, notice) != 0;
-    if (!wanted) {
-        free(notice);
-        return;
-    }
-    *ARRAY_ADD(&model->notices) = notice;
-    if (model->notices.count == MAX_NOTICES)
-        *ARRAY_ADD(&model->notices) = memory_copy_text(left_out, sizeof left_out - 1);
-}
-
-static void on_notice(void *state, struct model_thread *thread, const struct event *event)
-{
-    (void)thread;
-    core_add_notice(state, *event->notice.text);
-}
-
-void core_add_unseen(struct model *model, uint32_t program, uint64_t parts)
-{
-    if (parts)
-        map_put(&model->unseen_programs, program,
-                map_get(&model->unseen_programs, program) | parts);
-}
-
-static void on_unseen(void *state, struct model_thread *thread, const struct event *event)
-{
-    (void)thread;
-    core_add_unseen(state, (uint32_t)event->unseen.program,
-                    1U << (event->detail == UNSEEN_HEAP ? UNSEEN_HEAP : UNSEEN_ALL));
-}
-
-static void spoil_every_history(struct model *model)
-{
-    if (model->core->history_has_hole)
-        return;
-    model->core->history_has_hole = true;
-    ARRAY_FOR_EACH (process, &model->processes)
-        if (!(*process)->ended)
-            (*process)->history_is_whole = false;
-}
-
-static void on_lost(void *state, struct model_thread *thread, const struct event *event)
-{
-    struct model *model = state;
-    model->dropped_events += event->lost.count;
-    thread->process->dropped_events += event->lost.count;
-    thread->process->history_is_whole = false;
-    if (event->process == 0)
-        spoil_every_history(model);
-}
+enum { EVENTS_FETCHED_AHEAD = 64 };
 
 struct model *model_create(const struct catalog *catalog, const struct recording_info *info,
                            const struct model_filter *filter)
@@ -74,12 +17,34 @@ struct model *model_create(const struct catalog *catalog, const struct recording
     model->in_window = model->filter.from == 0;
     model->core = memory_zeroed(1, sizeof *model->core);
     model->core->recording.public.selected = true;
-    processes_subscribe(model);
-    threads_subscribe(model);
-    model_subscribe(model, EVENT_NOTICE, on_notice, model);
-    model_subscribe(model, EVENT_UNSEEN, on_unseen, model);
-    model_subscribe(model, EVENT_LOST, on_lost, model);
+    static const enum event_type own[] = {
+        EVENT_PROCESS_START, EVENT_EXIT,      EVENT_PROCESS_END, EVENT_MODULE_MAP,
+        EVENT_MODULE_UNMAP,  EVENT_ALLOCATOR, EVENT_THREAD_END,  EVENT_THREAD_NAME,
+        EVENT_NOTICE,        EVENT_UNSEEN,    EVENT_LOST,
+    };
+    for (size_t i = 0; i < COUNT_OF(own); i++)
+        model_subscribe(model, own[i], core_apply, model);
     return model;
+}
+
+static void pin_process(void *state, struct model_thread *thread, const struct event *event)
+{
+    (void)state;
+    (void)event;
+    core_process(thread->process)->pinned = true;
+}
+
+void model_forget_old_processes(struct model *model)
+{
+    // What these events describe is listed with its process.
+    static const enum event_type pinning[] = {
+        EVENT_PLOT_INTEGER, EVENT_PLOT_REAL,  EVENT_PLOT_CONFIG,     EVENT_APP_INFO,
+        EVENT_FIBER_NAME,   EVENT_FIBER_HINT, EVENT_FIBER_ENTER,     EVENT_FIBER_END,
+        EVENT_GPU_CONTEXT,  EVENT_GPU_SPAN,   EVENT_GPU_CALIBRATION,
+    };
+    model->core->forgets_processes = true;
+    for (size_t i = 0; i < COUNT_OF(pinning); i++)
+        model_subscribe(model, pinning[i], pin_process, NULL);
 }
 
 void model_destroy(struct model *model)

@@ -133,24 +133,3 @@ void threads_destroy(struct model *model)
     ARRAY_FREE(&model->threads);
     map_free(&model->core->threads);
 }
-
-static void on_end(void *state, struct model_thread *thread, const struct event *event)
-{
-    struct model *model = state;
-    (void)event;
-    if (thread->tid)
-        thread_end(model, thread, model->now);
-}
-
-static void on_name(void *state, struct model_thread *thread, const struct event *event)
-{
-    uint32_t tid = (uint32_t)event->thread_name.tid;
-    struct model_thread *named = tid ? model_thread(state, event->process, tid) : thread;
-    thread_rename(state, named, *event->thread_name.name, event->detail == NAME_FROM_API);
-}
-
-void threads_subscribe(struct model *model)
-{
-    model_subscribe(model, EVENT_THREAD_END, on_end, model);
-    model_subscribe(model, EVENT_THREAD_NAME, on_name, model);
-}

@@ -3,7 +3,7 @@
 // is the program's error or a hole in the trace.
 #include <string.h>
 
-#include "tools/model/heap/state.h"
+#include "tools/model/heap/tally.h"
 
 enum {
     MAX_TIES = 64,
@@ -58,7 +58,7 @@ static void give_up(struct heap *heap, struct arena *arena, const struct tie *ti
 {
     if (tie->kind == TIE_DISPLACED_BLOCK) {
         if (tie->time >= heap->timeline.start)
-            arena_count_free(heap, arena, NULL, &tie->block, 0);
+            tally_freed_block(heap, arena, NULL, &tie->block, 0);
         arena->pool->missed_frees += certain && tie->counts;
     } else if (certain && tie->suspect && knows_every_block(arena)) {
         report_free(heap, arena, tie, false);
@@ -122,7 +122,7 @@ bool ties_claim_free(struct heap *heap, struct arena *arena, struct model_thread
             continue;
         struct live_block block = tie->block;
         drop_ties(arena, (size_t)(tie - arena->ties.items), 1);
-        arena_count_free(heap, arena, thread, &block, call->flags);
+        tally_freed_block(heap, arena, heap_thread(heap, thread), &block, call->flags);
         return true;
     }
     return false;

@@ -5,6 +5,25 @@
 #include "runtime/shared/base/memory.h"
 #include "tools/model/heap/state.h"
 
+uint32_t site_table_index(struct site_table *table, uint32_t pool, uint32_t stack)
+{
+    uint64_t key = map_pair_key(pool, stack), number = map_get(&table->numbers, key);
+    if (number)
+        return (uint32_t)number - 1;
+    *ARRAY_ADD(&table->list) =
+        (struct site){.stack = stack, .pool = pool, .newest_age = UINT64_MAX};
+    map_put(&table->numbers, key, table->list.count);
+    return (uint32_t)table->list.count - 1;
+}
+
+void site_table_free(struct site_table *table)
+{
+    ARRAY_FOR_EACH (site, &table->list)
+        series_free(&site->live);
+    ARRAY_FREE(&table->list);
+    map_free(&table->numbers);
+}
+
 struct pool *heap_pool(struct heap *heap, bool is_malloc, uint32_t name)
 {
     uint64_t key = map_pair_key(is_malloc, is_malloc ? 0 : name);
@@ -63,7 +82,7 @@ struct arena *heap_arena(struct heap *heap, struct model_process *process, struc
     if (!process->parts[PART_HEAP])
         process->parts[PART_HEAP] = create_arena(heap, process, heap->pools.items[0]);
     struct arena *first = process->parts[PART_HEAP];
-    if (pool->index == 0)
+    if (!pool || pool->index == 0)
         return first;
     uint64_t key = map_pair_key(process->id, pool->index);
     struct arena *arena = map_get_pointer(&heap->arenas_by_pool, key);
@@ -95,12 +114,13 @@ void arena_destroy(struct heap *heap, struct arena *arena)
     free(arena);
 }
 
-struct heap_thread *heap_thread_create(struct heap *heap, struct model_thread *thread)
+struct heap_thread *heap_thread(struct heap *heap, struct model_thread *thread)
 {
-    struct heap_thread *own = memory_zeroed(1, sizeof *own);
-    own->arena = heap_arena(heap, thread->process, heap->pools.items[0]);
-    thread->parts[PART_HEAP] = own;
-    return own;
+    if (thread && !thread->parts[PART_HEAP]) {
+        struct heap_thread *own = thread->parts[PART_HEAP] = memory_zeroed(1, sizeof *own);
+        own->arena = heap_arena(heap, thread->process, NULL);
+    }
+    return thread ? thread->parts[PART_HEAP] : NULL;
 }
 
 uint32_t arena_site(struct heap *heap, struct arena *arena, uint32_t stack)

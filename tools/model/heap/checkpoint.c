@@ -165,12 +165,12 @@ static void thread_fields(struct fields *fields, struct heap *heap, struct heap_
     if (!(own->allocation_fraction >= 0 && own->allocation_fraction < 1))
         own->allocation_fraction = 0;
     FIELDS_AT_MOST(fields, own->resize, RESIZE_OF_UNKNOWN);
-    FIELDS_TIME(fields, own->resize_time);
-    FIELDS_NUMBER(fields, own->resized_was_temporary);
+    FIELDS_TIME(fields, own->resized.time);
+    FIELDS_NUMBER(fields, own->resized.was_temporary);
     if (own->resize == RESIZE_OF_BLOCK)
-        block_fields(fields, heap, own->arena, &own->resized);
+        block_fields(fields, heap, own->arena, &own->resized.block);
     else
-        FIELDS_NUMBER(fields, own->resized.address);
+        FIELDS_NUMBER(fields, own->resized.block.address);
 }
 
 static void pool_resize_fields(struct fields *fields, struct heap *heap, struct arena *arena,
@@ -354,7 +354,7 @@ static void load_into_arena(struct heap *heap, struct fields *fields, uint64_t k
             model_thread(model, process->id, (uint32_t)cursor_number(fields->in));
         struct heap_thread *own = thread->parts[PART_HEAP];
         if (kind == SAVED_THREAD && !own)
-            thread_fields(fields, heap, heap_thread_create(heap, thread));
+            thread_fields(fields, heap, heap_thread(heap, thread));
         else if (kind == SAVED_POOL_RESIZE && own)
             pool_resize_fields(fields, heap, arena, &own->pool_resize);
     }

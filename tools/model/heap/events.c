@@ -1,12 +1,6 @@
 // The heap part's handlers, for every case of an allocation or a free.
 #include "tools/model/heap/tally.h"
 
-static struct heap_thread *own_thread(struct heap *heap, struct model_thread *thread)
-{
-    struct heap_thread *own = thread->parts[PART_HEAP];
-    return own ?: heap_thread_create(heap, thread);
-}
-
 static void announce(struct heap *heap, const struct arena *arena, const struct live_block *block,
                      enum heap_change change)
 {
@@ -29,35 +23,6 @@ static void release(struct heap *heap, struct arena *arena, const struct live_bl
         interior_remove(&arena->interior, block);
     if (heap->observers.count || block->flagged)
         announce(heap, arena, block, HEAP_FREED);
-}
-
-static bool is_temporary(const struct arena *arena, const struct heap_thread *own,
-                         const struct live_block *block, unsigned flags)
-{
-    return arena->sampled ? flags & FREE_TEMPORARY
-                          : is_last(&own->last[arena != own->arena], arena, block);
-}
-
-static void count_free(struct heap *heap, struct arena *arena, struct heap_thread *own,
-                       const struct live_block *block, unsigned flags)
-{
-    bool temporary = own && is_temporary(arena, own, block, flags);
-    if (block->selected)
-        tally_free(heap, arena, block, heap->model->now, temporary,
-                   arena_weight(heap, arena, block->size).count);
-    heap_remember_free(heap, arena, block);
-    if (own && flags & FREE_BY_REALLOC) {
-        own->resize = RESIZE_OF_BLOCK;
-        own->resized = *block;
-        own->resize_time = heap->model->now;
-        own->resized_was_temporary = temporary;
-    }
-}
-
-void arena_count_free(struct heap *heap, struct arena *arena, struct model_thread *thread,
-                      const struct live_block *block, unsigned flags)
-{
-    count_free(heap, arena, thread ? own_thread(heap, thread) : NULL, block, flags);
 }
 
 // Returns the link at which the newer block belongs.
@@ -87,14 +52,14 @@ static void remove_block(struct heap *heap, struct arena *arena, struct heap_thr
 {
     const struct live_block *block = block_table_remove(&arena->blocks, link);
     release(heap, arena, block);
-    count_free(heap, arena, own, block, flags);
+    tally_freed_block(heap, arena, own, block, flags);
 }
 
 void arena_free_block(struct heap *heap, struct arena *arena, struct model_thread *thread,
                       uint64_t address)
 {
-    remove_block(heap, arena, thread ? own_thread(heap, thread) : NULL,
-                 block_table_link(&arena->blocks, address), 0);
+    remove_block(heap, arena, heap_thread(heap, thread), block_table_link(&arena->blocks, address),
+                 0);
 }
 
 void arena_move_block(struct heap *heap, struct arena *arena, uint64_t address, struct arena *heir)
@@ -156,7 +121,7 @@ static void tally_reallocation(const struct heap *heap, const struct heap_thread
                                struct site *site, uint64_t size)
 {
     double count = arena_weight(heap, own->arena, size).count;
-    uint64_t old_size = own->resized.size;
+    uint64_t old_size = own->resized.block.size;
     site->tally[TALLY_REALLOCATIONS] += count;
     if (own->resize == RESIZE_OF_BLOCK && size > old_size && size - old_size <= old_size / 8) {
         site->tally[TALLY_SMALL_GROWTHS] += count;
@@ -178,7 +143,7 @@ static void charge_sample(const struct heap *heap, struct model_thread *thread,
 void heap_on_any_alloc(void *state, struct model_thread *thread, const struct event *event)
 {
     struct heap *heap = state;
-    struct heap_thread *own = own_thread(heap, thread);
+    struct heap_thread *own = heap_thread(heap, thread);
     uint64_t size = event->alloc.size;
     struct site *site =
         allocate(heap, own->arena, thread, own, event->alloc.stack, size, event->alloc.address);
@@ -206,20 +171,20 @@ static void free_block(struct heap *heap, struct arena *arena, struct model_thre
     heap_free_unknown(heap, arena, thread, &call);
     if (call.flags & FREE_BY_REALLOC) {
         own->resize = RESIZE_OF_UNKNOWN;
-        own->resized = (struct live_block){.address = call.address};
+        own->resized.block = (struct live_block){.address = call.address};
     }
 }
 
 void heap_on_any_free(void *state, struct model_thread *thread, const struct event *event)
 {
-    struct heap_thread *own = own_thread(state, thread);
+    struct heap_thread *own = heap_thread(state, thread);
     free_block(state, own->arena, thread, own,
                (struct free_call){.address = event->free.address, .flags = event->detail});
 }
 
 static void on_suspect_free(void *state, struct model_thread *thread, const struct event *event)
 {
-    struct heap_thread *own = own_thread(state, thread);
+    struct heap_thread *own = heap_thread(state, thread);
     model_sight(thread, event);
     free_block(state, own->arena, thread, own,
                (struct free_call){event->free_suspect.address, (uint32_t)event->free_suspect.stack,
@@ -243,15 +208,13 @@ static void restore(struct heap *heap, struct arena *arena, const struct model_t
 
 static void on_realloc_failed(void *state, struct model_thread *thread, const struct event *event)
 {
-    struct heap_thread *own = own_thread(state, thread);
-    if (own->resized.address != event->realloc_failed.address)
+    struct heap_thread *own = heap_thread(state, thread);
+    if (own->resized.block.address != event->realloc_failed.address)
         return;
     if (own->resize == RESIZE_OF_BLOCK)
-        restore(state, own->arena, thread,
-                &(struct undoable_free){own->resized, own->resize_time,
-                                        .was_temporary = own->resized_was_temporary});
+        restore(state, own->arena, thread, &own->resized);
     else if (own->resize == RESIZE_OF_UNKNOWN)
-        heap_restore_unknown(state, own->arena, thread, own->resized.address);
+        heap_restore_unknown(state, own->arena, thread, own->resized.block.address);
     own->resize = RESIZE_NONE;
 }
 
@@ -263,7 +226,7 @@ static struct arena *pool_arena(struct heap *heap, const struct model_thread *th
 static void on_pool_alloc(void *state, struct model_thread *thread, const struct event *event)
 {
     struct arena *arena = pool_arena(state, thread, event->pool_alloc.pool);
-    struct heap_thread *own = own_thread(state, thread);
+    struct heap_thread *own = heap_thread(state, thread);
     struct undoable_free *freed = &own->pool_resize;
     bool is_that_block =
         freed->tag == arena->tag && freed->block.address == event->pool_alloc.address;
@@ -296,7 +259,7 @@ static void on_pool_free(void *state, struct model_thread *thread, const struct 
                                  .time = heap->model->now,
                                  .count = 1,
                              });
-    struct heap_thread *own = own_thread(heap, thread);
+    struct heap_thread *own = heap_thread(heap, thread);
     if (event->detail & FREE_BY_REALLOC)
         own->pool_resize = block ? (struct undoable_free){*block, heap->model->now, arena->tag,
                                                           is_temporary(arena, own, block, 0)}
@@ -307,18 +270,16 @@ static void on_pool_free(void *state, struct model_thread *thread, const struct 
 static void on_pool_drop(void *state, struct model_thread *thread, const struct event *event)
 {
     struct arena *arena = pool_arena(state, thread, event->pool_drop.pool);
-    struct heap_thread *own = own_thread(state, thread);
+    struct heap_thread *own = heap_thread(state, thread);
     for (struct live_block *block = NULL; (block = block_table_next(&arena->blocks, block));) {
         release(state, arena, block);
-        count_free(state, arena, own, block, 0);
+        tally_freed_block(state, arena, own, block, 0);
     }
     block_table_free(&arena->blocks);
 }
 
 void heap_subscribe(struct heap *heap)
 {
-    model_subscribe(heap->model, EVENT_ALLOC, heap_on_alloc, heap);
-    model_subscribe(heap->model, EVENT_FREE, heap_on_free, heap);
     model_subscribe(heap->model, EVENT_FREE_SUSPECT, on_suspect_free, heap);
     model_subscribe(heap->model, EVENT_REALLOC_FAILED, on_realloc_failed, heap);
     model_subscribe(heap->model, EVENT_POOL_ALLOC, on_pool_alloc, heap);

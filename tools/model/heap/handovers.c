@@ -7,14 +7,9 @@ enum { MOST_PAGES_OF_EVENT = 8192, BLOCK_ALIGNMENT = 8 };
 
 typedef ARRAY(uint64_t) numbers;
 
-static struct arena *malloc_arena(struct heap *heap, struct model_process *process)
-{
-    return heap_arena(heap, process, heap->pools.items[0]);
-}
-
 static void on_owner_pages(void *state, struct model_thread *thread, const struct event *event)
 {
-    struct arena *arena = malloc_arena(state, thread->process);
+    struct arena *arena = heap_arena(state, thread->process, NULL);
     uint64_t address = event->owner_pages.address, first = address / OWNER_PAGE_BYTES;
     uint64_t last = (address + event->owner_pages.length - 1) / OWNER_PAGE_BYTES;
     // Only a block's start matters, and a longer range holds one block.
@@ -41,7 +36,7 @@ static void find_blocks_in(const struct arena *arena, const numbers *pages, uint
 static void on_owner_emptied(void *state, struct model_thread *thread, const struct event *event)
 {
     struct heap *heap = state;
-    struct arena *arena = malloc_arena(heap, thread->process);
+    struct arena *arena = heap_arena(heap, thread->process, NULL);
     numbers pages = {0}, addresses = {0};
     MAP_FOR_EACH (entry, &arena->page_owners)
         if (entry->value == event->owner_emptied.owner)
@@ -66,7 +61,7 @@ static void on_process_start(void *state, struct model_thread *thread, const str
 {
     struct model_process *process = thread->process;
     if (event->detail == ORIGIN_FORK && process->parent && process->parent->parts[PART_HEAP])
-        malloc_arena(state, process);
+        heap_arena(state, process, NULL);
 }
 
 void handovers_subscribe(struct heap *heap)

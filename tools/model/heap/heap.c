@@ -12,6 +12,8 @@ static void *create(struct model *model)
     heap->model = model;
     heap->timeline = timeline_from(0);
     heap_pool(heap, true, 0);
+    model_subscribe(model, EVENT_ALLOC, heap_on_alloc, heap);
+    model_subscribe(model, EVENT_FREE, heap_on_free, heap);
     heap_subscribe(heap);
     handovers_subscribe(heap);
     return heap;

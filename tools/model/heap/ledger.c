@@ -1,25 +1,6 @@
 // Sums the sites of arenas.
 #include "tools/model/heap/state.h"
 
-uint32_t site_table_index(struct site_table *table, uint32_t pool, uint32_t stack)
-{
-    uint64_t key = map_pair_key(pool, stack), number = map_get(&table->numbers, key);
-    if (number)
-        return (uint32_t)number - 1;
-    *ARRAY_ADD(&table->list) =
-        (struct site){.stack = stack, .pool = pool, .newest_age = UINT64_MAX};
-    map_put(&table->numbers, key, table->list.count);
-    return (uint32_t)table->list.count - 1;
-}
-
-void site_table_free(struct site_table *table)
-{
-    ARRAY_FOR_EACH (site, &table->list)
-        series_free(&site->live);
-    ARRAY_FREE(&table->list);
-    map_free(&table->numbers);
-}
-
 void ledger_add_site(struct ledger *ledger, const struct site *site, const struct heap *heap)
 {
     uint32_t index = site_table_index(&ledger->sites, site->pool, site->stack);

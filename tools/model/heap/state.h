@@ -2,7 +2,7 @@
 //
 // An arena is one pool in one process. It has the live blocks, and a site for each stack that has
 // allocated there. When the process ends, its sites are folded into the ledger's, so memory does
-// not grow with processes times stacks.
+// not grow with processes times stacks. A file calls only those that are listed before it below.
 #pragma once
 
 #include "runtime/shared/base/map.h"
@@ -123,18 +123,14 @@ struct heap_thread {
         uint32_t tag;
     } last[2];
     double allocation_fraction; // What thread->allocations is short of.
-    // The free that began a realloc, in case it fails.
     enum resize_state resize;
-    struct live_block resized;
-    uint64_t resize_time;
-    bool resized_was_temporary;
-    // The same for a pool, whose resize may call realloc.
+    // The free that began a realloc, in case it fails, and that of a pool, which may call realloc.
     struct undoable_free {
         struct live_block block;
         uint64_t time;
         uint32_t tag; // 0 for none.
         bool was_temporary;
-    } pool_resize;
+    } resized, pool_resize;
 };
 
 enum { RECENT_FREE_BITS = 10, RECENT_FREES = 1 << RECENT_FREE_BITS };
@@ -188,9 +184,14 @@ struct free_call {
 };
 
 // arena.c
+// The index of the site, which is created where needed.
+uint32_t site_table_index(struct site_table *table, uint32_t pool, uint32_t stack);
+void site_table_free(struct site_table *table);
 struct pool *heap_pool(struct heap *heap, bool is_malloc, uint32_t name);
+// A NULL pool is malloc.
 struct arena *heap_arena(struct heap *heap, struct model_process *process, struct pool *pool);
-struct heap_thread *heap_thread_create(struct heap *heap, struct model_thread *thread);
+// Creates it where needed. NULL for NULL.
+struct heap_thread *heap_thread(struct heap *heap, struct model_thread *thread);
 // The index of the stack's site, which is created where needed.
 uint32_t arena_site(struct heap *heap, struct arena *arena, uint32_t stack);
 // A block that is allocated now.
@@ -205,27 +206,6 @@ struct heap_block arena_describe(const struct heap *heap, const struct arena *ar
 // Before live bytes change. Where a sample time has passed, records them and moves the timeline on.
 void arena_pass_samples(struct heap *heap, struct arena *arena);
 void arena_record_histories(const struct heap *heap, struct arena *arena);
-
-// events.c
-void heap_subscribe(struct heap *heap);
-model_handler heap_on_any_alloc, heap_on_any_free;
-// Counts the free of a block that has left the table. The thread is NULL where unknown.
-void arena_count_free(struct heap *heap, struct arena *arena, struct model_thread *thread,
-                      const struct live_block *block, unsigned flags);
-
-// Takes a block out of the table. The thread is NULL where unknown.
-void arena_free_block(struct heap *heap, struct arena *arena, struct model_thread *thread,
-                      uint64_t address);
-// Makes a live block another arena's, with no allocation or free.
-void arena_move_block(struct heap *heap, struct arena *arena, uint64_t address, struct arena *heir);
-
-// handovers.c
-void handovers_subscribe(struct heap *heap);
-// The process has ended. A forked child that outlives it takes over the blocks that it inherited.
-void handover_to_heir(struct heap *heap, struct arena *arena);
-
-// plain.c
-model_handler heap_on_alloc, heap_on_free;
 
 // anomalies.c
 void ties_add_displaced(struct heap *heap, struct arena *arena, const struct model_thread *thread,
@@ -244,10 +224,24 @@ void heap_restore_unknown(struct heap *heap, struct arena *arena, const struct m
                           uint64_t address);
 void heap_add_error(struct heap *heap, const struct heap_error *error);
 
+// events.c
+void heap_subscribe(struct heap *heap);
+model_handler heap_on_any_alloc, heap_on_any_free;
+// Takes a block out of the table. The thread is NULL where unknown.
+void arena_free_block(struct heap *heap, struct arena *arena, struct model_thread *thread,
+                      uint64_t address);
+// Makes a live block another arena's, with no allocation or free.
+void arena_move_block(struct heap *heap, struct arena *arena, uint64_t address, struct arena *heir);
+
+// handovers.c
+void handovers_subscribe(struct heap *heap);
+// The process has ended. A forked child that outlives it takes over the blocks that it inherited.
+void handover_to_heir(struct heap *heap, struct arena *arena);
+
+// plain.c
+model_handler heap_on_alloc, heap_on_free;
+
 // ledger.c
-// The index of the site, which is created where needed.
-uint32_t site_table_index(struct site_table *table, uint32_t pool, uint32_t stack);
-void site_table_free(struct site_table *table);
 void ledger_add_site(struct ledger *ledger, const struct site *site, const struct heap *heap);
 // Where the process has ended, the ledger takes the arena's sites, whose live bytes drop to 0.
 void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct arena *arena);

@@ -1,5 +1,5 @@
-// What an allocation or a free of a selected block adds to its site, its arena and its pool. None
-// of these makes a call. Those that change live bytes need arena_sample_is_due to be false.
+// What an allocation or a free of a selected block adds to its site, its arena and its pool. Those
+// that change live bytes need arena_sample_is_due to be false.
 #pragma once
 
 #include "tools/model/heap/state.h"
@@ -71,4 +71,27 @@ ALWAYS_INLINE void tally_free(const struct heap *heap, struct arena *arena,
     if (temporary && block->time >= heap->timeline.start)
         site->tally[TALLY_TEMPORARIES] += count;
     arena->pool->lifetimes[bucket_of(lifetime)] += count;
+}
+
+static inline bool is_temporary(const struct arena *arena, const struct heap_thread *own,
+                                const struct live_block *block, unsigned flags)
+{
+    return arena->sampled ? flags & FREE_TEMPORARY
+                          : is_last(&own->last[arena != own->arena], arena, block);
+}
+
+// For a block that has left the table. The thread is NULL where unknown.
+static inline void tally_freed_block(struct heap *heap, struct arena *arena,
+                                     struct heap_thread *own, const struct live_block *block,
+                                     unsigned flags)
+{
+    bool temporary = own && is_temporary(arena, own, block, flags);
+    if (block->selected)
+        tally_free(heap, arena, block, heap->model->now, temporary,
+                   arena_weight(heap, arena, block->size).count);
+    heap_remember_free(heap, arena, block);
+    if (own && flags & FREE_BY_REALLOC) {
+        own->resize = RESIZE_OF_BLOCK;
+        own->resized = (struct undoable_free){*block, heap->model->now, arena->tag, temporary};
+    }
 }
