@@ -40,11 +40,11 @@ static struct report *begin_report(struct analysis *sides[FLAME_SIDES])
     return report;
 }
 
-static int draw_flame_graph(struct analysis *sides[FLAME_SIDES], enum metric metric)
+static int draw_flame_graph(struct analysis *sides[FLAME_SIDES], const struct metric *metric)
 {
     struct flame_tree tree = {0};
     for (unsigned side = 0; side < FLAME_SIDES; side++) {
-        weights_attach(sides[side], metric);
+        metric_attach(metric, sides[side]);
         analysis_run(sides[side]);
         struct weights weights = weights_collect(sides[side], metric, NULL);
         flame_tree_add(&tree, side, sides[side], &weights, 0);
@@ -94,12 +94,12 @@ static int run(const struct invocation *call)
     bool is_picture = common->format == FORMAT_SVG || common->format == FORMAT_FOLDED;
     if (call->operand_count == 1 && !(is_given(windows[FLAME_OLD]) && is_given(windows[FLAME_NEW])))
         message_fail("diff needs two traces, or one with --old-timespan and --new-timespan");
-    if (common->has_metric && !is_picture)
+    if (common->metric && !is_picture)
         message_fail("--metric chooses what the flame graph shows; give -f svg or -f folded too");
     struct analysis *sides[FLAME_SIDES];
     sides[FLAME_OLD] = open_side(call, FLAME_OLD);
     sides[FLAME_NEW] = open_side(call, FLAME_NEW);
-    enum metric metric = common->has_metric ? common->metric : METRIC_ALLOCATED_BYTES;
+    const struct metric *metric = common->metric ?: metric_named("allocated_bytes");
     int status = is_picture ? draw_flame_graph(sides, metric) : print_changes(sides);
     analysis_close(sides[FLAME_OLD]);
     analysis_close(sides[FLAME_NEW]);

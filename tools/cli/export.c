@@ -7,7 +7,7 @@
 #include "tools/report/export/compressed.h"
 #include "tools/report/export/heaptrack.h"
 #include "tools/report/export/pprof.h"
-#include "tools/report/flame/weights.h"
+#include "tools/report/metrics/weights.h"
 #include "tools/report/repeatable.h"
 #include "tools/report/report.h"
 
@@ -26,16 +26,12 @@ static const struct command_option options[] = {
     {0},
 };
 
-static void check_options(const struct report_options *common, enum metric metric)
+static void check_options(const struct report_options *common)
 {
-    if (common->format != FORMAT_PPROF && (common->has_metric || labels.count || pool || kind))
+    if (common->format != FORMAT_PPROF && (common->metric || labels.count || pool || kind))
         message_fail("--metric, --label, --pool and --kind need --format pprof");
     if (common->format != FORMAT_CHROME && holds != HOLDS_ALL)
         message_fail("--holds needs --format chrome");
-    if (pool && !metric_is_of_heap(metric))
-        message_fail("--pool needs a metric of the heap");
-    if (kind && metric != METRIC_SAMPLES)
-        message_fail("--kind needs --metric samples");
     for (size_t index = 0; index < labels.count; index++) {
         const char *equals = strchr(labels.items[index], '=');
         if (!equals || equals == labels.items[index] || !equals[1])
@@ -43,10 +39,10 @@ static void check_options(const struct report_options *common, enum metric metri
     }
 }
 
-static const char *explanation_of(enum report_format format, enum metric metric)
+static const char *explanation_of(enum report_format format, const struct metric *metric)
 {
     if (format == FORMAT_PPROF)
-        return metric_descriptions[metric].explanation;
+        return metric->explanation;
     if (format == FORMAT_CHROME)
         return "Each thread has its zones and lock waits, and lanes of its own for holds, from "
                "which "
@@ -60,10 +56,10 @@ static const char *explanation_of(enum report_format format, enum metric metric)
 static int run(const struct invocation *call)
 {
     const struct report_options *common = call->options;
-    struct pprof_settings pprof = {common->has_metric ? common->metric : METRIC_ALLOCATED_BYTES,
-                                   pool ?: kind, labels};
     struct chrome_settings chrome = {.holds = holds};
-    check_options(common, pprof.metric);
+    check_options(common);
+    const struct metric *metric = common->metric ?: metric_named("allocated_bytes");
+    struct pprof_settings pprof = {metric, weights_subset(metric, pool, kind), labels};
     struct analysis *analysis =
         (common->format == FORMAT_CHROME ? analysis_open_repeatable
                                          : analysis_open)(call->operands[0], common);
@@ -82,6 +78,8 @@ static int run(const struct invocation *call)
         chrome_export(out, analysis, &chrome);
         chrome_settings_free(&chrome);
     } else if (common->format == FORMAT_PPROF) {
+        metric_attach(metric, analysis);
+        analysis_run(analysis);
         pprof_export(out, analysis, &pprof);
     } else {
         heaptrack_export(out, analysis);

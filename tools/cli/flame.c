@@ -18,13 +18,13 @@ static const struct command_option options[] = {
     {0},
 };
 
-static void draw(struct report *report, const struct flame_tree *tree, enum metric metric)
+static void draw(struct report *report, const struct flame_tree *tree, const struct metric *metric)
 {
     struct analysis *analysis = report->analysis;
     char *subtitle =
         string_format("%s, %s to %s: %s in all", basename(analysis->path),
                       human_time(analysis->from).text, human_time(analysis->to).text,
-                      metric_descriptions[metric].human(tree->nodes.items->width).text);
+                      unit_of(metric->figure.name)->human(tree->nodes.items->width).text);
     flame_print_svg(report->out,
                     &(struct flame_picture){tree, metric, subtitle, inverted, {analysis}});
     free(subtitle);
@@ -32,23 +32,15 @@ static void draw(struct report *report, const struct flame_tree *tree, enum metr
 
 static int run(const struct invocation *call)
 {
-    enum metric metric = call->options->metric;
-    if (kind && !call->options->has_metric)
-        metric = METRIC_SAMPLES;
-    if (kind && metric != METRIC_SAMPLES)
-        message_fail("--kind needs --metric samples");
-    if (pool && !metric_is_of_heap(metric))
-        message_fail("--pool needs a metric of the heap, not %s", metric_descriptions[metric].name);
-
+    const struct metric *metric =
+        call->options->metric ?: metric_named(kind ? "samples" : "allocations");
+    const char *subset = weights_subset(metric, pool, kind);
     struct analysis *analysis = analysis_open(call->operands[0], call->options);
-    weights_attach(analysis, metric);
+    metric_attach(metric, analysis);
     analysis_run(analysis);
-    struct weights weights = weights_collect(analysis, metric, pool ?: kind);
-    if (!weights.stacks.count) {
-        weights_warn_if_left_out(analysis, metric);
-        analysis_warn(analysis, "No stack has any %s, so the graph is empty.",
-                      metric_descriptions[metric].name);
-    }
+    struct weights weights = weights_collect(analysis, metric, subset);
+    if (!weights.total)
+        weights_warn_of_empty(analysis, metric, "graph");
     struct flame_tree tree = {0};
     flame_tree_add(&tree, FLAME_NEW, analysis, &weights,
                    (inverted ? FLAME_INVERTED : 0) | (lines ? FLAME_WITH_LINES : 0));
@@ -56,7 +48,7 @@ static int run(const struct invocation *call)
 
     struct report *report = report_begin(analysis);
     if (report->format == FORMAT_FOLDED) {
-        report_explain(report, metric_descriptions[metric].explanation);
+        report_explain(report, metric->explanation);
         flame_print_folded(report->out, &tree);
     } else {
         draw(report, &tree, metric);

@@ -12,9 +12,6 @@
 
 // The names, in the order of the enums.
 #define FORMAT_NAMES "text|json|csv|svg|folded|html|chrome|pprof|heaptrack"
-#define METRIC_NAMES                                                                     \
-    "allocations|allocated_bytes|peak_bytes|leaked_bytes|temporary_allocations|wait_ns|" \
-    "hold_ns|blocked_ns|zone_ns|samples"
 #define COLOR_NAMES "auto|always|never"
 
 enum report_format {
@@ -27,20 +24,6 @@ enum report_format {
     FORMAT_CHROME,
     FORMAT_PPROF,
     FORMAT_HEAPTRACK,
-};
-
-enum metric {
-    METRIC_ALLOCATIONS,
-    METRIC_ALLOCATED_BYTES,
-    METRIC_PEAK_BYTES,
-    METRIC_LEAKED_BYTES,
-    METRIC_TEMPORARY_ALLOCATIONS,
-    METRIC_WAIT_NS,
-    METRIC_HOLD_NS,
-    METRIC_BLOCKED_NS,
-    METRIC_ZONE_NS,
-    METRIC_SAMPLES,
-    METRIC_COUNT,
 };
 
 enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
@@ -61,8 +44,7 @@ struct report_options {
     bool has_top;
     uint64_t top; // 0 for all.
     const char *sort;
-    bool has_metric;
-    enum metric metric;
+    const struct metric *metric; // NULL where not given.
     bool explain;
     enum color_choice color;
     uint64_t depth;              // Frames of a stack in text; 0 for the report's own choice.

@@ -6,6 +6,7 @@
 
 #include "tools/cli/framework/choices.h"
 #include "tools/cli/framework/output_name.h"
+#include "tools/report/metrics/metrics.h"
 #include "tools/report/output/table.h"
 
 #define NOT_GIVEN UINT_MAX
@@ -65,7 +66,7 @@ static const struct {
     {{"top", .value = "N", .parse = set_top, .help = "List this many rows; 0 lists all"},
      WITHOUT_TOP},
     {{"sort", .value = "FIELD", .choice = &sort, .help = "Order the rows by this field"}, 0},
-    {{"metric", .choices = METRIC_NAMES, .choice = &metric, .help = "What to weigh stacks by"}, 0},
+    {{"metric", .choice = &metric, .help = "What to weigh stacks by"}, 0},
     {{"suppressions", .value = "FILE", .list = &options.suppressions,
       .help = "Do not charge the leaks that this LeakSanitizer file names; may be repeated"},
      0},
@@ -122,6 +123,8 @@ static bool adapt(struct command_option *option, const struct command *command,
         option->choices = command->formats;
     if (option->choice == &sort)
         option->choices = list->sort_choices;
+    if (option->choice == &metric)
+        option->choices = list->metric_choices;
     if (option->flag == &shows_arguments)
         return strstr(command->formats, "html") || strstr(command->formats, "chrome");
     if (option->list == &options.suppressions || option->flag == &options.runtime_leaks)
@@ -142,6 +145,8 @@ static bool has_effect(size_t index, const struct command *command, const struct
 struct option_list option_list_of(const struct command *command)
 {
     struct option_list list = {.sort_choices = sort_choices_of(command)};
+    METRICS_FOR_EACH (each)
+        choices_add(&list.metric_choices, each->figure.name);
     for (const struct command_option *option = command->options; option && option->name; option++)
         *ARRAY_ADD(&list.all) = *option;
     list.own_count = list.all.count;
@@ -160,6 +165,7 @@ void option_list_free(struct option_list *list)
 {
     ARRAY_FREE(&list->all);
     free(list->sort_choices);
+    free(list->metric_choices);
 }
 
 static struct text choice_at(const char *choices, unsigned index)
@@ -187,8 +193,7 @@ const struct report_options *common_options_finish(const struct command *command
     if (format == NOT_GIVEN)
         format = output_name_format(command, options.output);
     options.format = choices_find(FORMAT_NAMES, choice_at(command->formats, format));
-    options.has_metric = metric != NOT_GIVEN;
-    options.metric = options.has_metric ? metric : METRIC_ALLOCATIONS;
+    options.metric = metric == NOT_GIVEN ? NULL : &metrics[metric];
     options.color = color;
     options.hides_arguments = options.format >= FORMAT_SVG && !shows_arguments;
     options.ignored = ignored_options();

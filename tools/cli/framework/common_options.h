@@ -7,7 +7,7 @@
 struct option_list {
     ARRAY(struct command_option) all;
     size_t own_count; // The command's own come first.
-    char *sort_choices;
+    char *sort_choices, *metric_choices;
 };
 
 // A command's own option hides a common one of the same name or letter.

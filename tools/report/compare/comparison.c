@@ -22,13 +22,12 @@ static void add_change(struct comparison *comparison, const struct measure *old,
                        const struct measure *new)
 {
     const struct measure *known = new ?: old;
-    unsigned sources = comparison->old->sources & comparison->new->sources;
-    if (known->type->sources & ~sources || (known->type->is_a_level && !(old && new)))
+    if (!(old && new) && !profile_would_have(old ? comparison->new : comparison->old, known))
         return;
     struct change change = {
         .subject = subject_names[known->subject],
         .name = known->name,
-        .metric = known->type->name,
+        .metric = known->metric,
         .old = old ? old->value : 0,
         .new = new ? new->value : 0,
         .type = known->type,
@@ -56,22 +55,23 @@ static int compare_changes(const void *first, const void *second)
 
 static void weigh(change_list *changes)
 {
-    double sums[MEASURE_IDS] = {0};
+    KEYED(double) sums = {0};
     ARRAY_FOR_EACH (change, changes)
-        sums[change->type - measure_types] += (double)GREATER(change->old, change->new);
+        *KEYED_GET(&sums, (uintptr_t)change->type) += (double)GREATER(change->old, change->new);
     ARRAY_FOR_EACH (change, changes)
-        change->weight = fabs((double)change->change) / fmax(sums[change->type - measure_types], 1);
+        change->weight =
+            fabs((double)change->change) / fmax(*KEYED_GET(&sums, (uintptr_t)change->type), 1);
+    KEYED_FREE(&sums);
 }
 
 struct comparison comparison_create(const struct profile *old, const struct profile *new)
 {
     struct comparison comparison = {.old = old, .new = new};
     ARRAY_FOR_EACH (measure, &new->measures)
-        add_change(&comparison,
-                   profile_find(old, measure->subject, measure->name, measure->type->name),
+        add_change(&comparison, profile_find(old, measure->subject, measure->name, measure->metric),
                    measure);
     ARRAY_FOR_EACH (measure, &old->measures)
-        if (!profile_find(new, measure->subject, measure->name, measure->type->name))
+        if (!profile_find(new, measure->subject, measure->name, measure->metric))
             add_change(&comparison, measure, NULL);
     for (unsigned subject = 0; subject < PROFILE_SUBJECTS; subject++) {
         weigh(&comparison.changes[subject]);

@@ -7,7 +7,7 @@
 #include "tools/text/units.h"
 
 struct change {
-    const char *subject; // "total", "site", "lock", "holder", "zone" or "frames".
+    const char *subject; // "total", "site", "lock", "holder", "zone", "frames" or "stack".
     const char *name;    // Empty for a total.
     const char *metric;
     uint64_t old, new;
@@ -18,7 +18,7 @@ struct change {
     bool significant;    // One of the last four.
     double weight;       // How much it matters: its share of all such figures in its subject.
 
-    const struct measure_type *type;
+    const struct figure *type;
     double variance;
     struct analysis *analysis; // The new trace, unless the figure is gone from it.
     uint32_t stack;            // In that trace; 0 for none.

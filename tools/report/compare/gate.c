@@ -65,7 +65,7 @@ static const struct {
     {"heap.frees", PROFILE_SITES, MEASURE_ALLOCATIONS},
     {"heap.allocated_bytes", PROFILE_SITES, MEASURE_ALLOCATED_BYTES},
     {"heap.temporary_allocations", PROFILE_SITES, MEASURE_TEMPORARY_ALLOCATIONS},
-    {"heap.peak_bytes", PROFILE_SITES, MEASURE_PEAK_BYTES},
+    {"heap.peak_bytes", PROFILE_SITES, MEASURE_PART_OF_PEAK},
     {"heap.leaked_bytes", PROFILE_SITES, MEASURE_LEAKED_BYTES},
     {"heap.leaked_allocations", PROFILE_SITES, MEASURE_LEAKED_ALLOCATIONS},
     {"locks.acquisitions", PROFILE_HOLDERS, MEASURE_ACQUISITIONS},
@@ -77,8 +77,8 @@ static const struct {
 
 // The other totals follow from these, or depend too much on the machine's load.
 static const enum measure_id gated_totals[] = {
-    TOTAL_ALLOCATIONS,  TOTAL_ALLOCATED_BYTES, TOTAL_PEAK_BYTES,
-    TOTAL_LEAKED_BYTES, TOTAL_ACQUISITIONS,    TOTAL_WAIT,
+    MEASURE_ALLOCATIONS,  MEASURE_ALLOCATED_BYTES, MEASURE_PEAK_BYTES,
+    MEASURE_LEAKED_BYTES, MEASURE_ACQUISITIONS,    MEASURE_WAIT,
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -119,7 +119,7 @@ static const char *why_unknown(const struct judge *judge, const char *path)
     if (starts_with(path, "heap.") && !judge->gate->allows_incomplete &&
         find_unseen(judge->gate, profile->analysis, UNSEEN_HEAP))
         return "a program's allocator is not seen (--ignore-program accepts that)";
-    if (starts_with(path, "heap.") && !(profile->sources & SOURCE_HEAP))
+    if (starts_with(path, "heap.") && !(profile->sources & NEEDS_HEAP))
         return left_out;
     if (strcmp(path, "heap.errors") == 0 && profile->analysis->estimated)
         return left_out;
@@ -127,7 +127,7 @@ static const char *why_unknown(const struct judge *judge, const char *path)
         return NULL;
     const char *figure = path + strlen("locks.");
     bool needs_holds = lock_figure_is_bound(figure) || strcmp(figure, "order_cycle_count") == 0;
-    return profile->sources & (needs_holds ? SOURCE_HOLDS : SOURCE_WAITS) ? NULL : left_out;
+    return profile->sources & (needs_holds ? NEEDS_HOLDS : NEEDS_WAITS) ? NULL : left_out;
 }
 
 static struct outcome *add_outcome(struct judge *judge, const char *kind, const char *path)
@@ -155,27 +155,27 @@ static void apply_limit(struct judge *judge, const struct gate_limit *limit)
 }
 
 // A total that the baseline has and the trace lacks fails, since it could hide anything.
-static void compare_total(struct judge *judge, const struct measure_type *type)
+static void compare_total(struct judge *judge, const struct figure *type)
 {
-    const struct measure *old = profile_find(judge->baseline, PROFILE_TOTALS, "", type->name);
-    const char *reason = why_unknown(judge, type->name);
+    const struct measure *old = profile_find(judge->baseline, PROFILE_TOTALS, "", type->total);
+    const char *reason = why_unknown(judge, type->total);
     const struct measure *new =
-        reason ? NULL : profile_find(judge->profile, PROFILE_TOTALS, "", type->name);
+        reason ? NULL : profile_find(judge->profile, PROFILE_TOTALS, "", type->total);
     if (!old)
         return;
     double allowed =
         (double)old->value * judge->gate->tolerance_percent / 100 +
         (double)measure_slack(type, old->value, old->variance + (new ? new->variance : 0));
-    struct outcome *outcome = add_outcome(judge, "baseline", type->name);
+    struct outcome *outcome = add_outcome(judge, "baseline", type->total);
     outcome->reason = reason;
     outcome->value = new ? new->value : TABLE_UNKNOWN;
     outcome->baseline = old->value;
     outcome->limit = old->value + (uint64_t)LESSER(allowed, (double)(INT64_MAX / 2));
     outcome->passed = new && outcome->value <= outcome->limit;
-    outcome->estimated = type->sources & SOURCE_HEAP && judge->profile->analysis->estimated;
-    outcome->human = type->unit == UNIT_BYTES  ? human_bytes
-                     : type->unit == UNIT_TIME ? human_time
-                                               : human_exact;
+    outcome->estimated = type->needs & NEEDS_HEAP && judge->profile->analysis->estimated;
+    outcome->human = unit_of(type->total)->kind == UNIT_BYTES  ? human_bytes
+                     : unit_of(type->total)->kind == UNIT_TIME ? human_time
+                                                               : human_exact;
 }
 
 static void forbid_more(struct judge *judge, const char *path, uint64_t old, uint64_t new)
@@ -194,7 +194,7 @@ static void apply_baseline(struct judge *judge)
     const struct summary_totals *new = &judge->profile->summary->totals;
     for (size_t index = 0; index < COUNT_OF(gated_totals); index++)
         compare_total(judge, &measure_types[gated_totals[index]]);
-    if (judge->baseline->sources & SOURCE_HOLDS)
+    if (judge->baseline->sources & NEEDS_HOLDS)
         forbid_more(judge, "locks.order_cycle_count", old->order_cycle_count,
                     new->order_cycle_count);
     forbid_more(judge, "locks.deadlock_count", old->deadlock_count, new->deadlock_count);
@@ -224,7 +224,7 @@ static culprit_list find_culprits(const struct judge *judge, const struct outcom
         part++;
     if (part == COUNT_OF(parts))
         return culprits;
-    const struct measure_type *type = &measure_types[parts[part].measure];
+    const struct figure *type = &measure_types[parts[part].measure];
     ARRAY_FOR_EACH (measure, &judge->profile->measures) {
         if (measure->subject != parts[part].subject || measure->type != type || measure->in_pool)
             continue;

@@ -2,43 +2,33 @@
 
 #include <math.h>
 
-const struct measure_type measure_types[MEASURE_IDS] = {
-    [TOTAL_DURATION] = {"duration_ns", UNIT_TIME, SCHEDULED, SOURCE_ALWAYS, true},
-    [TOTAL_ALLOCATIONS] = {"heap.allocations", UNIT_COUNT, STEADY, SOURCE_HEAP, true},
-    [TOTAL_FREES] = {"heap.frees", UNIT_COUNT, STEADY, SOURCE_HEAP, true},
-    [TOTAL_ALLOCATED_BYTES] = {"heap.allocated_bytes", UNIT_BYTES, STEADY, SOURCE_HEAP, true},
-    [TOTAL_TEMPORARY_ALLOCATIONS] = {"heap.temporary_allocations", UNIT_COUNT, STEADY, SOURCE_HEAP,
-                                     true},
-    [TOTAL_PEAK_BYTES] = {"heap.peak_bytes", UNIT_BYTES, STEADY, SOURCE_HEAP, true},
-    [TOTAL_LEAKED_BYTES] = {"heap.leaked_bytes", UNIT_BYTES, STEADY, SOURCE_HEAP, true},
-    [TOTAL_LEAKED_ALLOCATIONS] = {"heap.leaked_allocations", UNIT_COUNT, STEADY, SOURCE_HEAP, true},
-    [TOTAL_RESIDENT_PEAK] = {"resident.peak_bytes", UNIT_BYTES, TYPICAL, SOURCE_ALWAYS, true},
-    [TOTAL_RESIDENT_MEAN] = {"resident.mean_bytes", UNIT_BYTES, TYPICAL, SOURCE_ALWAYS, true},
-    [TOTAL_RESIDENT_OVERHEAD] = {"resident.mean_overhead_bytes", UNIT_BYTES, TYPICAL, SOURCE_HEAP,
-                                 true},
-    [TOTAL_RESIDENT_FINAL] = {"resident.final_bytes", UNIT_BYTES, TYPICAL, SOURCE_ALWAYS, true},
-    [TOTAL_ACQUISITIONS] = {"locks.acquisitions", UNIT_COUNT, STEADY, SOURCE_HOLDS, true},
-    [TOTAL_CONTENDED] = {"locks.contended", UNIT_COUNT, SCHEDULED, SOURCE_WAITS, true},
-    [TOTAL_WAIT] = {"locks.wait_ns", UNIT_TIME, SCHEDULED, SOURCE_WAITS, true},
-    [TOTAL_HOLD] = {"locks.hold_ns", UNIT_TIME, SCHEDULED, SOURCE_HOLDS, true},
-    [MEASURE_ALLOCATIONS] = {"allocations", UNIT_COUNT, STEADY, SOURCE_HEAP, false},
-    [MEASURE_ALLOCATED_BYTES] = {"allocated_bytes", UNIT_BYTES, STEADY, SOURCE_HEAP, false},
-    [MEASURE_TEMPORARY_ALLOCATIONS] = {"temporary_allocations", UNIT_COUNT, STEADY, SOURCE_HEAP,
-                                       false},
+const struct figure measure_types[MEASURE_IDS] = {
+    [MEASURE_DURATION] = {NULL, "duration_ns", SCHEDULED},
+    [MEASURE_ALLOCATIONS] = {"allocations", "heap.allocations", STEADY, NEEDS_HEAP},
+    [MEASURE_FREES] = {NULL, "heap.frees", STEADY, NEEDS_HEAP},
+    [MEASURE_ALLOCATED_BYTES] = {"allocated_bytes", "heap.allocated_bytes", STEADY, NEEDS_HEAP},
+    [MEASURE_TEMPORARY_ALLOCATIONS] = {"temporary_allocations", "heap.temporary_allocations",
+                                       STEADY, NEEDS_HEAP},
+    [MEASURE_PEAK_BYTES] = {NULL, "heap.peak_bytes", STEADY, NEEDS_HEAP},
     // Who is live at the peak depends on just when it comes.
-    [MEASURE_PEAK_BYTES] = {"peak_bytes", UNIT_BYTES, TYPICAL, SOURCE_HEAP, false},
-    [MEASURE_LEAKED_BYTES] = {"leaked_bytes", UNIT_BYTES, STEADY, SOURCE_HEAP, false},
-    [MEASURE_LEAKED_ALLOCATIONS] = {"leaked_allocations", UNIT_COUNT, STEADY, SOURCE_HEAP, false},
-    [MEASURE_ACQUISITIONS] = {"acquisitions", UNIT_COUNT, STEADY, SOURCE_HOLDS, false},
-    [MEASURE_CONTENDED] = {"contended", UNIT_COUNT, SCHEDULED, SOURCE_WAITS, false},
-    [MEASURE_WAIT] = {"wait_ns", UNIT_TIME, SCHEDULED, SOURCE_WAITS, false},
-    [MEASURE_HOLD] = {"hold_ns", UNIT_TIME, SCHEDULED, SOURCE_HOLDS, false},
-    [MEASURE_BLOCKED] = {"blocked_ns", UNIT_TIME, SCHEDULED, SOURCE_WAITS, false},
-    [MEASURE_COUNT] = {"count", UNIT_COUNT, STEADY, SOURCE_ALWAYS, false},
-    [MEASURE_TOTAL_TIME] = {"total_ns", UNIT_TIME, SCHEDULED, SOURCE_ALWAYS, false},
-    [MEASURE_MEDIAN] = {"p50_ns", UNIT_TIME, TYPICAL, SOURCE_ALWAYS, true},
-    [MEASURE_P99] = {"p99_ns", UNIT_TIME, EXTREME, SOURCE_ALWAYS, true},
-    [MEASURE_OVER_BUDGET] = {"over_budget", UNIT_COUNT, SCHEDULED, SOURCE_ALWAYS, false},
+    [MEASURE_PART_OF_PEAK] = {"peak_bytes", NULL, TYPICAL, NEEDS_HEAP},
+    [MEASURE_LEAKED_BYTES] = {"leaked_bytes", "heap.leaked_bytes", STEADY, NEEDS_HEAP},
+    [MEASURE_LEAKED_ALLOCATIONS] = {"leaked_allocations", "heap.leaked_allocations", STEADY,
+                                    NEEDS_HEAP},
+    [MEASURE_RESIDENT_PEAK] = {NULL, "resident.peak_bytes", TYPICAL},
+    [MEASURE_RESIDENT_MEAN] = {NULL, "resident.mean_bytes", TYPICAL},
+    [MEASURE_RESIDENT_OVERHEAD] = {NULL, "resident.mean_overhead_bytes", TYPICAL, NEEDS_HEAP},
+    [MEASURE_RESIDENT_FINAL] = {NULL, "resident.final_bytes", TYPICAL},
+    [MEASURE_ACQUISITIONS] = {"acquisitions", "locks.acquisitions", STEADY, NEEDS_HOLDS},
+    [MEASURE_CONTENDED] = {"contended", "locks.contended", SCHEDULED, NEEDS_WAITS},
+    [MEASURE_WAIT] = {"wait_ns", "locks.wait_ns", SCHEDULED, NEEDS_WAITS},
+    [MEASURE_HOLD] = {"hold_ns", "locks.hold_ns", SCHEDULED, NEEDS_HOLDS},
+    [MEASURE_BLOCKED] = {"blocked_ns", NULL, SCHEDULED, NEEDS_WAITS},
+    [MEASURE_COUNT] = {"count", NULL, STEADY},
+    [MEASURE_TOTAL_TIME] = {"total_ns", NULL, SCHEDULED},
+    [MEASURE_MEDIAN] = {"p50_ns", NULL, TYPICAL, .is_a_level = true},
+    [MEASURE_P99] = {"p99_ns", NULL, EXTREME, .is_a_level = true},
+    [MEASURE_OVER_BUDGET] = {"over_budget", NULL, SCHEDULED},
 };
 
 // Both by steadiness; the second also by unit. docs/compare.md lists them.
@@ -56,27 +46,15 @@ static uint64_t whole(double number)
     return number < (double)INT64_MAX ? (uint64_t)number : INT64_MAX;
 }
 
-uint64_t measure_noise(const struct measure_type *type, uint64_t greater, double variance)
+uint64_t measure_noise(const struct figure *type, uint64_t greater, double variance)
 {
     double noise = fmax(noisy_shares[type->steadiness] * (double)greater,
-                        noise_floors[type->steadiness][type->unit]);
+                        noise_floors[type->steadiness][unit_of(type->name ?: type->total)->kind]);
     return whole(fmax(noise, deviations * sqrt(variance)));
 }
 
-uint64_t measure_slack(const struct measure_type *type, uint64_t value, double variance)
+uint64_t measure_slack(const struct figure *type, uint64_t value, double variance)
 {
     return type->steadiness == STEADY ? whole(deviations * sqrt(variance))
                                       : measure_noise(type, value, variance);
-}
-
-static struct human (*const human_units[])(uint64_t) = {human_count, human_bytes, human_time};
-
-struct human measure_human(const struct measure_type *type, uint64_t value)
-{
-    return human_units[type->unit](value);
-}
-
-struct human measure_human_change(const struct measure_type *type, int64_t change)
-{
-    return human_change(change, human_units[type->unit]);
 }

@@ -1,8 +1,8 @@
 // The `diff` report.
 #include <string.h>
 
+#include "tools/model/ordering.h"
 #include "tools/report/compare/comparison.h"
-#include "tools/report/compare/measures.h"
 #include "tools/report/compare/stable_names.h"
 #include "tools/report/stack.h"
 
@@ -62,13 +62,13 @@ static change_list matching(const struct report *report, const change_list *chan
 static void print_change(struct report *report, const struct change *change, unsigned indent)
 {
     enum { METRIC_WIDTH = 30, PERCENT_WIDTH = 10 };
+    struct human (*human)(uint64_t) = unit_of(change->metric)->human;
     enum style style = !change->significant ? STYLE_DIM
                        : change->change > 0 ? STYLE_BAD
                                             : STYLE_GOOD;
     report_line(report, indent, style, "%-*s %10s %10s %11s%*s%s", METRIC_WIDTH - (int)indent,
-                change->metric, measure_human(change->type, change->old).text,
-                measure_human(change->type, change->new).text,
-                change->change ? measure_human_change(change->type, change->change).text : "same",
+                change->metric, human(change->old).text, human(change->new).text,
+                change->change ? human_change(change->change, human).text : "same",
                 change->change ? PERCENT_WIDTH : 0, change_percent(change).text,
                 change->change && !change->significant ? "  noise" : "");
 }
@@ -81,17 +81,22 @@ static void print_totals(struct report *report, const change_list *totals)
             print_change(report, change, INDENT);
 }
 
-static void print_named(struct report *report, const change_list *changes,
-                        const struct change *first, bool shows_noise)
+// In the order of the tables that describe them.
+static int compare_types(const void *first, const void *second)
 {
+    const struct change *a = first, *b = second;
+    return COMPARE(a->type, b->type);
+}
+
+static void print_named(struct report *report, change_list *changes, bool shows_noise)
+{
+    const struct change *first = changes->items;
     report_paragraph(report, INDENT, STYLE_NAME, "%s", first->name);
     stable_name_print_line(report, first->analysis, first->stack, 2 * INDENT);
-    for (const struct measure_type *type = measure_types; type < measure_types + MEASURE_IDS;
-         type++)
-        ARRAY_FOR_EACH (change, changes)
-            if (change->type == type && (change->significant || shows_noise) &&
-                strcmp(change->name, first->name) == 0)
-                print_change(report, change, 2 * INDENT);
+    ARRAY_SORT(changes, compare_types);
+    ARRAY_FOR_EACH (change, changes)
+        if (change->significant || shows_noise)
+            print_change(report, change, 2 * INDENT);
 }
 
 // Each name comes once, at the place of its weightiest change.
@@ -105,7 +110,7 @@ static void print_section(struct report *report, const change_list *changes, boo
     }
     ARRAY_FOR_EACH (own, &by_name) {
         if ((own->items->significant || shows_noise) && changed++ < limit)
-            print_named(report, own, own->items, shows_noise);
+            print_named(report, own, shows_noise);
         ARRAY_FREE(own);
     }
     if (changed > limit)

@@ -51,26 +51,35 @@ static struct owner owner_named(struct profile *profile, enum profile_subject su
     return (struct owner){profile, subject, *kept, stack, false};
 }
 
-static void add_uncertain(const struct owner *owner, enum measure_id id, uint64_t value,
-                          double variance)
+static void add_figure(const struct owner *owner, const struct figure *type, uint64_t value,
+                       double variance)
 {
-    const struct measure_type *type = &measure_types[id];
-    if (type->sources & ~owner->profile->sources || (!value && !type->is_a_level))
+    bool is_total = owner->subject == PROFILE_TOTALS;
+    const char *metric = is_total ? type->total : type->name;
+    if (!metric || type->needs & ~owner->profile->sources ||
+        !(value || is_total || type->is_a_level))
         return;
     struct measure *measure =
-        KEYED_GET(&owner->profile->measures, key_of(owner->subject, owner->name, type->name));
+        KEYED_GET(&owner->profile->measures, key_of(owner->subject, owner->name, metric));
     measure->subject = owner->subject;
     measure->type = type;
+    measure->metric = metric;
     measure->name = owner->name;
     measure->in_pool = owner->in_pool;
     measure->value += value;
     // Events that come by chance vary as a Poisson count does.
-    bool is_chance = type->unit == UNIT_COUNT && type->steadiness == SCHEDULED;
+    bool is_chance = unit_of(metric)->kind == UNIT_COUNT && type->steadiness == SCHEDULED;
     measure->variance += is_chance ? (double)value : variance;
     if (value > measure->stack_value) {
         measure->stack = owner->stack;
         measure->stack_value = value;
     }
+}
+
+static void add_uncertain(const struct owner *owner, enum measure_id id, uint64_t value,
+                          double variance)
+{
+    add_figure(owner, &measure_types[id], value, variance);
 }
 
 static void add(const struct owner *owner, enum measure_id id, uint64_t value)
@@ -91,20 +100,22 @@ static double variance_of_part(const struct heap_figures *figures, uint64_t part
            (double)GREATER(figures->allocations, 1U);
 }
 
-static void add_heap_totals(const struct owner *totals, const struct heap_figures *figures)
+static void add_heap_figures(const struct owner *owner, const struct heap_figures *figures)
 {
-    add_uncertain(totals, TOTAL_ALLOCATIONS, figures->allocations,
+    add_uncertain(owner, MEASURE_ALLOCATIONS, figures->allocations,
                   variance_of(figures->allocations_error));
-    add_uncertain(totals, TOTAL_FREES, figures->frees, variance_of_part(figures, figures->frees));
-    add_uncertain(totals, TOTAL_ALLOCATED_BYTES, figures->allocated_bytes,
+    add_uncertain(owner, MEASURE_FREES, figures->frees, variance_of_part(figures, figures->frees));
+    add_uncertain(owner, MEASURE_ALLOCATED_BYTES, figures->allocated_bytes,
                   variance_of(figures->allocated_bytes_error));
-    add_uncertain(totals, TOTAL_TEMPORARY_ALLOCATIONS, figures->temporary_allocations,
+    add_uncertain(owner, MEASURE_TEMPORARY_ALLOCATIONS, figures->temporary_allocations,
                   variance_of_part(figures, figures->temporary_allocations));
-    add_uncertain(totals, TOTAL_PEAK_BYTES, figures->peak_bytes,
+    add_uncertain(owner, MEASURE_PEAK_BYTES, figures->peak_bytes,
                   variance_of(figures->peak_bytes_error));
-    add_uncertain(totals, TOTAL_LEAKED_BYTES, figures->leaked_bytes,
+    add_uncertain(owner, MEASURE_PART_OF_PEAK, figures->peak_bytes,
+                  variance_of(figures->peak_bytes_error));
+    add_uncertain(owner, MEASURE_LEAKED_BYTES, figures->leaked_bytes,
                   variance_of(figures->leaked_bytes_error));
-    add_uncertain(totals, TOTAL_LEAKED_ALLOCATIONS, figures->leaked_allocations,
+    add_uncertain(owner, MEASURE_LEAKED_ALLOCATIONS, figures->leaked_allocations,
                   variance_of_part(figures, figures->leaked_allocations));
 }
 
@@ -121,26 +132,14 @@ static void add_site(struct profile *profile, const struct heap_summary *heap,
     }
     struct owner owner = owner_named(profile, PROFILE_SITES, name, site->stack);
     owner.in_pool = site->pool;
-    const struct heap_figures *figures = &site->figures;
-    add_uncertain(&owner, MEASURE_LEAKED_BYTES, figures->leaked_bytes,
-                  variance_of(figures->leaked_bytes_error));
-    add_uncertain(&owner, MEASURE_LEAKED_ALLOCATIONS, figures->leaked_allocations,
-                  variance_of_part(figures, figures->leaked_allocations));
-    add_uncertain(&owner, MEASURE_PEAK_BYTES, figures->peak_bytes,
-                  variance_of(figures->peak_bytes_error));
-    add_uncertain(&owner, MEASURE_ALLOCATED_BYTES, figures->allocated_bytes,
-                  variance_of(figures->allocated_bytes_error));
-    add_uncertain(&owner, MEASURE_ALLOCATIONS, figures->allocations,
-                  variance_of(figures->allocations_error));
-    add_uncertain(&owner, MEASURE_TEMPORARY_ALLOCATIONS, figures->temporary_allocations,
-                  variance_of_part(figures, figures->temporary_allocations));
+    add_heap_figures(&owner, &site->figures);
 }
 
 static void add_heap(const struct owner *totals)
 {
     struct profile *profile = totals->profile;
     const struct heap_summary *heap = profile->summary->heap;
-    add_heap_totals(totals, &profile->summary->totals.heap);
+    add_heap_figures(totals, &profile->summary->totals.heap);
     ARRAY_FOR_EACH (site, &heap->sites)
         if (!profile->options.only_matching || stack_matches(profile->analysis, site->stack))
             add_site(profile, heap, site);
@@ -157,7 +156,7 @@ static void add_resident(const struct owner *totals)
             history.peak_bytes > largest.peak_bytes)
             largest = history;
     if (largest.peak_bytes)
-        add(totals, TOTAL_RESIDENT_PEAK, largest.peak_bytes);
+        add(totals, MEASURE_RESIDENT_PEAK, largest.peak_bytes);
     if (!largest.count)
         return;
     uint64_t resident = 0, overhead = 0;
@@ -165,18 +164,23 @@ static void add_resident(const struct owner *totals)
         resident += largest.samples[index].resident_bytes / largest.count;
         overhead += largest.samples[index].overhead_bytes / largest.count;
     }
-    add(totals, TOTAL_RESIDENT_MEAN, resident);
-    add(totals, TOTAL_RESIDENT_OVERHEAD, overhead);
-    add(totals, TOTAL_RESIDENT_FINAL, largest.samples[largest.count - 1].resident_bytes);
+    add(totals, MEASURE_RESIDENT_MEAN, resident);
+    add(totals, MEASURE_RESIDENT_OVERHEAD, overhead);
+    add(totals, MEASURE_RESIDENT_FINAL, largest.samples[largest.count - 1].resident_bytes);
+}
+
+static void add_lock_figures(const struct owner *owner, const struct lock_counts *counts)
+{
+    add(owner, MEASURE_ACQUISITIONS, counts->acquisitions);
+    add(owner, MEASURE_CONTENDED, counts->contended);
+    add(owner, MEASURE_WAIT, counts->wait_ns);
+    add(owner, MEASURE_HOLD, counts->hold_ns);
 }
 
 static void add_lock(struct profile *profile, const struct lock_row *row)
 {
     struct owner lock = owner_named(profile, PROFILE_LOCKS, stable_lock_name(profile, row), 0);
-    add(&lock, MEASURE_WAIT, row->counts.wait_ns);
-    add(&lock, MEASURE_CONTENDED, row->counts.contended);
-    add(&lock, MEASURE_HOLD, row->counts.hold_ns);
-    add(&lock, MEASURE_ACQUISITIONS, row->counts.acquisitions);
+    add_lock_figures(&lock, &row->counts);
     ARRAY_FOR_EACH (use, &row->holders) {
         char *caller = stable_stack_name(profile, use->stack, 1);
         struct owner holder =
@@ -192,10 +196,7 @@ static void add_lock(struct profile *profile, const struct lock_row *row)
 static void add_locks(const struct owner *totals)
 {
     const struct lock_rows *rows = totals->profile->summary->locks;
-    add(totals, TOTAL_ACQUISITIONS, rows->totals.acquisitions);
-    add(totals, TOTAL_CONTENDED, rows->totals.contended);
-    add(totals, TOTAL_WAIT, rows->totals.wait_ns);
-    add(totals, TOTAL_HOLD, rows->totals.hold_ns);
+    add_lock_figures(totals, &rows->totals);
     ARRAY_FOR_EACH (row, &rows->list)
         if (!totals->profile->options.only_matching || row->matches)
             add_lock(totals->profile, row);
@@ -267,8 +268,8 @@ void profile_run(struct analysis *analysis, const struct profile_options *option
 static unsigned sources_of(const struct model *model)
 {
     const struct recording_info *info = &model->info;
-    unsigned locks = info->mode == MODE_LIGHT ? SOURCE_WAITS : SOURCE_WAITS | SOURCE_HOLDS;
-    return (info->recorded & RECORD_HEAP && coverage_sees_allocator(model) ? SOURCE_HEAP : 0) |
+    unsigned locks = info->mode == MODE_LIGHT ? NEEDS_WAITS : NEEDS_WAITS | NEEDS_HOLDS;
+    return (info->recorded & RECORD_HEAP && coverage_sees_allocator(model) ? NEEDS_HEAP : 0) |
            (info->recorded & RECORD_LOCKS ? locks : 0);
 }
 
@@ -282,7 +283,7 @@ struct profile *profile_create(struct analysis *analysis, const struct profile_o
     profile->sources = sources_of(analysis->model);
     profile->other_catalog = other ? other->catalog : NULL;
     struct owner totals = {profile, PROFILE_TOTALS, "", 0, false};
-    add(&totals, TOTAL_DURATION, analysis->to - analysis->from);
+    add(&totals, MEASURE_DURATION, analysis->to - analysis->from);
 
     add_heap(&totals);
     add_resident(&totals);
@@ -305,4 +306,11 @@ const struct measure *profile_find(const struct profile *profile, enum profile_s
                                    const char *name, const char *metric)
 {
     return KEYED_FIND(&profile->measures, key_of(subject, name, metric));
+}
+
+bool profile_would_have(const struct profile *profile, const struct measure *measure)
+{
+    const struct figure *type = measure->type;
+    return measure->subject != PROFILE_TOTALS && !type->is_a_level &&
+           !(type->needs & ~profile->sources);
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "tools/model/keyed.h"
+#include "tools/report/metrics/metrics.h"
 #include "tools/report/summary/summary.h"
 
 enum profile_subject {
@@ -18,36 +19,11 @@ enum profile_subject {
     PROFILE_SUBJECTS,
 };
 
-enum measure_unit { UNIT_COUNT, UNIT_BYTES, UNIT_TIME };
-
-// How far a figure moves between two runs of one program.
-enum steadiness {
-    STEADY,    // Counts and bytes that follow from the work done.
-    TYPICAL,   // A median, or resident memory.
-    SCHEDULED, // Sums of times, and whatever else depends on the scheduler.
-    EXTREME,   // A high percentile.
-};
-
-// What a figure needs of the recording. One that a trace cannot give is not compared.
-enum measure_source {
-    SOURCE_ALWAYS = 0,
-    SOURCE_HEAP = 1,
-    SOURCE_WAITS = 2,
-    SOURCE_HOLDS = 4,
-};
-
-struct measure_type {
-    const char *name; // As in the other reports' JSON; for a total, its path in `summary`.
-    enum measure_unit unit;
-    enum steadiness steadiness;
-    unsigned sources;
-    bool is_a_level; // Has no value where its subject is absent, rather than 0.
-};
-
 struct measure {
     enum profile_subject subject;
-    const struct measure_type *type;
-    const char *name; // Of the site, lock, zone or set; empty for a total.
+    const struct figure *type;
+    const char *metric; // The type's name or total.
+    const char *name;   // Of the site, lock, zone or set; empty for a total.
     uint64_t value;
     double variance; // From sampling, or from having few instances.
     uint32_t stack;  // The heaviest of those behind it, or 0.
@@ -86,3 +62,5 @@ void profile_destroy(struct profile *profile);
 // NULL where the profile has none.
 const struct measure *profile_find(const struct profile *profile, enum profile_subject subject,
                                    const char *name, const char *metric);
+// For another profile's measure that this one lacks: whether it is 0 here, rather than unknown.
+bool profile_would_have(const struct profile *profile, const struct measure *measure);

@@ -6,10 +6,10 @@
 #include "tools/report/analysis.h"
 
 struct pprof_settings {
-    enum metric metric;
+    const struct metric *metric;
     const char *subset;        // As for weights_collect.
     struct string_list labels; // "KEY=VALUE", for every sample.
 };
 
-// Runs the analysis. What it writes is not compressed.
+// After metric_attach and analysis_run. What it writes is not compressed.
 void pprof_export(FILE *out, struct analysis *analysis, const struct pprof_settings *settings);

@@ -41,6 +41,7 @@ static bool is_drawn(const struct canvas *canvas, const struct flame_node *node)
 // A function keeps its colour everywhere. The hue tells heap, lock and time metrics apart.
 static void print_color(const struct canvas *canvas, const struct flame_node *node)
 {
+    enum { WARM_HUES = 60 };
     if (canvas->picture->tree->has_old) {
         double change = (double)node->total[FLAME_NEW] - (double)node->total[FLAME_OLD];
         double strength = fmin(1, fabs(change) / (double)node->width);
@@ -49,20 +50,18 @@ static void print_color(const struct canvas *canvas, const struct flame_node *no
                 change > 0 ? low : high);
         return;
     }
-    enum metric metric = canvas->picture->metric;
-    unsigned hue = metric_is_of_heap(metric) ? 14 : metric < METRIC_ZONE_NS ? 182 : 84;
+    unsigned hue = canvas->picture->metric->source->hue;
     uint64_t hash = hash_bytes(0, node->label, strlen(node->label));
     fprintf(canvas->out, "hsl(%u,%u%%,%u%%)", hue + (unsigned)(hash % 36),
-            metric_is_of_heap(metric) ? 88 : 58, 64 + (unsigned)((hash >> 16) % 14));
+            hue < WARM_HUES ? 88 : 58, 64 + (unsigned)((hash >> 16) % 14));
 }
 
 static void print_amount(const struct canvas *canvas, const struct flame_node *node)
 {
     const struct flame_picture *picture = canvas->picture;
-    struct human (*human)(uint64_t) = metric_descriptions[picture->metric].human;
+    struct human (*human)(uint64_t) = unit_of(picture->metric->figure.name)->human;
     uint64_t now = node->total[FLAME_NEW], before = node->total[FLAME_OLD];
-    bool is_estimate =
-        picture->analyses[FLAME_NEW]->estimated && metric_is_of_heap(picture->metric);
+    bool is_estimate = metric_is_estimate(picture->metric, picture->analyses[FLAME_NEW]);
     if (picture->tree->has_old) {
         fprintf(canvas->out, "%s to %s, %s", human(before).text, human(now).text,
                 human_change((int64_t)(now - before), human).text);
@@ -138,8 +137,7 @@ static unsigned print_notes(FILE *out, const struct flame_picture *picture, unsi
         baseline = print_note(out, "class=\"faint\"", baseline,
                               "Red grew and blue shrank. A stack is as wide as its greater side.");
     if (explained)
-        baseline = print_note(out, "class=\"faint\"", baseline,
-                              metric_descriptions[picture->metric].explanation);
+        baseline = print_note(out, "class=\"faint\"", baseline, picture->metric->explanation);
     return baseline;
 }
 
@@ -151,8 +149,7 @@ static void print_header(FILE *out, const struct flame_picture *picture, unsigne
             "viewBox=\"0 0 %d %u\">\n<style>%s</style>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n",
             WIDTH, height, WIDTH, height, style);
-    print_text(out, "id=\"heading\"", MARGIN, 26,
-               text_of(metric_descriptions[picture->metric].title));
+    print_text(out, "id=\"heading\"", MARGIN, 26, text_of(picture->metric->title));
     print_text(out, "class=\"faint\"", MARGIN, 46, text_of(picture->subtitle));
     print_text(out, "id=\"reset\" class=\"button hidden\" text-anchor=\"end\"", WIDTH - 120, 26,
                text_of("Reset (Esc)"));

@@ -6,7 +6,7 @@
 
 struct flame_picture {
     const struct flame_tree *tree; // Finished.
-    enum metric metric;
+    const struct metric *metric;
     const char *subtitle;
     bool hangs_down; // As is usual for an inverted tree.
     // Their warnings are written beneath the graph. The second is optional.

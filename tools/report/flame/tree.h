@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #include "runtime/shared/base/map.h"
-#include "tools/report/flame/weights.h"
+#include "tools/report/metrics/weights.h"
 
 // A tree of one trace uses FLAME_NEW alone.
 enum flame_side { FLAME_NEW, FLAME_OLD, FLAME_SIDES };

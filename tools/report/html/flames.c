@@ -8,8 +8,8 @@ enum { MAX_BOXES = 6000 };
 
 void page_flames_attach(struct analysis *analysis)
 {
-    for (int metric = 0; metric < METRIC_COUNT; metric++)
-        weights_attach(analysis, metric);
+    METRICS_FOR_EACH (metric)
+        metric_attach(metric, analysis);
 }
 
 // A parent is at least as wide as its child and comes before it, so it is kept if the child is.
@@ -60,12 +60,14 @@ void page_flames_build(struct page_flames *flames, struct analysis *analysis, st
 {
     struct analysis *sides[FLAME_SIDES] = {[FLAME_NEW] = analysis, [FLAME_OLD] = old};
     flames->has_old = old;
-    for (int metric = 0; metric < METRIC_COUNT; metric++) {
+    METRICS_FOR_EACH (metric) {
         struct weights weights[FLAME_SIDES] = {0};
         for (int side = 0; side < FLAME_SIDES && sides[side]; side++)
             weights[side] = weights_collect(sides[side], metric, NULL);
-        flames->plain[metric] = build_tree(&flames->labels, sides, weights, 0);
-        flames->inverted[metric] = build_tree(&flames->labels, sides, weights, FLAME_INVERTED);
+        if (weights[FLAME_NEW].total || weights[FLAME_OLD].total)
+            *ARRAY_ADD(&flames->list) =
+                (struct page_flame){metric, build_tree(&flames->labels, sides, weights, 0),
+                                    build_tree(&flames->labels, sides, weights, FLAME_INVERTED)};
         for (int side = 0; side < FLAME_SIDES; side++)
             weights_free(&weights[side]);
     }
@@ -92,17 +94,14 @@ void page_flames_write(struct page *page, const struct page_flames *flames)
 {
     struct json *json = &page->json;
     json_begin_array(json, "flames");
-    for (int metric = 0; metric < METRIC_COUNT; metric++) {
-        const struct metric_description *description = &metric_descriptions[metric];
-        if (!flames->plain[metric].nodes.items[0].width)
-            continue;
+    ARRAY_FOR_EACH (flame, &flames->list) {
         json_begin_object(json, NULL);
-        json_string(json, "metric", description->name);
-        json_string(json, "title", description->title);
-        json_string(json, "unit", description->unit);
-        json_string(json, "explanation", description->explanation);
-        write_tree(page, "plain", &flames->plain[metric], flames->has_old);
-        write_tree(page, "inverted", &flames->inverted[metric], flames->has_old);
+        json_string(json, "metric", flame->metric->figure.name);
+        json_string(json, "title", flame->metric->title);
+        json_string(json, "unit", unit_of(flame->metric->figure.name)->name);
+        json_string(json, "explanation", flame->metric->explanation);
+        write_tree(page, "plain", &flame->plain, flames->has_old);
+        write_tree(page, "inverted", &flame->inverted, flames->has_old);
         json_end_object(json);
     }
     json_end_array(json);
@@ -110,9 +109,10 @@ void page_flames_write(struct page *page, const struct page_flames *flames)
 
 void page_flames_free(struct page_flames *flames)
 {
-    for (int metric = 0; metric < METRIC_COUNT; metric++) {
-        ARRAY_FREE(&flames->plain[metric].nodes);
-        ARRAY_FREE(&flames->inverted[metric].nodes);
+    ARRAY_FOR_EACH (flame, &flames->list) {
+        ARRAY_FREE(&flame->plain.nodes);
+        ARRAY_FREE(&flame->inverted.nodes);
     }
+    ARRAY_FREE(&flames->list);
     name_pool_free(&flames->labels);
 }

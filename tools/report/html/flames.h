@@ -11,8 +11,13 @@ struct pruned_tree {
     size_t whole_count;
 };
 
+struct page_flame {
+    const struct metric *metric;
+    struct pruned_tree plain, inverted;
+};
+
 struct page_flames {
-    struct pruned_tree plain[METRIC_COUNT], inverted[METRIC_COUNT];
+    ARRAY(struct page_flame) list;
     bool has_old;
     struct name_pool labels;
 };

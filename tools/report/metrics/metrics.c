@@ -1,0 +1,95 @@
+#include "tools/report/metrics/metrics.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "tools/model/annotations/samples.h"
+#include "tools/model/heap/summary.h"
+#include "tools/model/locks/locks.h"
+#include "tools/model/zones/zones.h"
+
+#define METRIC(metric_name, ...)                           \
+    {                                                      \
+        .figure.name = (metric_name), .title = __VA_ARGS__ \
+    }
+#define READS(source, record, weight, count) \
+    &(source), offsetof(struct record, weight), offsetof(struct record, count)
+#define HEAP(weight) READS(heap_source, heap_figures, weight, allocations)
+
+// Where Go's profiles have a counterpart, the sample types are the same, since stores know those.
+const struct metric metrics[] = {
+    METRIC("allocations", "Allocations", HEAP(allocations), NULL, "alloc_objects",
+           "Width is the number of allocations, whatever their size. A realloc counts as one.",
+           .profile = "heap"),
+    METRIC("allocated_bytes", "Bytes allocated", HEAP(allocated_bytes), NULL, "alloc_space",
+           "Width is all the bytes asked for, also those freed again. The allocator's overhead is "
+           "not measured.",
+           .profile = "heap"),
+    METRIC("peak_bytes", "Bytes at the peak", HEAP(peak_bytes), NULL, "peak_space",
+           "Width is the bytes live when each process's heap was largest, which is not its "
+           "resident size."),
+    METRIC("leaked_bytes", "Bytes leaked",
+           READS(heap_source, heap_figures, leaked_bytes, leaked_allocations), "inuse_objects",
+           "inuse_space",
+           "Width is the bytes live at the end, reachable or not, without the C and C++ runtimes' "
+           "own blocks.",
+           .profile = "heap"),
+    METRIC("temporary_allocations", "Temporary allocations", HEAP(temporary_allocations), NULL,
+           "temporary_objects",
+           "Width is the number of blocks that were freed before their thread allocated again."),
+    METRIC("wait_ns", "Time waiting for locks",
+           READS(lock_waiters_source, lock_counts, wait_ns, contended), "contentions", "delay",
+           "Width is the time that these stacks waited for locks, over all threads. Waits on "
+           "conditions are left out."),
+    METRIC("hold_ns", "Time holding locks",
+           READS(lock_holders_source, lock_counts, hold_ns, acquisitions), "holds", "hold",
+           "Width is the time that locks taken here were held, whether or not anyone waited. Light "
+           "mode does not measure it."),
+    METRIC("blocked_ns", "Time keeping others waiting",
+           READS(lock_holders_source, lock_counts, blocked_ns, blocking_holds), "contentions",
+           "delay",
+           "Width is the time that other threads waited for locks taken here. Waiting while nobody "
+           "held the lock is left out."),
+    METRIC("zone_ns", "Time in zones", READS(zones_source, zone_totals, self_ns, count), "zones",
+           "wall", "Frames are nested zones, and width is their wall-clock time, not CPU time."),
+    METRIC("samples", "Samples", READS(samples_source, sample_site, weight, count), "samples",
+           "weight", "Width is the weight of the samples that the program supplied."),
+    {.title = NULL},
+};
+
+const struct metric *metric_named(const char *name)
+{
+    METRICS_FOR_EACH (metric)
+        if (strcmp(metric->figure.name, name) == 0)
+            return metric;
+    return NULL;
+}
+
+void metric_attach(const struct metric *metric, struct analysis *analysis)
+{
+    if (metric->source->part)
+        model_attach(analysis->model, metric->source->part);
+    else
+        metric->source->attach(analysis);
+}
+
+const char *metric_why_missing(const struct metric *metric, struct analysis *analysis)
+{
+    return metric->source->why_missing ? metric->source->why_missing(analysis) : NULL;
+}
+
+bool metric_is_estimate(const struct metric *metric, const struct analysis *analysis)
+{
+    return metric->source->sampling >=
+           (analysis->estimated ? SAMPLED_IN_LIGHT_MODE : ALWAYS_SAMPLED);
+}
+
+const struct unit *unit_of(const char *name)
+{
+    static const struct unit counts = {UNIT_COUNT, "count", human_count},
+                             sizes = {UNIT_BYTES, "bytes", human_bytes},
+                             times = {UNIT_TIME, "nanoseconds", human_time};
+    return fnmatch("*_ns", name, 0) == 0      ? &times
+           : fnmatch("*_bytes", name, 0) == 0 ? &sizes
+                                              : &counts;
+}
