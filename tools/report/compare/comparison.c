@@ -6,7 +6,8 @@
 #include "tools/model/ordering.h"
 #include "tools/report/compare/measures.h"
 
-static const char *const subject_names[] = {"total", "site", "lock", "holder", "zone", "frames"};
+static const char *const subject_names[] = {"total", "site",   "lock", "holder",
+                                            "zone",  "frames", "stack"};
 
 static const char *verdict_of(const struct change *change)
 {

@@ -28,6 +28,7 @@ static const struct {
 } sections[PROFILE_SUBJECTS] = {
     {"totals", "Totals"},        {"sites", "Heap sites"}, {"locks", "Locks"},
     {"holders", "Lock holders"}, {"zones", "Zones"},      {"frames", "Frames"},
+    {"stacks", "Stacks"},
 };
 
 // "+12.5%", or "new".

@@ -10,6 +10,7 @@
 #include "tools/report/compare/measures.h"
 #include "tools/report/compare/stable_names.h"
 #include "tools/report/coverage.h"
+#include "tools/report/metrics/weights.h"
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
 
@@ -256,9 +257,25 @@ static void add_zones_and_frames(struct profile *profile)
     }
 }
 
+static void add_metric(const struct owner *totals, const struct metric *metric)
+{
+    struct profile *profile = totals->profile;
+    struct weights weights = weights_collect(profile->analysis, metric, NULL);
+    add_figure(totals, &metric->figure, weights.total, 0);
+    ARRAY_FOR_EACH (weighted, &weights.stacks) {
+        char *name = stable_stack_name(profile, weighted->stack, profile->options.site_frames);
+        struct owner owner = owner_named(profile, PROFILE_STACKS, name, weighted->stack);
+        add_figure(&owner, &metric->figure, weighted->weight, 0);
+    }
+    weights_free(&weights);
+}
+
 void profile_run(struct analysis *analysis, const struct profile_options *options)
 {
     summary_attach(analysis);
+    METRICS_FOR_EACH (metric)
+        if (metric->figure.total)
+            metric_attach(metric, analysis);
     model_attach(analysis->model, &resident_part);
     model_attach(analysis->model, &zones_part);
     frames_set_budget(model_attach(analysis->model, &frames_part), options->budget_ns);
@@ -289,6 +306,9 @@ struct profile *profile_create(struct analysis *analysis, const struct profile_o
     add_resident(&totals);
     add_locks(&totals);
     add_zones_and_frames(profile);
+    METRICS_FOR_EACH (metric)
+        if (metric->figure.total && !metric_why_missing(metric, analysis))
+            add_metric(&totals, metric);
     return profile;
 }
 
@@ -311,6 +331,8 @@ const struct measure *profile_find(const struct profile *profile, enum profile_s
 bool profile_would_have(const struct profile *profile, const struct measure *measure)
 {
     const struct figure *type = measure->type;
+    if (measure->subject == PROFILE_STACKS)
+        return profile_find(profile, PROFILE_TOTALS, "", type->total);
     return measure->subject != PROFILE_TOTALS && !type->is_a_level &&
            !(type->needs & ~profile->sources);
 }

@@ -16,6 +16,7 @@ enum profile_subject {
     PROFILE_HOLDERS,
     PROFILE_ZONES,
     PROFILE_FRAMES,
+    PROFILE_STACKS, // Of the metrics that have a total.
     PROFILE_SUBJECTS,
 };
 

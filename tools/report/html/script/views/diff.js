@@ -13,7 +13,7 @@ import { warningList } from "../widgets/tiles.js";
 
 // In the order of `change_counts`.
 const DIFF_SECTIONS = [["totals", "Totals"], ["sites", "Heap sites"], ["locks", "Locks"],
-    ["holders", "Lock holders"], ["zones", "Zones"], ["frames", "Frames"]];
+    ["holders", "Lock holders"], ["zones", "Zones"], ["frames", "Frames"], ["stacks", "Stacks"]];
 
 /** @type {(change: Fields) => Format} */
 const unitOf = ({ metric }) => (metric.endsWith("_ns") ? time : metric.endsWith("bytes") ? bytes : count);
