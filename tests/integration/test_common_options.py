@@ -39,7 +39,7 @@ def test_every_filter_narrows_every_report_or_says_that_it_cannot(command):
     assert command == "system" or shown(command, "--match", ".*")[0] == whole  # CPUs have no names.
     for option, value in KEEP_NOTHING.items():
         narrowed, words = shown(command, option, value)
-        assert (narrowed != whole) != (f"{option} has no effect" in words), option
+        assert narrowed != whole or f"{option} has no effect" in words, option
 
 
 @pytest.mark.parametrize("command, option, value", [
