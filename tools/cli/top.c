@@ -34,7 +34,7 @@ static void print_one_screen(struct watch *watch, bool unicode)
                      watch->pid);
     top_page page = {0};
     struct top_view view = {terminal_width(stdout), PRINTED_LINES, .unicode = unicode};
-    top_page_overview(&page, &watch->live, &watch->figures, &view);
+    top_page_overview(&page, watch->analysis, &watch->figures, &view);
     ARRAY_FOR_EACH (line, &page) {
         escape_terminal(stdout, text_of(line->text));
         putchar('\n');

@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "runtime/shared/base/memory.h"
-#include "tools/model/replay.h"
 #include "tools/model/zones/zones.h"
 #include "tools/report/coverage.h"
 #include "tools/report/heap/results.h"
@@ -21,19 +20,35 @@
 enum { MAX_NOTICES = 50 };
 
 struct analysis_source {
-    struct reader *reader;
-    struct catalog *catalog;
-    struct replay *replay;
+    struct reader *reader; // NULL in a live analysis.
     struct map named_threads;
     struct progress progress;
     bool has_names, has_run, is_streaming;
     size_t symbol_warnings; // How many have been taken over.
 };
 
-static struct symbols *create_symbols(const struct analysis *analysis)
+static bool take_other_block(void *context, const struct block *block)
 {
-    const struct report_options *options = &analysis->options;
-    struct symbols_options settings = {
+    struct analysis *analysis = context;
+    return block->kind != BLOCK_SYMBOLS || analysis->source->has_names ||
+           symbols_add_block(analysis->symbols, block);
+}
+
+static void show_progress(void *context, const struct reader_status *status)
+{
+    struct analysis *analysis = context;
+    progress_update(&analysis->source->progress, status->position, status->size);
+}
+
+static struct analysis *create(const char *path, const struct recording_info *info,
+                               const struct report_options *options)
+{
+    struct analysis_source *source = memory_zeroed(1, sizeof *source);
+    struct model_filter filter = {
+        options->timespan.from,  options->timespan.to, options->pid,
+        options->thread,         options->zone,        &source->named_threads,
+        options->hides_arguments};
+    struct symbols_options naming = {
         .debug_directories = options->debug_directories.items,
         .debug_directory_count = options->debug_directories.count,
         .sysroot = options->sysroot,
@@ -41,7 +56,35 @@ static struct symbols *create_symbols(const struct analysis *analysis)
         .wrappers = options->wrappers.items,
         .wrapper_count = options->wrappers.count,
     };
-    return symbols_create(analysis->catalog, &analysis->model->info, &settings);
+    struct replay *replay = replay_create(catalog_create(), info, &filter);
+    struct analysis *analysis = memory_zeroed(1, sizeof *analysis);
+    *analysis = (struct analysis){.path = path,
+                                  .options = *options,
+                                  .replay = replay,
+                                  .catalog = replay->catalog,
+                                  .model = replay->model,
+                                  .estimated = info->mode == MODE_LIGHT,
+                                  .source = source,
+                                  .names = stack_names_create()};
+    analysis->symbols = symbols_create(replay->catalog, &replay->model->info, &naming);
+    replay->observer = (struct replay_observer){analysis, NULL, take_other_block, show_progress};
+    if (options->zone)
+        model_attach(analysis->model, &zones_part);
+    return analysis;
+}
+
+struct analysis *analysis_begin_live(const struct block *first)
+{
+    // A download of debug files would take so long that the collector gave up on the feed.
+    static const struct report_options options = {
+        .timespan.to = UINT64_MAX, .offline = true, .hides_arguments = true};
+    struct recording_info info;
+    struct schema schema;
+    if (first->kind != BLOCK_INFO || !format_get_info(first, &info, &schema))
+        return NULL;
+    struct analysis *analysis = create("the recording", &info, &options);
+    replay_use_schema(analysis->replay, &schema);
+    return analysis;
 }
 
 static bool is_name(const char *thread)
@@ -62,29 +105,11 @@ struct analysis *analysis_open(const char *path, const struct report_options *op
         message_fail("%s is a trace, which no report replaces; give -o another name",
                      options->output);
 
-    struct analysis_source *source = memory_zeroed(1, sizeof *source);
-    struct model_filter filter = {
-        options->timespan.from,  options->timespan.to, options->pid,
-        options->thread,         options->zone,        &source->named_threads,
-        options->hides_arguments};
+    struct analysis *analysis = create(path, reader_info(reader), options);
+    analysis->source->reader = reader;
     // A pipe cannot be read twice, so there a thread counts from when it gets the name.
     if (is_name(options->thread) && reader_status(reader).size)
-        source->named_threads = named_threads_find(file, options->thread);
-    source->reader = reader;
-    source->catalog = catalog_create();
-    source->replay = replay_create(source->catalog, reader_info(reader), &filter);
-
-    struct analysis *analysis = memory_zeroed(1, sizeof *analysis);
-    *analysis = (struct analysis){.path = path,
-                                  .options = *options,
-                                  .catalog = source->catalog,
-                                  .model = source->replay->model,
-                                  .estimated = reader_info(reader)->mode == MODE_LIGHT,
-                                  .source = source,
-                                  .names = stack_names_create()};
-    analysis->symbols = create_symbols(analysis);
-    if (options->zone)
-        model_attach(analysis->model, &zones_part);
+        analysis->source->named_threads = named_threads_find(file, options->thread);
     return analysis;
 }
 
@@ -99,26 +124,13 @@ void analysis_prepare_streaming(struct analysis *analysis)
         return;
     for (struct block block; reader_next(source->reader, &block);) {
         if (block.kind == BLOCK_DEFINITIONS)
-            catalog_add(source->catalog, &block);
+            catalog_add(analysis->replay->catalog, &block);
         if (block.kind == BLOCK_SYMBOLS && !symbols_add_block(analysis->symbols, &block))
             analysis_warn(analysis, "Some of the trace's names are damaged.");
     }
     source->has_names = true;
     if (!reader_rewind(source->reader))
         message_fail("%s: cannot read it a second time", analysis->path);
-}
-
-static bool take_other_block(void *context, const struct block *block)
-{
-    struct analysis *analysis = context;
-    return block->kind != BLOCK_SYMBOLS || analysis->source->has_names ||
-           symbols_add_block(analysis->symbols, block);
-}
-
-static void show_progress(void *context, const struct reader_status *status)
-{
-    struct analysis *analysis = context;
-    progress_update(&analysis->source->progress, status->position, status->size);
 }
 
 static void warn_of_losses(struct analysis *analysis)
@@ -206,16 +218,14 @@ static void settle_window(struct analysis *analysis, uint64_t end_time)
     analysis->lacks_overwritten =
         !model_checkpoint_counts(model) && analysis->options.timespan.from < model->checkpoint_time;
     // The API's ring has no checkpoint.
-    analysis->lacks_overwritten |=
-        analysis->source->replay->flight.overwritten && !model->checkpoint_time;
+    analysis->lacks_overwritten |= analysis->replay->flight.overwritten && !model->checkpoint_time;
     analysis->why_empty = coverage_why_empty(analysis, end_time);
 }
 
 void analysis_run(struct analysis *analysis)
 {
     struct analysis_source *source = analysis->source;
-    struct replay *replay = source->replay;
-    replay->observer = (struct replay_observer){analysis, NULL, take_other_block, show_progress};
+    struct replay *replay = analysis->replay;
     source->progress = progress_begin("Reading");
     if (source->is_streaming && !analysis->options.output)
         source->progress.enabled = false;
@@ -246,6 +256,9 @@ void analysis_run(struct analysis *analysis)
 
 void analysis_close(struct analysis *analysis)
 {
+    if (!analysis)
+        return;
+    struct catalog *catalog = analysis->replay->catalog;
     ARRAY_FOR_EACH (warning, &analysis->warnings)
         free(*warning);
     ARRAY_FREE(&analysis->warnings);
@@ -254,9 +267,9 @@ void analysis_close(struct analysis *analysis)
     thread_tallies_destroy(analysis->thread_tallies);
     stack_names_destroy(analysis->names);
     symbols_destroy(analysis->symbols);
-    replay_destroy(analysis->source->replay);
+    replay_destroy(analysis->replay);
     map_free(&analysis->source->named_threads);
-    catalog_destroy(analysis->source->catalog);
+    catalog_destroy(catalog);
     reader_close(analysis->source->reader);
     free(analysis->source);
     free(analysis);

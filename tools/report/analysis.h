@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 #include "runtime/shared/base/compiler.h"
-#include "tools/model/model.h"
+#include "tools/model/replay.h"
 #include "tools/report/options.h"
 
 struct json;
@@ -20,6 +20,7 @@ struct json;
 struct analysis {
     const char *path;
     struct report_options options;
+    struct replay *replay;
     const struct catalog *catalog;
     struct model *model; // Has the filters of the options, and the zones part for --zone.
     struct symbols *symbols;
@@ -46,6 +47,9 @@ struct analysis {
 
 // Exits with a message where the file is no readable trace. The options are copied.
 struct analysis *analysis_open(const char *path, const struct report_options *options);
+// For a recording that still runs: give each further block to replay_block. NULL unless `first` is
+// its BLOCK_INFO.
+struct analysis *analysis_begin_live(const struct block *first);
 // Reads ahead for the names, which follow the events. report_begin implies it.
 void analysis_prepare_streaming(struct analysis *analysis);
 // Replays the trace and finishes the model, with a progress bar on a terminal.

@@ -72,10 +72,10 @@ static void draw(struct screen_state *screen)
     if (screen->stacks.count)
         draw_page(&screen->stacks, screen->first_stack_line, screen->view.height);
     else if (watch->updates)
-        top_page_overview(&page, &watch->live, &watch->figures, &screen->view);
+        top_page_overview(&page, watch->analysis, &watch->figures, &screen->view);
     else
         top_page_add(&page, TOP_TITLE, "holdup top: reading what was recorded so far, %s events",
-                     human_count(watch->live.replay ? watch->live.replay->events : 0).text);
+                     human_count(watch->analysis ? watch->analysis->replay->events : 0).text);
     draw_page(&page, 0, screen->view.height);
     top_page_free(&page);
     draw_line(LINES - 2, status_of(screen), TOP_ALERT);
@@ -118,7 +118,7 @@ static void toggle_stacks(struct screen_state *screen)
     if (screen->stacks.count)
         top_page_free(&screen->stacks);
     else if (rows->count)
-        top_page_stacks(&screen->stacks, &screen->watch->live,
+        top_page_stacks(&screen->stacks, screen->watch->analysis,
                         &rows->items[moved(screen->view.row, 0, rows->count)]);
 }
 

@@ -15,11 +15,11 @@ static bool open_feed(struct watch *watch, struct failure *failure)
     if (!watch->feed)
         return false;
     top_figures_free(&watch->figures);
-    live_free(&watch->live);
-    watch->live.lacks_history = !feed_has_history(watch->feed);
+    analysis_close(watch->analysis);
+    watch->analysis = NULL;
     watch->opened_ns = watch->emptied_ns = kernel_clock_ns(CLOCK_MONOTONIC);
     watch->updates = 0;
-    watch->was_quiet = false;
+    watch->was_quiet = watch->has_events = false;
     return true;
 }
 
@@ -42,7 +42,22 @@ void watch_close(struct watch *watch)
 {
     close_feed(watch);
     top_figures_free(&watch->figures);
-    live_free(&watch->live);
+    analysis_close(watch->analysis);
+}
+
+static void add_block(struct watch *watch, const struct block *block)
+{
+    if (!watch->analysis) {
+        if ((watch->analysis = analysis_begin_live(block)))
+            top_attach(watch->analysis);
+        return;
+    }
+    if (block->kind == BLOCK_EVENTS && !watch->has_events && !feed_has_history(watch->feed))
+        model_mark_gap(watch->analysis->model);
+    replay_block(watch->analysis->replay, block);
+    watch->has_events |= block->kind == BLOCK_EVENTS;
+    if (watch->has_events)
+        top_figures_sample(&watch->figures, watch->analysis->model);
 }
 
 // False when there is no further block just now.
@@ -52,7 +67,7 @@ static bool take_block(struct watch *watch)
     struct block block;
     enum feed_status status = feed_next(watch->feed, &block);
     if (status == FEED_BLOCK)
-        live_add_block(&watch->live, &block);
+        add_block(watch, &block);
     if (status == FEED_WAITING)
         watch->emptied_ns = kernel_clock_ns(CLOCK_MONOTONIC);
     if (status == FEED_ENDED || status == FEED_BROKEN)
@@ -69,7 +84,7 @@ void watch_read(struct watch *watch, int other)
         struct pollfd sources[] = {{watch->feed ? feed_descriptor(watch->feed) : -1, POLLIN, 0},
                                    {other, POLLIN, 0}};
         bool is_quiet = poll(sources, COUNT_OF(sources), POLL_MS) == 0;
-        watch->was_quiet |= is_quiet && watch->live.has_events;
+        watch->was_quiet |= is_quiet && watch->has_events;
     }
     uint64_t deadline = kernel_clock_ns(CLOCK_MONOTONIC) + READING_NS;
     while (watch->feed && take_block(watch) && kernel_clock_ns(CLOCK_MONOTONIC) < deadline)
@@ -78,14 +93,15 @@ void watch_read(struct watch *watch, int other)
 
 static bool update_is_due(const struct watch *watch)
 {
-    if (!watch->live.has_events)
+    if (!watch->has_events)
         return false;
-    uint64_t advance = watch->live.analysis.model->now - watch->figures.now;
+    const struct model *model = watch->analysis->model;
+    uint64_t advance = model->now - watch->figures.now;
     if (!watch->feed)
         return advance > 0;
     if (!watch->updates)
-        return advance > 0 &&
-               (watch->was_quiet || live_has_reached(&watch->live, watch->opened_ns));
+        return advance > 0 && (watch->was_quiet ||
+                               model->info.start_monotonic_ns + model->now >= watch->opened_ns);
     // Blocks come at a pace of their own, and one that is a little early should count.
     return advance > watch->interval_ns - watch->interval_ns / 10;
 }
@@ -94,7 +110,7 @@ bool watch_update(struct watch *watch)
 {
     if (!update_is_due(watch))
         return false;
-    top_figures_update(&watch->figures, &watch->live);
+    top_figures_update(&watch->figures, watch->analysis);
     watch->updates++;
     watch->reopenings = 0;
     return true;

@@ -10,8 +10,9 @@
 struct watch {
     pid_t pid;
     uint64_t interval_ns;
-    struct feed *feed; // NULL once the recording has ended.
-    struct live live;
+    struct feed *feed;         // NULL once the recording has ended.
+    struct analysis *analysis; // NULL until the first block.
+    bool has_events;
     struct top_figures figures;
     uint64_t opened_ns;  // What the feed tells of earlier times is history.
     uint64_t emptied_ns; // When it last had nothing more.

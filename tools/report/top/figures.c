@@ -2,10 +2,33 @@
 
 #include <string.h>
 
+#include "tools/model/heap/heap.h"
+#include "tools/model/locks/locks.h"
 #include "tools/model/ordering.h"
 #include "tools/text/message.h"
 
 static const uint64_t GROWTH_TURN_NS = 10000000000;
+
+void top_attach(struct analysis *analysis)
+{
+    locks_ignore_order(model_attach(analysis->model, &locks_part));
+}
+
+void top_figures_sample(struct top_figures *figures, const struct model *model)
+{
+    struct top_history *history = &figures->running_history;
+    uint64_t now = model->now;
+    if (now < history->next_time)
+        return;
+    uint64_t bytes = heap_live_bytes(model_part(model, PART_HEAP), NULL);
+    uint64_t due = history->count ? (now - history->next_time) / HISTORY_SAMPLE_NS + 1 : 1;
+    size_t added = LESSER(due, HISTORY_SAMPLES);
+    size_t kept = LESSER(history->count, HISTORY_SAMPLES - added);
+    memmove(history->bytes, history->bytes + history->count - kept, kept * sizeof bytes);
+    for (history->count = kept; history->count < kept + added; history->count++)
+        history->bytes[history->count] = bytes;
+    history->next_time = now - now % HISTORY_SAMPLE_NS + HISTORY_SAMPLE_NS;
+}
 
 uint64_t top_advance(const struct map *previous, struct map *next, uint64_t key, uint64_t value)
 {
@@ -20,16 +43,16 @@ double top_rate(double amount, uint64_t span_ns)
     return span_ns ? amount * 1e9 / (double)span_ns : 0;
 }
 
-static char *pool_title(const struct live *live, const struct heap_summary *summary,
+static char *pool_title(const struct analysis *analysis, const struct heap_summary *summary,
                         const struct heap_site *site)
 {
     if (!site->pool)
         return NULL;
     uint32_t name = summary->pools.items[site->pool].name;
-    return string_format("[%s] ", name ? catalog_name(live->analysis.catalog, name) : "pool");
+    return string_format("[%s] ", name ? catalog_name(analysis->catalog, name) : "pool");
 }
 
-static void add_site(struct top_figures *figures, const struct live *live,
+static void add_site(struct top_figures *figures, const struct analysis *analysis,
                      const struct heap_summary *summary, const struct heap_site *site,
                      struct top_baseline *next)
 {
@@ -51,27 +74,28 @@ static void add_site(struct top_figures *figures, const struct live *live,
         *ARRAY_ADD(&figures->panels[PANEL_SITES]) = (struct top_row){
             {(double)counts->current_bytes, (double)counts->current_allocations,
              top_rate((double)allocations, span), top_rate((double)bytes, span)},
-            .title = pool_title(live, summary, site),
+            .title = pool_title(analysis, summary, site),
             .stack = site->stack,
         };
     if (growth && figures->older.time)
         *ARRAY_ADD(&figures->panels[PANEL_GROWTH]) = (struct top_row){
             {top_rate((double)growth, figures->growth_span_ns), (double)counts->current_bytes},
-            .title = pool_title(live, summary, site),
+            .title = pool_title(analysis, summary, site),
             .stack = site->stack,
         };
 }
 
-static void add_heap(struct top_figures *figures, struct live *live, struct top_baseline *next)
+static void add_heap(struct top_figures *figures, struct analysis *analysis,
+                     struct top_baseline *next)
 {
-    struct heap_summary *summary = heap_summarize(live->heap);
+    struct heap_summary *summary = heap_summarize(model_part(analysis->model, PART_HEAP));
     const struct heap_figures *totals = &summary->pools.items[0].figures;
     figures->live_bytes = totals->current_bytes;
     figures->live_blocks = totals->current_allocations;
     figures->peak_bytes = totals->peak_bytes;
     figures->allocation_rate = figures->byte_rate = 0;
     ARRAY_FOR_EACH (site, &summary->sites)
-        add_site(figures, live, summary, site, next);
+        add_site(figures, analysis, summary, site, next);
     heap_summary_destroy(summary);
 }
 
@@ -115,18 +139,18 @@ static void turn_growth_baselines(struct top_figures *figures, struct top_baseli
     next->live_bytes = (struct map){0};
 }
 
-void top_figures_update(struct top_figures *figures, struct live *live)
+void top_figures_update(struct top_figures *figures, struct analysis *analysis)
 {
-    struct top_baseline next = {.time = live->analysis.model->now};
+    struct top_baseline next = {.time = analysis->model->now};
     if (next.time <= figures->now)
         return;
     free_rows(figures);
     figures->now = next.time;
     figures->rate_span_ns = next.time - figures->previous.time;
     figures->growth_span_ns = figures->older.time ? next.time - figures->older.time : 0;
-    figures->history = live->history;
-    add_heap(figures, live, &next);
-    top_add_locks(figures, live, &next);
+    figures->history = figures->running_history;
+    add_heap(figures, analysis, &next);
+    top_add_locks(figures, analysis, &next);
     turn_growth_baselines(figures, &next);
     free_baseline(&figures->previous);
     figures->previous = next;

@@ -5,7 +5,7 @@
 #include <stdint.h>
 
 #include "runtime/shared/base/map.h"
-#include "tools/report/top/live.h"
+#include "tools/report/analysis.h"
 
 enum top_panel { PANEL_SITES, PANEL_GROWTH, PANEL_LOCKS, PANEL_WAITS, PANEL_COUNT };
 
@@ -14,6 +14,15 @@ enum { SITE_LIVE_BYTES, SITE_BLOCKS, SITE_ALLOCATION_RATE, SITE_BYTE_RATE, TOP_V
 enum { GROWTH_RATE, GROWTH_LIVE_BYTES };
 enum { LOCK_WAIT_NS_RATE, LOCK_WAIT_RATE, LOCK_TOTAL_WAIT_NS, LOCK_TOTAL_WAITS };
 enum { WAIT_NS_SO_FAR };
+
+enum { HISTORY_SAMPLES = 600, HISTORY_SAMPLE_NS = 200000000 };
+
+// The heap's size over the last two minutes, oldest first.
+struct top_history {
+    uint64_t bytes[HISTORY_SAMPLES];
+    size_t count;
+    uint64_t next_time;
+};
 
 struct top_stack {
     char *heading;
@@ -42,20 +51,24 @@ struct top_figures {
     uint64_t now, rate_span_ns, growth_span_ns;
     uint64_t live_bytes, live_blocks, peak_bytes;
     double allocation_rate, byte_rate, wait_rate, wait_ns_rate;
-    struct live_history history;
+    struct top_history history, running_history;
     top_rows panels[PANEL_COUNT];
     // Growth is taken from the older of two baselines, which take turns.
     struct top_baseline previous, older, newer;
 };
 
-void top_figures_update(struct top_figures *figures, struct live *live);
+void top_attach(struct analysis *analysis);
+// After each block of events.
+void top_figures_sample(struct top_figures *figures, const struct model *model);
+void top_figures_update(struct top_figures *figures, struct analysis *analysis);
 // The largest first.
 void top_figures_sort(struct top_figures *figures, enum top_panel panel, unsigned value);
 // Leaves them zeroed.
 void top_figures_free(struct top_figures *figures);
 
 // For the parts of an update.
-void top_add_locks(struct top_figures *figures, struct live *live, struct top_baseline *next);
+void top_add_locks(struct top_figures *figures, struct analysis *analysis,
+                   struct top_baseline *next);
 // Stores a counter in `next`, and returns by how much it has grown since `previous`.
 uint64_t top_advance(const struct map *previous, struct map *next, uint64_t key, uint64_t value);
 double top_rate(double amount, uint64_t span_ns);

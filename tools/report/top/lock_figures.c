@@ -27,7 +27,7 @@ struct named_lock {
 
 struct survey {
     struct top_figures *figures;
-    struct live *live;
+    struct analysis *analysis;
     struct top_baseline *next;
     struct lock_rows *names;
     KEYED(struct named_lock) locks; // By the hash of the name.
@@ -106,7 +106,7 @@ static char *describe_wait(const struct model *model, const struct lock_span *wa
 static void survey_wait(void *context, const struct lock_span *wait)
 {
     struct survey *survey = context;
-    const struct model *model = survey->live->analysis.model;
+    const struct model *model = survey->analysis->model;
     struct named_lock *lock = lock_of(survey, wait->group);
     struct map *open = &survey->next->open_wait_ns;
     uint64_t length = wait->end - wait->start;
@@ -170,16 +170,17 @@ static void add_lock(struct top_figures *figures, struct named_lock *lock)
     figures->wait_rate += row->values[LOCK_WAIT_RATE];
 }
 
-void top_add_locks(struct top_figures *figures, struct live *live, struct top_baseline *next)
+void top_add_locks(struct top_figures *figures, struct analysis *analysis,
+                   struct top_baseline *next)
 {
-    struct survey survey = {figures, live, next, .names = lock_rows_create(&live->analysis)};
-    ARRAY_FOR_EACH (site, &live->locks->sites)
+    struct locks *locks = model_part(analysis->model, PART_LOCKS);
+    struct survey survey = {figures, analysis, next, .names = lock_rows_create(analysis)};
+    ARRAY_FOR_EACH (site, &locks->sites)
         survey_site(&survey, *site);
-    locks_visit_waits(live->locks, survey_wait, &survey);
+    locks_visit_waits(locks, survey_wait, &survey);
     // This much of the waits that were open was counted last time.
     MAP_FOR_EACH (entry, &figures->previous.open_wait_ns)
-        lock_of(&survey, live->locks->groups.items[entry->key])->recent_wait_ns -=
-            (double)entry->value;
+        lock_of(&survey, locks->groups.items[entry->key])->recent_wait_ns -= (double)entry->value;
     figures->wait_rate = figures->wait_ns_rate = 0;
     ARRAY_FOR_EACH (lock, &survey.locks) {
         if (lock->waits)

@@ -72,9 +72,10 @@ static uint64_t rounded(double value)
     return value < 1e19 ? (uint64_t)(value + 0.5) : UINT64_MAX;
 }
 
-static void add_title(top_page *page, const struct live *live, const struct top_figures *figures)
+static void add_title(top_page *page, const struct analysis *analysis,
+                      const struct top_figures *figures)
 {
-    const struct model *model = live->analysis.model;
+    const struct model *model = analysis->model;
     const struct model_process *first = NULL;
     uint64_t running = 0;
     ARRAY_FOR_EACH (process, &model->processes) {
@@ -87,20 +88,21 @@ static void add_title(top_page *page, const struct live *live, const struct top_
     top_page_add(page, TOP_TITLE, "holdup top: %s (%u), %s process%s, %s, recorded for %s",
                  basename(program), first ? first->pid : 0, human_count(running).text,
                  running == 1 ? "" : "es",
-                 live->analysis.estimated ? "light mode (heap figures are estimates)"
-                                          : "exact mode",
+                 analysis->estimated ? "light mode (heap figures are estimates)" : "exact mode",
                  human_time(figures->now).text);
     free(program);
     if (model->dropped_events)
         top_page_add(page, TOP_ALERT, "%s events were dropped, so some figures are off.",
                      human_count(model->dropped_events).text);
-    else if (live->replay->flight.dropped || model->gaps || (first && first->origin == ORIGIN_LATE))
+    else if (analysis->replay->flight.dropped || model->gaps ||
+             (first && first->origin == ORIGIN_LATE))
         top_page_add(page, TOP_ALERT, "Not all of the past is known: older blocks are missing.");
 }
 
-static void add_totals(top_page *page, const struct live *live, const struct top_figures *figures)
+static void add_totals(top_page *page, const struct analysis *analysis,
+                       const struct top_figures *figures)
 {
-    uint64_t recorded = live->analysis.model->info.recorded;
+    uint64_t recorded = analysis->model->info.recorded;
     if (recorded & RECORD_HEAP)
         top_page_add(page, TOP_PLAIN, "Heap   %s in %s blocks, peak %s; %s allocations/s, %s/s",
                      human_bytes(figures->live_bytes).text, human_count(figures->live_blocks).text,
@@ -122,7 +124,7 @@ static const char *chart_cell(int level, bool unicode)
 }
 
 // The scale runs from the least to the most, so that slow growth of a large heap shows.
-static void add_chart(top_page *page, const struct live_history *history,
+static void add_chart(top_page *page, const struct top_history *history,
                       const struct top_view *view)
 {
     const unsigned margins = 2 * CELL_WIDTH + 4;
@@ -146,7 +148,7 @@ static void add_chart(top_page *page, const struct live_history *history,
         top_page_add(page, TOP_CHART, "%*s %.*s%s%s", CELL_WIDTH,
                      row % (CHART_ROWS - 1) ? "" : human_bytes(row ? most : least).text,
                      (int)bars.size, (const char *)bars.bytes, row ? "" : " last ",
-                     row ? "" : human_time(history->count * (uint64_t)LIVE_SAMPLE_NS).text);
+                     row ? "" : human_time(history->count * (uint64_t)HISTORY_SAMPLE_NS).text);
         buffer_free(&bars);
     }
 }
@@ -167,17 +169,18 @@ static void add_heading(top_page *page, const struct top_figures *figures, enum 
                  has_span ? human_time(figures->growth_span_ns).text : "");
 }
 
-static char *row_label(struct live *live, const struct top_row *row)
+static char *row_label(struct analysis *analysis, const struct top_row *row)
 {
     bool has_site = row->stack || !row->title;
     return string_format("%s%s", row->title ? row->title : "",
-                         has_site ? stack_site(&live->analysis, row->stack) : "");
+                         has_site ? stack_site(analysis, row->stack) : "");
 }
 
 // Sites that differ only in their callers would otherwise look alike.
-static void append_callers(struct top_line *line, struct live *live, uint32_t id, unsigned width)
+static void append_callers(struct top_line *line, struct analysis *analysis, uint32_t id,
+                           unsigned width)
 {
-    const struct symbol_stack *stack = stack_resolve(&live->analysis, id);
+    const struct symbol_stack *stack = stack_resolve(analysis, id);
     size_t end = LESSER(stack->frames.count, stack->caller + 1 + SHOWN_CALLERS);
     for (size_t index = stack->caller + 1; index < end; index++) {
         const struct symbol_frame *frame = stack->frames.items[index];
@@ -189,21 +192,21 @@ static void append_callers(struct top_line *line, struct live *live, uint32_t id
     }
 }
 
-static void add_row(top_page *page, struct live *live, const struct panel_layout *layout,
+static void add_row(top_page *page, struct analysis *analysis, const struct panel_layout *layout,
                     const struct top_row *row, bool selected, unsigned width)
 {
     char cells[TOP_VALUES * sizeof(struct human)], *next = cells;
     for (unsigned column = 0; layout->columns[column].name; column++)
         next += sprintf(next, "%*s", CELL_WIDTH,
                         layout->columns[column].unit(rounded(row->values[column])).text);
-    char *label = row_label(live, row);
+    char *label = row_label(analysis, row);
     top_page_add(page, selected ? TOP_SELECTED : TOP_PLAIN, "%s%s%s", cells, selected ? " >" : "  ",
                  label);
     free(label);
-    append_callers(&page->items[page->count - 1], live, row->stack, width);
+    append_callers(&page->items[page->count - 1], analysis, row->stack, width);
 }
 
-static void add_panel(top_page *page, struct live *live, const struct top_figures *figures,
+static void add_panel(top_page *page, struct analysis *analysis, const struct top_figures *figures,
                       const struct top_view *view, enum top_panel panel, size_t room)
 {
     const top_rows *rows = &figures->panels[panel];
@@ -214,12 +217,12 @@ static void add_panel(top_page *page, struct live *live, const struct top_figure
         top_page_add(page, TOP_PLAIN, "%s", "");
     add_heading(page, figures, panel, view->by[panel]);
     for (size_t index = first; index < LESSER(rows->count, first + room); index++)
-        add_row(page, live, &layouts[panel], &rows->items[index], has_cursor && index == cursor,
+        add_row(page, analysis, &layouts[panel], &rows->items[index], has_cursor && index == cursor,
                 view->width);
     if (rows->count)
         return;
     const char *why = layouts[panel].when_empty;
-    if (!(live->analysis.model->info.recorded & (panel < PANEL_LOCKS ? RECORD_HEAP : RECORD_LOCKS)))
+    if (!(analysis->model->info.recorded & (panel < PANEL_LOCKS ? RECORD_HEAP : RECORD_LOCKS)))
         why = "not recorded";
     else if (panel == PANEL_GROWTH && !figures->growth_span_ns)
         why = "not measured yet";
@@ -241,27 +244,27 @@ static void share_lines(const struct top_figures *figures, size_t lines, size_t 
     }
 }
 
-void top_page_overview(top_page *page, struct live *live, struct top_figures *figures,
+void top_page_overview(top_page *page, struct analysis *analysis, struct top_figures *figures,
                        const struct top_view *view)
 {
-    add_title(page, live, figures);
-    add_totals(page, live, figures);
-    if (live->analysis.model->info.recorded & RECORD_HEAP)
+    add_title(page, analysis, figures);
+    add_totals(page, analysis, figures);
+    if (analysis->model->info.recorded & RECORD_HEAP)
         add_chart(page, &figures->history, view);
     size_t taken = page->count + (size_t)PANEL_COUNT * (view->height >= ROOMY_HEIGHT ? 2 : 1);
     size_t rooms[PANEL_COUNT];
     share_lines(figures, view->height > taken ? view->height - taken : 0, rooms);
     for (enum top_panel panel = 0; panel < PANEL_COUNT; panel++) {
         top_figures_sort(figures, panel, view->by[panel]);
-        add_panel(page, live, figures, view, panel, rooms[panel]);
+        add_panel(page, analysis, figures, view, panel, rooms[panel]);
     }
     while (page->count > view->height)
         free(page->items[--page->count].text);
 }
 
-static void add_stack(top_page *page, struct live *live, const char *heading, uint32_t id)
+static void add_stack(top_page *page, struct analysis *analysis, const char *heading, uint32_t id)
 {
-    const struct symbol_stack *stack = stack_resolve(&live->analysis, id);
+    const struct symbol_stack *stack = stack_resolve(analysis, id);
     top_page_add(page, TOP_PLAIN, "%s", "");
     top_page_add(page, TOP_HEADING, "%s", heading);
     for (size_t index = 0; index < stack->frames.count; index++) {
@@ -277,11 +280,11 @@ static void add_stack(top_page *page, struct live *live, const char *heading, ui
                      stack->frames.count ? stack_marker(stack) : "[unknown]");
 }
 
-void top_page_stacks(top_page *page, struct live *live, const struct top_row *row)
+void top_page_stacks(top_page *page, struct analysis *analysis, const struct top_row *row)
 {
-    *ARRAY_ADD(page) = (struct top_line){row_label(live, row), TOP_TITLE};
+    *ARRAY_ADD(page) = (struct top_line){row_label(analysis, row), TOP_TITLE};
     for (size_t index = 0; index < row->stacks.count; index++)
-        add_stack(page, live, row->stacks.items[index].heading, row->stacks.items[index].stack);
+        add_stack(page, analysis, row->stacks.items[index].heading, row->stacks.items[index].stack);
     if (!row->stacks.count)
-        add_stack(page, live, "Allocated at", row->stack);
+        add_stack(page, analysis, "Allocated at", row->stack);
 }

@@ -25,10 +25,10 @@ struct top_view {
 };
 
 // Sorts the rows, and fills at most view->height lines.
-void top_page_overview(top_page *page, struct live *live, struct top_figures *figures,
+void top_page_overview(top_page *page, struct analysis *analysis, struct top_figures *figures,
                        const struct top_view *view);
 // The stacks of one row, in any number of lines.
-void top_page_stacks(top_page *page, struct live *live, const struct top_row *row);
+void top_page_stacks(top_page *page, struct analysis *analysis, const struct top_row *row);
 void top_page_add(top_page *page, enum top_style style, const char *format, ...) PRINTF_LIKE(3, 4);
 void top_page_free(top_page *page);
 
