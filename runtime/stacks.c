@@ -47,7 +47,8 @@ static NOINLINE uint32_t define_stack(struct thread_state *thread, uint64_t hash
     uint32_t id = 0;
     if (make_relative(thread, frames + shared, count - shared) &&
         writer_put_bytes(&thread->writer, added, true))
-        id = recorder_define(thread, RECORD_STACK, hash, &shared, 1);
+        id = recorder_define(thread, RECORD_STACK, hash,
+                             &(uint64_t){shared | (uint64_t)thread->writer.session->pid << 32}, 1);
     thread->defined_depth = (uint32_t)(id ? count : shared);
     return id;
 }

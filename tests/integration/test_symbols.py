@@ -275,6 +275,15 @@ def test_generated_code_is_named_by_its_perf_map(names, expected):
     assert functions(stack_of(trace))[0] == expected
 
 
+def test_two_processes_name_one_address_each_by_its_own_map():
+    trace = record(build("symbols/generated.c"), "/tmp", "parent", env={"CHILD_NAME": "child"})
+    for path in trace.stdout.split():
+        os.unlink(path)
+    names = {site["allocated_bytes"]: functions(site["stack"])[0]
+             for site in trace.json("heap")["sites"]}
+    assert (names[1001], names[1002]) == ("parent", "child")
+
+
 def test_a_perf_map_can_be_brought_later():
     directory = scratch()
     trace = record(build("symbols/generated.c"), directory, "compiled")

@@ -149,7 +149,7 @@ static uint64_t offset_of(const void *address)
     return (uintptr_t)address - map->l_addr;
 }
 
-// Module 1 at this path, and frame 1 in it.
+// Module 1 at this path, frame 1 in it, and stack 1 of that frame.
 static struct buffer define_frame(const char *path, uint64_t offset)
 {
     struct buffer block = {0}, body = {0};
@@ -162,6 +162,10 @@ static struct buffer define_frame(const char *path, uint64_t offset)
     buffer_put_number(&body, 1);
     buffer_put_number(&body, offset);
     buffer_put_record(&block, DEFINE_FRAME, &body);
+    body.size = 0;
+    for (int field = 0; field < 3; field++)
+        buffer_put_number(&body, 1);
+    buffer_put_record(&block, DEFINE_STACK, &body);
     buffer_free(&body);
     return block;
 }
@@ -185,7 +189,7 @@ static bool embeds_names_of(struct embedder *embedder, uint64_t offset, const ch
     struct symbols *symbols = symbols_create(catalog, &(struct recording_info){0}, NULL);
     embedder_emit_rest(embedder, &(size_t){0}, add_to_symbols, symbols);
     uint64_t within;
-    const char *found = symbols_frame(symbols, 1).frames[0].function;
+    const char *found = symbols_caller(symbols, 1)->function;
     const char *variable = symbols_variable(symbols, 1, offset_of(&guarded.mutex), &within);
     bool right = found && strstr(found, function) && variable && strcmp(variable, "guarded") == 0 &&
                  within == sizeof guarded.padding && !symbols_warning(symbols, 0);

@@ -241,8 +241,7 @@ void analysis_run(struct analysis *analysis)
     analysis->complete = reader_status(source->reader).complete &&
                          !analysis->model->dropped_events && !analysis->model->gaps &&
                          !is_flight_short;
-    ARRAY_FOR_EACH (process, &analysis->model->processes)
-        symbols_add_process(analysis->symbols, (*process)->pid, replay->end_time);
+    symbols_set_end(analysis->symbols, replay->end_time);
     warn_of_losses(analysis);
     if (analysis->misses_program)
         analysis_warn(analysis, "The program itself was not recorded: the figures are at most "

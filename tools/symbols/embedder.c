@@ -17,7 +17,6 @@ enum {
     FULL_BLOCK_BYTES = 4 << 20,
     // A build or a test run starts thousands of programs, whose tables must not all stay in memory.
     MAX_OPEN_BINARIES = 256,
-    PIDS_BETWEEN_PRUNINGS = 1024,
 };
 
 typedef ARRAY(struct buffer) block_list;
@@ -35,8 +34,6 @@ struct naming {
 struct embedder {
     struct naming naming;
     uint64_t start_realtime_ns;
-    struct map pids;
-    size_t pids_after_pruning;
     pthread_t worker;
     bool has_worker;
     // The mutex guards changes to the members below, so a fork finds them whole.
@@ -251,7 +248,6 @@ void embedder_destroy(struct embedder *embedder)
     catalog_destroy(embedder->catalog);
     name_pool_free(&naming->search.pool);
     ARRAY_FREE(&naming->chain);
-    map_free(&embedder->pids);
     ARRAY_FREE(&embedder->mappings);
     free_blocks(&embedder->definitions);
     free_blocks(&embedder->names);
@@ -287,24 +283,6 @@ void embedder_add_mapping(struct embedder *embedder, uint32_t module, pid_t entr
     unlock();
 }
 
-static void forget_processes_without_maps(struct embedder *embedder)
-{
-    struct map kept = {0};
-    MAP_FOR_EACH (entry, &embedder->pids)
-        if (perf_map_may_exist((uint32_t)entry->key))
-            map_put(&kept, entry->key, true);
-    map_free(&embedder->pids);
-    embedder->pids = kept;
-    embedder->pids_after_pruning = kept.count;
-}
-
-void embedder_add_process(struct embedder *embedder, uint32_t pid)
-{
-    if (embedder->pids.count >= 2 * embedder->pids_after_pruning + PIDS_BETWEEN_PRUNINGS)
-        forget_processes_without_maps(embedder);
-    map_put(&embedder->pids, pid, true);
-}
-
 static void emit_block(const struct buffer *bytes, embedder_sink *emit, void *context)
 {
     if (bytes->size && bytes->size <= MAX_BLOCK_BYTES)
@@ -336,23 +314,21 @@ static void emit_and_empty(struct stored_writer *writer, embedder_sink *emit, vo
 static void emit_generated_code(struct embedder *embedder, embedder_sink *emit, void *context)
 {
     struct naming *naming = &embedder->naming;
-    struct name_pool pool = {0};
-    struct ranges code = {0};
-    MAP_FOR_EACH (entry, &embedder->pids)
-        perf_map_read(&code, &pool, PERF_MAP_DIRECTORY, (uint32_t)entry->key,
-                      naming->search.start_realtime_ns, UINT64_MAX);
-    for (uint32_t id = naming->done.frames; id > 0 && code.all.count; id--) {
+    struct search search = {.start_realtime_ns = embedder->start_realtime_ns};
+    struct perf_maps maps = {.latest_ns = UINT64_MAX};
+    for (uint32_t id = naming->done.frames; id > 0; id--) {
         struct catalog_frame frame = catalog_frame(naming->catalog, id);
-        struct source_frame source = {
-            .function = frame.module ? NULL : perf_map_find_call(&code, frame.offset)};
+        if (frame.kind != FRAME_GENERATED)
+            continue;
+        struct source_frame source = {.function = perf_maps_find_call(&maps, &search, frame)};
         if (source.function)
             stored_put_frame(&naming->writer, id, &(source_chain){&source, 1, 1});
         if (naming->writer.block.size >= FULL_BLOCK_BYTES)
             emit_and_empty(&naming->writer, emit, context);
     }
     emit_and_empty(&naming->writer, emit, context);
-    ranges_free(&code);
-    name_pool_free(&pool);
+    perf_maps_free(&maps);
+    name_pool_free(&search.pool);
 }
 
 void embedder_emit_rest(struct embedder *embedder, size_t *position, embedder_sink *emit,

@@ -27,8 +27,6 @@ void embedder_after_fork(struct embedder *embedder);
 void embedder_add_definitions(struct embedder *embedder, const struct block *block);
 // Where a process has a module, for the case that its path no longer leads to it.
 void embedder_add_mapping(struct embedder *embedder, uint32_t module, pid_t entry, uint64_t start);
-// A watched process, by the pid that it sees, whose perf-PID.map may name generated code.
-void embedder_add_process(struct embedder *embedder, uint32_t pid);
 
 // Emits the names that are ready, without waiting: call it at each flush, so that a trace that is
 // cut off has names too. `*position` counts what one trace has been given, and starts at 0.

@@ -3,7 +3,6 @@
 #include <limits.h>
 
 #include "tools/symbols/files/binary.h"
-#include "tools/symbols/files/perf_map.h"
 #include "tools/symbols/names/demangle.h"
 #include "tools/symbols/names/wrappers.h"
 
@@ -53,36 +52,6 @@ static struct binary *binary_of(struct sources *sources, uint64_t id)
     return binary;
 }
 
-// A map that the user has brought along is trusted whatever its age.
-static void read_perf_maps(struct sources *sources)
-{
-    struct search *search = &sources->search;
-    const char *root = search->options.sysroot;
-    MAP_FOR_EACH (entry, &sources->unread_perf_maps) {
-        uint32_t pid = (uint32_t)entry->key;
-        struct ranges *code = &sources->generated_code;
-        for (size_t index = 0; index < search->options.debug_directory_count; index++)
-            perf_map_read(code, &search->pool, search->options.debug_directories[index], pid, 0,
-                          UINT64_MAX);
-        if (root)
-            perf_map_read(code, &search->pool,
-                          name_pool_format(&search->pool, "%s" PERF_MAP_DIRECTORY, root), pid, 0,
-                          UINT64_MAX);
-        else
-            perf_map_read(code, &search->pool, PERF_MAP_DIRECTORY, pid, search->start_realtime_ns,
-                          entry->value);
-    }
-    map_free(&sources->unread_perf_maps);
-}
-
-static void find_generated_code(struct sources *sources, uint64_t address)
-{
-    read_perf_maps(sources);
-    const char *name = perf_map_find_call(&sources->generated_code, address);
-    if (name)
-        ARRAY_ADD(&sources->found)->function = name;
-}
-
 enum { KNOWS_FILE = 1, KNOWS_FUNCTION = 2, KNOWS_ALL = 3 };
 
 static int knowledge(const source_chain *chain)
@@ -98,8 +67,9 @@ const source_chain *sources_frame(struct sources *sources, uint64_t id)
     const source_chain *stored = stored_chain(&sources->stored, id);
     struct binary *binary = binary_of(sources, frame.module);
     sources->found.count = 0;
-    if (!frame.module && !stored)
-        find_generated_code(sources, frame.offset);
+    if (frame.kind == FRAME_GENERATED && !stored)
+        ARRAY_ADD(&sources->found)->function =
+            perf_maps_find_call(&sources->perf_maps, &sources->search, frame);
     int known = knowledge(stored);
     if (binary && known != KNOWS_ALL && (known != KNOWS_FUNCTION || binary_has_lines(binary)))
         binary_find_call(binary, frame.offset, &sources->found);
@@ -130,9 +100,8 @@ void sources_free(struct sources *sources)
     MAP_FOR_EACH (entry, &sources->binaries)
         binary_close(map_get_pointer(&sources->binaries, entry->key));
     map_free(&sources->binaries);
-    map_free(&sources->unread_perf_maps);
     map_free(&sources->warned);
-    ranges_free(&sources->generated_code);
+    perf_maps_free(&sources->perf_maps);
     stored_names_free(&sources->stored);
     name_pool_free(&sources->search.pool);
     ARRAY_FREE(&sources->found);

@@ -2,6 +2,7 @@
 // should know about the choice.
 #pragma once
 
+#include "tools/symbols/files/perf_map.h"
 #include "tools/symbols/stored.h"
 
 // Zero it, and set the catalog and the search.
@@ -9,9 +10,8 @@ struct sources {
     const struct catalog *catalog;
     struct search search;
     struct stored_names stored;
-    struct map binaries;         // By module.
-    struct map unread_perf_maps; // From a pid to the last real time at which it may be written.
-    struct ranges generated_code;
+    struct map binaries; // By module.
+    struct perf_maps perf_maps;
     source_chain found;
     ARRAY(const char *) warnings;
     struct map warned;

@@ -19,15 +19,16 @@ enum {
 // What has been worked out about a string; never 0.
 enum trait { TRAIT_KNOWN = 1, TRAIT_WRAPPER = 2, TRAIT_HOLDUP = 4 };
 
+// What one frame of the catalog stands for, innermost first. A marker stands for nothing.
 struct named_frame {
-    struct symbol_chain chain;
+    struct symbol_frame *frames;
+    size_t count;
     size_t own_frames; // The innermost ones, which are holdup's.
 };
 
 struct symbols {
     struct sources sources;
-    ARRAY(struct named_frame) frames; // By id.
-    ARRAY(struct symbol_frame *) all_chains;
+    ARRAY(struct named_frame) frames;                               // By id.
     struct map labels, function_traits, file_traits, module_traits; // By a string's address.
     struct map module_paths;                                        // By id.
     struct symbol_stack scratch;
@@ -48,9 +49,8 @@ void symbols_destroy(struct symbols *symbols)
 {
     if (!symbols)
         return;
-    ARRAY_FOR_EACH (chain, &symbols->all_chains)
-        free(*chain);
-    ARRAY_FREE(&symbols->all_chains);
+    ARRAY_FOR_EACH (named, &symbols->frames)
+        free(named->frames);
     ARRAY_FREE(&symbols->frames);
     ARRAY_FREE(&symbols->scratch.frames);
     map_free(&symbols->labels);
@@ -67,10 +67,10 @@ bool symbols_add_block(struct symbols *symbols, const struct block *block)
     return stored_read(&symbols->sources.stored, &symbols->sources.search.pool, block);
 }
 
-void symbols_add_process(struct symbols *symbols, uint32_t pid, uint64_t end_time)
+void symbols_set_end(struct symbols *symbols, uint64_t end_time)
 {
-    uint64_t latest = symbols->sources.search.start_realtime_ns + end_time + PERF_MAP_GRACE_NS;
-    map_put(&symbols->sources.unread_perf_maps, pid, GREATER(latest, 1));
+    symbols->sources.perf_maps.latest_ns =
+        symbols->sources.search.start_realtime_ns + end_time + PERF_MAP_GRACE_NS;
 }
 
 static const char *module_path(struct symbols *symbols, uint32_t id)
@@ -142,8 +142,7 @@ static struct named_frame name_frame(struct symbols *symbols, uint64_t id,
     const source_chain *sources = sources_frame(&symbols->sources, id);
     size_t count = GREATER(sources->count, 1);
     struct symbol_frame *frames = memory_zeroed(count, sizeof *frames);
-    struct named_frame named = {.chain = {frames, count}};
-    *ARRAY_ADD(&symbols->all_chains) = frames;
+    struct named_frame named = {.frames = frames, .count = count};
     for (size_t index = 0; index < count; index++) {
         struct symbol_frame *frame = &frames[index];
         if (sources->count) {
@@ -165,18 +164,13 @@ static struct named_frame name_frame(struct symbols *symbols, uint64_t id,
 
 static struct named_frame find_frame(struct symbols *symbols, uint64_t id)
 {
-    if (id < symbols->frames.count && symbols->frames.items[id].chain.count)
+    if (id < symbols->frames.count && symbols->frames.items[id].count)
         return symbols->frames.items[id];
     struct catalog_frame place = catalog_frame(symbols->sources.catalog, id);
-    if (!place.module && place.offset <= FRAME_OFFSET_MERGED)
+    if (place.kind == FRAME_MARKER)
         return (struct named_frame){0};
     ARRAY_EXTEND(&symbols->frames, id + 1);
     return symbols->frames.items[id] = name_frame(symbols, id, place);
-}
-
-struct symbol_chain symbols_frame(struct symbols *symbols, uint64_t frame)
-{
-    return find_frame(symbols, frame).chain;
 }
 
 // A stripped library keeps the names of its public wrappers, but not of the helpers that they call.
@@ -214,14 +208,14 @@ static void name_frames(struct symbols *symbols, uint64_t stack, struct symbol_s
     for (struct catalog_stack node = catalog_stack(catalog, stack);
          node.frame && out->frames.count < wanted; node = catalog_stack(catalog, node.outer)) {
         struct named_frame named = find_frame(symbols, node.frame);
-        if (!named.chain.count) {
+        if (!named.count) {
             uint64_t marker = catalog_frame(catalog, node.frame).offset;
             out->too_deep |= marker == FRAME_OFFSET_TOO_DEEP;
             out->merged |= marker == FRAME_OFFSET_MERGED;
             out->cut |= marker != FRAME_OFFSET_TOO_DEEP;
         }
-        for (size_t index = named.own_frames; index < named.chain.count; index++)
-            *ARRAY_ADD(&out->frames) = &named.chain.frames[index];
+        for (size_t index = named.own_frames; index < named.count; index++)
+            *ARRAY_ADD(&out->frames) = &named.frames[index];
     }
 }
 

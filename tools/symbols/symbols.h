@@ -35,12 +35,6 @@ struct symbol_frame {
     uint64_t offset;
 };
 
-// What one return address stands for, innermost first.
-struct symbol_chain {
-    const struct symbol_frame *frames;
-    size_t count; // At least 1; but 0 for an unknown id and for the FRAME_OFFSET_ markers.
-};
-
 // A zeroed one is empty. Reuse it for many stacks, then ARRAY_FREE its frames.
 struct symbol_stack {
     ARRAY(const struct symbol_frame *) frames; // Innermost first, with none of holdup's own.
@@ -60,10 +54,9 @@ void symbols_destroy(struct symbols *symbols);
 // Takes a BLOCK_SYMBOLS; false if it is malformed. These blocks follow the events that they name,
 // so look names up once all are in.
 bool symbols_add_block(struct symbols *symbols, const struct block *block);
-// Lets this process's perf-PID.map name generated code. `end_time` is the last time in the trace.
-void symbols_add_process(struct symbols *symbols, uint32_t pid, uint64_t end_time);
+// The last time in the trace. From then on, the maps in /tmp may name generated code.
+void symbols_set_end(struct symbols *symbols, uint64_t end_time);
 
-struct symbol_chain symbols_frame(struct symbols *symbols, uint64_t frame);
 // Replaces the contents of `out`.
 void symbols_stack(struct symbols *symbols, uint64_t stack, struct symbol_stack *out);
 // The stack's caller that matters; NULL if it has no frames.

@@ -17,9 +17,16 @@ struct catalog_module {
     struct text build_id; // Raw bytes; may be empty.
 };
 
+enum frame_kind {
+    FRAME_MARKER,    // `offset` is a FRAME_OFFSET_ value, or 0 for an unknown id.
+    FRAME_NATIVE,    // `offset` is the return address, as an ELF address in `module`.
+    FRAME_GENERATED, // `offset` is the return address, in the process that calls itself `pid`.
+};
+
 struct catalog_frame {
-    uint32_t module; // 0 for code in no module, and for the FRAME_OFFSET_ markers.
-    uint64_t offset; // Of the return address: its ELF virtual address, or absolute in no module.
+    enum frame_kind kind;
+    uint32_t module, pid;
+    uint64_t offset;
 };
 
 struct catalog_stack {

@@ -83,9 +83,11 @@ static uint32_t merged_frame(struct dictionary *dictionary)
     return define_numbers(dictionary, DEFINE_FRAME, (uint64_t[]){0, FRAME_OFFSET_MERGED}, 2, true);
 }
 
-uint32_t dictionary_frame(struct dictionary *dictionary, uint32_t module, uint64_t offset)
+uint32_t dictionary_frame(struct dictionary *dictionary, uint32_t module, uint64_t offset,
+                          uint32_t pid)
 {
-    return define_numbers(dictionary, DEFINE_FRAME, (uint64_t[]){module, offset}, 2, false)
+    size_t count = module || offset <= FRAME_OFFSET_MERGED ? 2 : 3;
+    return define_numbers(dictionary, DEFINE_FRAME, (uint64_t[]){module, offset, pid}, count, false)
                ?: merged_frame(dictionary);
 }
 

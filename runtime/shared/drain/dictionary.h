@@ -21,7 +21,9 @@ typedef void block_receiver(void *context, const struct block *block);
 // 0 for an empty name.
 uint32_t dictionary_name(struct dictionary *dictionary, struct text name);
 uint32_t dictionary_module(struct dictionary *dictionary, struct text path, struct text build_id);
-uint32_t dictionary_frame(struct dictionary *dictionary, uint32_t module, uint64_t offset);
+// Code in no module is one process's own: `pid` is as that process sees it.
+uint32_t dictionary_frame(struct dictionary *dictionary, uint32_t module, uint64_t offset,
+                          uint32_t pid);
 // 0 past the limit, unless the stack is known. Then use the next one, with all of its frames.
 uint32_t dictionary_stack(struct dictionary *dictionary, uint32_t outer, uint32_t frame);
 uint32_t dictionary_merged_stack(struct dictionary *dictionary, const uint32_t *frames,

@@ -62,8 +62,9 @@ static bool define_location(struct transcoder *transcoder, struct stream *stream
 }
 
 static bool define_stack(struct transcoder *transcoder, struct stream *stream, uint64_t local,
-                         uint64_t shared)
+                         uint64_t word)
 {
+    uint32_t shared = (uint32_t)word, pid = (uint32_t)(word >> 32);
     size_t added = stream->pending.size / sizeof(uint64_t);
     if (shared > stream->last_stack.count || shared + added > MAX_STACK_DEPTH + 1)
         return false;
@@ -76,7 +77,7 @@ static bool define_stack(struct transcoder *transcoder, struct stream *stream, u
         uint32_t frame_id =
             dictionary_frame(&transcoder->dictionary,
                              module < stream->modules.count ? stream->modules.items[module] : 0,
-                             frame - (module << FRAME_MODULE_SHIFT));
+                             frame - (module << FRAME_MODULE_SHIFT), pid);
         if (id || !stream->last_stack.count)
             id = dictionary_stack(&transcoder->dictionary, id, frame_id);
         *ARRAY_ADD(&stream->last_frames) = frame_id;

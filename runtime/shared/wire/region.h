@@ -93,8 +93,9 @@ enum record_type {
     RECORD_NAME,
     RECORD_MODULE,   // Bytes: the path, a NUL, the build id. Ids are below STREAM_MODULE_LIMIT.
     RECORD_LOCATION, // Bytes: name, function and file, each with a NUL. Words: line and colour.
-    // Word: how many outer frames it shares with the stream's previous stack. Bytes: the others,
-    // outermost first, each a word with the module's id above FRAME_MODULE_SHIFT.
+    // Word: how many outer frames it shares with the stream's previous stack, and the pid in the
+    // high
+    // half. Bytes: the others, outermost first, each with the module's id above FRAME_MODULE_SHIFT.
     RECORD_STACK,
 };
 

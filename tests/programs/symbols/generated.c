@@ -1,9 +1,11 @@
 // Generated code allocates 1001 bytes. Usage: generated DIRECTORY NAME...
 // Gives that code each of the names in DIRECTORY/perf-PID.map, and prints the path.
+// With CHILD_NAME set, a forked child allocates 1002 bytes there, and calls the code by that name.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 // Calls its second argument with its first.
@@ -21,7 +23,12 @@ int main(int count, char **arguments)
     mprotect(page, sizeof code, PROT_READ | PROT_EXEC);
     __builtin___clear_cache(page, page + sizeof code);
     void *(*generated)(size_t, void *(*)(size_t)) = (void *)page;
-    free(generated(1001, malloc));
+    int is_child = getenv("CHILD_NAME") && fork() == 0;
+    if (is_child)
+        arguments[2] = getenv("CHILD_NAME");
+    else
+        wait(NULL);
+    free(generated(1001 + is_child, malloc));
 
     char path[4096];
     snprintf(path, sizeof path, "%s/perf-%d.map", arguments[1], getpid());

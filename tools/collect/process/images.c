@@ -186,12 +186,11 @@ static struct image *add_image(struct images *images, uint32_t process, pid_t pi
 
     struct procfs_status status, parent;
     image->entry = procfs_entry(pid);
-    bool visible = procfs_status(image->entry, &status);
+    procfs_status(image->entry, &status);
     image->nested = status.nested;
     image->parent_pid = status.parent_entry;
     if (image->entry != pid)
         image->parent_pid = procfs_status(status.parent_entry, &parent) ? parent.pid : 0;
-    embedder_add_process(images->setting.embedder, (uint32_t)(visible ? status.own_pid : pid));
     return image;
 }
 

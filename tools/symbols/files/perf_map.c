@@ -1,14 +1,14 @@
 #include "tools/symbols/files/perf_map.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "runtime/shared/base/memory.h"
 #include "runtime/shared/wire/format.h"
 #include "tools/symbols/files/elf_file.h"
+#include "tools/symbols/ranges.h"
 
 // File times come from a clock that lags by up to one tick.
 enum { CLOCK_TICK_NS = 10 * 1000 * 1000 };
@@ -27,8 +27,9 @@ static void add_line(struct ranges *code, struct name_pool *pool, const char *li
                    name_pool_add(pool, (struct text){name, LESSER(length, MAX_TEXT_BYTES)}));
 }
 
-void perf_map_read(struct ranges *code, struct name_pool *pool, const char *directory, uint32_t pid,
-                   uint64_t from_ns, uint64_t to_ns)
+// Only if it was last written between these times: pids are used again, and nobody removes maps.
+static void read_map(struct ranges *code, struct name_pool *pool, const char *directory,
+                     uint32_t pid, uint64_t from_ns, uint64_t to_ns)
 {
     char path[PATH_MAX];
     struct stat status;
@@ -51,19 +52,42 @@ void perf_map_read(struct ranges *code, struct name_pool *pool, const char *dire
     fclose(file);
 }
 
-bool perf_map_may_exist(uint32_t pid)
+// A map that the user has brought along is trusted whatever its age.
+static struct ranges *code_of(struct perf_maps *maps, struct search *search, uint32_t pid)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, PERF_MAP_DIRECTORY "/perf-%u.map", pid);
-    return kill((pid_t)pid, 0) == 0 || errno == EPERM || access(path, F_OK) == 0;
+    struct ranges *code = map_get_pointer(&maps->by_pid, pid);
+    if (code)
+        return code;
+    map_put_pointer(&maps->by_pid, pid, code = memory_zeroed(1, sizeof *code));
+    const struct symbols_options *options = &search->options;
+    struct name_pool *pool = &search->pool;
+    for (size_t index = 0; index < options->debug_directory_count; index++)
+        read_map(code, pool, options->debug_directories[index], pid, 0, UINT64_MAX);
+    if (options->sysroot)
+        read_map(code, pool, name_pool_format(pool, "%s/tmp", options->sysroot), pid, 0,
+                 UINT64_MAX);
+    else
+        read_map(code, pool, "/tmp", pid, search->start_realtime_ns, maps->latest_ns);
+    return code;
 }
 
-const char *perf_map_find_call(struct ranges *code, uint64_t return_address)
+const char *perf_maps_find_call(struct perf_maps *maps, struct search *search,
+                                struct catalog_frame frame)
 {
-    uint64_t call = return_address - 1;
+    struct ranges *code = code_of(maps, search, frame.pid);
+    uint64_t call = frame.offset - 1;
     const struct range *first = ranges_find(code, call);
     for (const struct range *other = first; other; other = ranges_find_next(code, other, call))
         if (other->value != first->value)
             return NULL;
     return first ? first->value : NULL;
+}
+
+void perf_maps_free(struct perf_maps *maps)
+{
+    MAP_FOR_EACH (entry, &maps->by_pid) {
+        ranges_free((struct ranges *)(uintptr_t)entry->value);
+        free((void *)(uintptr_t)entry->value);
+    }
+    map_free(&maps->by_pid);
 }

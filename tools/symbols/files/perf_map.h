@@ -1,16 +1,15 @@
 // Names generated code from perf-PID.map files, whose lines read `START SIZE name` in hexadecimal.
 #pragma once
 
-#include "tools/symbols/names/pool.h"
-#include "tools/symbols/ranges.h"
+#include "tools/symbols/files/search.h"
 
-#define PERF_MAP_DIRECTORY "/tmp"
+// Each process's own map, read on first use. A zeroed set is empty.
+struct perf_maps {
+    struct map by_pid;
+    uint64_t latest_ns; // A map that was written after this real time is another process's.
+};
 
-// Adds the map of a process, if it was last written between these times of the real-time clock:
-// pids are used again, and nobody removes the maps.
-void perf_map_read(struct ranges *code, struct name_pool *pool, const char *directory, uint32_t pid,
-                   uint64_t from_ns, uint64_t to_ns);
-// Whether the process has a map in PERF_MAP_DIRECTORY, or is still there to write one.
-bool perf_map_may_exist(uint32_t pid);
 // NULL where no entry holds the call, and where entries disagree because the address was reused.
-const char *perf_map_find_call(struct ranges *code, uint64_t return_address);
+const char *perf_maps_find_call(struct perf_maps *maps, struct search *search,
+                                struct catalog_frame frame);
+void perf_maps_free(struct perf_maps *maps);
