@@ -18,7 +18,6 @@ struct outcome {
     const char *field;               // The path, once the outcome is in its place.
     uint64_t value, limit, baseline; // The first and the last may be TABLE_UNKNOWN.
     bool passed, estimated;
-    struct human (*human)(uint64_t);
 };
 
 struct culprit {
@@ -53,26 +52,6 @@ static const struct column culprit_columns[] = {
     COLUMN(struct culprit, value, COLUMN_COUNT),
     COLUMN(struct culprit, stack, COLUMN_STACK),
     {0},
-};
-
-// Which figures of which subject add up to a total.
-static const struct {
-    const char *path;
-    enum profile_subject subject;
-    enum measure_id measure;
-} parts[] = {
-    {"heap.allocations", PROFILE_SITES, MEASURE_ALLOCATIONS},
-    {"heap.frees", PROFILE_SITES, MEASURE_ALLOCATIONS},
-    {"heap.allocated_bytes", PROFILE_SITES, MEASURE_ALLOCATED_BYTES},
-    {"heap.temporary_allocations", PROFILE_SITES, MEASURE_TEMPORARY_ALLOCATIONS},
-    {"heap.peak_bytes", PROFILE_SITES, MEASURE_PART_OF_PEAK},
-    {"heap.leaked_bytes", PROFILE_SITES, MEASURE_LEAKED_BYTES},
-    {"heap.leaked_allocations", PROFILE_SITES, MEASURE_LEAKED_ALLOCATIONS},
-    {"locks.acquisitions", PROFILE_HOLDERS, MEASURE_ACQUISITIONS},
-    {"locks.contended", PROFILE_LOCKS, MEASURE_CONTENDED},
-    {"locks.wait_ns", PROFILE_HOLDERS, MEASURE_BLOCKED},
-    {"locks.blocked_ns", PROFILE_HOLDERS, MEASURE_BLOCKED},
-    {"locks.hold_ns", PROFILE_HOLDERS, MEASURE_HOLD},
 };
 
 // The other totals follow from these, or depend too much on the machine's load.
@@ -149,9 +128,6 @@ static void apply_limit(struct judge *judge, const struct gate_limit *limit)
     outcome->baseline = TABLE_UNKNOWN;
     outcome->passed = outcome->value != TABLE_UNKNOWN && outcome->value <= limit->most;
     outcome->estimated = field.is_estimate && judge->profile->analysis->estimated;
-    outcome->human = field.kind == COLUMN_BYTES  ? human_bytes
-                     : field.kind == COLUMN_TIME ? human_time
-                                                 : human_exact;
 }
 
 // A total that the baseline has and the trace lacks fails, since it could hide anything.
@@ -173,9 +149,6 @@ static void compare_total(struct judge *judge, const struct figure *type)
     outcome->limit = old->value + (uint64_t)LESSER(allowed, (double)(INT64_MAX / 2));
     outcome->passed = new && outcome->value <= outcome->limit;
     outcome->estimated = type->needs & NEEDS_HEAP && judge->profile->analysis->estimated;
-    outcome->human = unit_of(type->total)->kind == UNIT_BYTES  ? human_bytes
-                     : unit_of(type->total)->kind == UNIT_TIME ? human_time
-                                                               : human_exact;
 }
 
 static void forbid_more(struct judge *judge, const char *path, uint64_t old, uint64_t new)
@@ -185,7 +158,6 @@ static void forbid_more(struct judge *judge, const char *path, uint64_t old, uin
     struct outcome *outcome = add_outcome(judge, "baseline", path);
     outcome->value = new;
     outcome->limit = outcome->baseline = old;
-    outcome->human = human_exact;
 }
 
 static void apply_baseline(struct judge *judge)
@@ -205,6 +177,23 @@ static bool counts_finding(const char *path, const struct finding *finding)
     return strcmp(path, finding->kind->total ?: "") == 0 || strcmp(path, "finding_count") == 0;
 }
 
+// A total is blamed on the sites, holders or stacks that have a figure of its name.
+static bool is_part_of(const char *path, const struct measure *measure)
+{
+    const char *dot = strrchr(path, '.');
+    const char *name = strcmp(path, "heap.frees") == 0      ? "allocations"
+                       : strcmp(path, "locks.wait_ns") == 0 ? "blocked_ns"
+                       : dot                                ? dot + 1
+                                                            : path;
+    enum profile_subject of_locks =
+        strcmp(name, "contended") == 0 ? PROFILE_LOCKS : PROFILE_HOLDERS;
+    if (measure->subject == PROFILE_STACKS)
+        return strcmp(measure->type->total, path) == 0;
+    return strcmp(measure->metric, name) == 0 && !measure->in_pool &&
+           ((starts_with(path, "heap.") && measure->subject == PROFILE_SITES) ||
+            (starts_with(path, "locks.") && measure->subject == of_locks));
+}
+
 static int compare_culprits(const void *first, const void *second)
 {
     const struct culprit *a = first, *b = second;
@@ -219,19 +208,13 @@ static culprit_list find_culprits(const struct judge *judge, const struct outcom
     ARRAY_FOR_EACH (finding, &judge->profile->summary->findings.list)
         if (counts_finding(outcome->path, finding))
             *ARRAY_ADD(&culprits) = (struct culprit){finding->text, 1, finding->stack};
-    size_t part = 0;
-    while (part < COUNT_OF(parts) && strcmp(parts[part].path, outcome->path) != 0)
-        part++;
-    if (part == COUNT_OF(parts))
-        return culprits;
-    const struct figure *type = &measure_types[parts[part].measure];
     ARRAY_FOR_EACH (measure, &judge->profile->measures) {
-        if (measure->subject != parts[part].subject || measure->type != type || measure->in_pool)
+        if (!is_part_of(outcome->path, measure))
             continue;
         const struct measure *old =
             outcome->baseline == TABLE_UNKNOWN
                 ? NULL
-                : profile_find(judge->baseline, measure->subject, measure->name, type->name);
+                : profile_find(judge->baseline, measure->subject, measure->name, measure->metric);
         uint64_t before = old ? old->value : 0;
         if (measure->value > before)
             *ARRAY_ADD(&culprits) =
@@ -250,14 +233,20 @@ static void write_culprits(struct report *report, const void *outcome, void *jud
     ARRAY_FREE(&culprits);
 }
 
+static struct human (*human_of(const struct outcome *outcome))(uint64_t)
+{
+    const struct unit *unit = unit_of(outcome->path);
+    return unit->kind == UNIT_COUNT ? human_exact : unit->human;
+}
+
 static void print_culprits(struct report *report, const struct judge *judge,
                            const struct outcome *outcome)
 {
     culprit_list culprits = find_culprits(judge, outcome);
     ARRAY_FOR_EACH (culprit, &culprits) {
         struct human amount = outcome->baseline == TABLE_UNKNOWN
-                                  ? outcome->human(culprit->value)
-                                  : human_change((int64_t)culprit->value, outcome->human);
+                                  ? human_of(outcome)(culprit->value)
+                                  : human_change((int64_t)culprit->value, human_of(outcome));
         char label[sizeof amount.text + INDENT + 2];
         int width = snprintf(label, sizeof label, "%*s  ", INDENT + AMOUNT_WIDTH, amount.text);
         report_item(report, label, STYLE_PLAIN, culprit->name);
@@ -274,7 +263,8 @@ static void print_outcome(struct report *report, const struct judge *judge,
                          outcome->reason ?: "the recording does not give it");
         return;
     }
-    struct human value = outcome->human(outcome->value), limit = outcome->human(outcome->limit);
+    struct human value = human_of(outcome)(outcome->value),
+                 limit = human_of(outcome)(outcome->limit);
     if (!outcome->passed && strcmp(value.text, limit.text) == 0) {
         value = human_exact(outcome->value);
         limit = human_exact(outcome->limit);
@@ -285,7 +275,7 @@ static void print_outcome(struct report *report, const struct judge *judge,
                 outcome->path, outcome->estimated ? "~" : "", value.text,
                 outcome->passed ? "within" : "over", limit.text,
                 has_baseline ? "; the baseline has " : "",
-                has_baseline ? outcome->human(outcome->baseline).text : "");
+                has_baseline ? human_of(outcome)(outcome->baseline).text : "");
     print_culprits(report, judge, outcome);
 }
 

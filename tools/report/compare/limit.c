@@ -29,12 +29,13 @@ static bool spells(struct text text, const char *word)
     return strlen(word) == text.length && strncmp(word, text.bytes, text.length) == 0;
 }
 
-static const char *parse_value(enum column_kind kind, const char *text, uint64_t *value)
+static const char *parse_value(const char *path, const char *text, uint64_t *value)
 {
-    if (kind == COLUMN_BYTES)
+    enum unit_kind kind = unit_of(path)->kind;
+    if (kind == UNIT_BYTES)
         return parse_size(text, value);
     // The field's name says nanoseconds, so a bare number counts those.
-    return kind == COLUMN_TIME ? parse_time_in(text, 1, value) : parse_count(text, value);
+    return kind == UNIT_TIME ? parse_time_in(text, 1, value) : parse_count(text, value);
 }
 
 // A list of the summary stands for its length.
@@ -61,7 +62,7 @@ const char *gate_add_limit(struct gate *gate, const char *text)
          limit.field++) {
         if (!spells(path, field.path))
             continue;
-        const char *problem = parse_value(field.kind, equals + 1, &limit.most);
+        const char *problem = parse_value(field.path, equals + 1, &limit.most);
         if (!problem)
             *ARRAY_ADD(&gate->limits) = limit;
         return problem;

@@ -80,5 +80,6 @@ void metric_attach(const struct metric *metric, struct analysis *analysis);
 // After analysis_run; see metric_source.
 const char *metric_why_missing(const struct metric *metric, struct analysis *analysis);
 bool metric_is_estimate(const struct metric *metric, const struct analysis *analysis);
-// A name that ends in "_ns" is that of a time, one in "_bytes" of a size, and any other of a count.
+// A name that ends in "_ns" is that of a time, one with "_bytes" of a size, and any other of a
+// count.
 const struct unit *unit_of(const char *name);

@@ -155,7 +155,7 @@ bool summary_field_at(const struct summary *summary, size_t index, struct summar
             column++;
         if (!column->name)
             continue;
-        *field = (struct summary_field){.kind = column->kind, .value = TABLE_UNKNOWN};
+        *field = (struct summary_field){.value = TABLE_UNKNOWN};
         snprintf(field->path, sizeof field->path, "%s%s%s", groups[group].name, group ? "." : "",
                  column->name);
         if (summary && (groups[group].columns != flight_columns || summary->analysis->is_flight))

@@ -29,8 +29,7 @@ struct summary {
 
 // A number of the summary, by its place in the JSON.
 struct summary_field {
-    char path[48];         // "heap.leaked_bytes"
-    enum column_kind kind; // COLUMN_COUNT, COLUMN_BYTES or COLUMN_TIME.
+    char path[48]; // "heap.leaked_bytes"
     bool is_estimate;
     uint64_t value; // May be TABLE_UNKNOWN.
 };
@@ -39,7 +38,7 @@ void summary_attach(struct analysis *analysis);
 struct summary *summary_create(struct analysis *analysis);
 void summary_destroy(struct summary *summary);
 
-// False past the last field. A NULL summary gives only paths and kinds.
+// False past the last field. A NULL summary gives only paths.
 bool summary_field_at(const struct summary *summary, size_t index, struct summary_field *field);
 // Prints the totals of one group: "heap", "locks", "flight", or NULL for those of no group.
 void summary_print_totals(struct report *report, const struct summary *summary, const char *group);
