@@ -127,6 +127,44 @@ def test_a_baseline_passes_its_own_build_and_blames_what_grew():
     assert "heap.allocations" not in lenient and "heap.leaked_bytes" in lenient
 
 
+def path_of(section, row):
+    return row["metric"] if section == "totals" else f"{section}.{row['name']}.{row['metric']}"
+
+
+def test_every_figure_of_diff_can_be_limited_to_the_unit():
+    values = {path_of(section, row): row["new"] for section, rows in diff(old(), new()).items()
+              if section in ("totals", "sites", "locks", "holders", "zones", "frames", "stacks")
+              for row in rows if row["new"]}
+    assert {"resident.peak_bytes", "zones.parse.p50_ns"} <= values.keys()
+    assert check(new(), *(f"--max={path}={value}" for path, value in values.items()),
+                 status=0)["passed"]
+    report = check(new(), *(f"--max={path}={value - 1}" for path, value in values.items()),
+                   status=1)
+    assert {path: row["value"] for path, row in failures(report).items()} == values
+    gated = check(new(), "--baseline", new(), "--gate", "*", status=0)["checks"]
+    assert values.keys() <= {row["field"] for row in gated}
+
+
+def test_a_pattern_holds_each_row_and_a_name_that_matches_nothing_fails():
+    failed = failures(check(new(), "--max", "sites.*.allocations=400", status=1))
+    assert sorted(row["value"] for row in failed.values()) == [500, 1000]
+    assert check(new(), "--max", "sites.render*.leaked_bytes=0", status=0)["passed"]
+    assert "has that name" in holdup("check", new(), "--max", "zones.prase.p50_ns=1s",
+                                     status=1).stdout
+    assert "unknown" in holdup("check", new(), "--max", "zones.parse.p99_ns=1s", status=1).stdout
+    assert "such a figure" in holdup("check", new(), "--baseline", old(), "--gate", "heap.leak",
+                                     status=1).stdout
+
+
+def test_a_baseline_holds_medians_and_resident_size():
+    small, large = version(arguments=("1",)), version("-DREGRESSED", arguments=("64",))
+    failed = failures(check(large, "--baseline", small, status=1))
+    assert {"resident.peak_bytes", "zones.save.p50_ns"} <= failed.keys()
+    failed = failures(check(large, "--baseline", small, "--gate", "sites.*.leaked_bytes", status=1))
+    assert failed["sites.remember < main.leaked_bytes"]["baseline"] == 0
+    assert all(path.startswith("sites.") for path in failed)
+
+
 def test_a_new_order_cycle_fails_against_the_baseline():
     healthy, inverted = (record(build("locks/order.c"), name) for name in ("one_order", "triangle"))
     (failure,) = failures(check(inverted, "--baseline", healthy, status=1)).values()
@@ -153,6 +191,8 @@ def test_a_limit_on_what_was_not_recorded_does_not_pass(options, limit):
     (("--max", "heap.leaked=1M"), "heap.leaked_bytes"),
     (("--max", "heap.leaked_bytes"), "PATH=VALUE"),
     (("--max", "locks.wait_ns=1,000ms"), "1,000ms"),
+    (("--max", "zones.parse.leaked_bytes=0"), "p99_ns"),
+    (("--gate", "heap.frees"), "--baseline"),
     (("--tolerance", "5"), "--baseline"),
 ])
 def test_a_wrong_limit_is_refused_by_name(arguments, words):

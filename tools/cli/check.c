@@ -1,11 +1,14 @@
 #include <math.h>
 
 #include "tools/cli/framework/command.h"
+#include "tools/cli/profile_options.h"
 #include "tools/report/compare/gate.h"
 
 static const double default_tolerance_percent = 5;
 
 static struct gate gate = {.tolerance_percent = NAN};
+static struct profile_options settings = {PROFILE_SITE_FRAMES, FRAMES_DEFAULT_BUDGET_NS,
+                                          .only_matching = true};
 static const char *baseline_path;
 
 static const char *add_limit(const char *text)
@@ -15,14 +18,18 @@ static const char *add_limit(const char *text)
 
 static const struct command_option options[] = {
     {"max", .parse = add_limit, .value = "PATH=VALUE",
-     .help = "The most that a number of the summary may be; may be repeated"},
-    {"baseline", .path = &baseline_path, .help = "A trace whose totals this one may not outgrow"},
+     .help = "The most that a figure may be; may be repeated"},
+    {"baseline", .path = &baseline_path, .help = "A trace whose figures this one may not outgrow"},
+    {"gate", .list = &gate.gated, .value = "PATH",
+     .help = "Hold these figures to the baseline, in place of the usual ones; takes * and ?, and "
+             "may be repeated"},
     {"tolerance", .percent = &gate.tolerance_percent,
-     .help = "How far a total may exceed the baseline's; 5 by default"},
+     .help = "How far a figure may exceed the baseline's; 5 by default"},
     {"allow-incomplete", .flag = &gate.allows_incomplete,
      .help = "Let a trace pass although it is cut off, damaged or lacks events"},
     {"ignore-program", .list = &gate.ignored_programs, .value = "NAME",
      .help = "A program that need not have been recorded; takes * and ?, and may be repeated"},
+    PROFILE_OPTIONS(&settings),
     {0},
 };
 
@@ -32,10 +39,10 @@ static int run(const struct invocation *call)
         gate.tolerance_percent = default_tolerance_percent;
     else if (!baseline_path)
         message_fail("--tolerance applies to a baseline; give --baseline FILE too");
+    if (gate.gated.count && !baseline_path)
+        message_fail("--gate applies to a baseline; give --baseline FILE too");
     struct analysis *analysis = analysis_open(call->operands[0], call->options);
     struct analysis *earlier = baseline_path ? analysis_open(baseline_path, call->options) : NULL;
-    struct profile_options settings = profile_default_options;
-    settings.only_matching = true;
     profile_run(analysis, &settings);
     if (earlier)
         profile_run(earlier, &settings);
@@ -53,7 +60,7 @@ static int run(const struct invocation *call)
     }
     profile_destroy(profile);
     analysis_close(analysis);
-    ARRAY_FREE(&gate.limits);
+    gate_free(&gate);
     return status ?: passed ? 0 : STATUS_LIMIT_EXCEEDED;
 }
 
@@ -61,8 +68,14 @@ COMMAND(.name = "check", .group = GROUP_SHARING, .operands = "FILE", .run = run,
         .summary = "Hold a trace to limits or to a baseline, for CI",
         .description =
             "Exits with 1 where a limit is exceeded, and names the sites to blame. PATH names a "
-            "number in the JSON of `holdup summary`. Against a baseline, the allocations, the "
-            "allocated, peak and leaked bytes, and the lock acquisitions and waiting are "
+            "number in the JSON of `holdup summary`, or any figure of `holdup diff`: a total such "
+            "as "
+            "resident.peak_bytes, or LIST.NAME.FIGURE, such as zones.parse.p50_ns, where NAME "
+            "takes * and ?. "
+            "Against a baseline, the allocations, the allocated, peak and leaked bytes, the peak "
+            "of "
+            "resident size, the lock acquisitions and waiting, and the medians of zones and frames "
+            "are "
             "checked.\n\n"
             "A trace that is incomplete fails, as does one in which any program ran unrecorded, "
             "such as "
@@ -72,6 +85,8 @@ COMMAND(.name = "check", .group = GROUP_SHARING, .operands = "FILE", .run = run,
         .examples = {
             {"holdup check test.holdup --max heap.leaked_bytes=1M --max locks.wait_ns=50ms",
              "Fail on a leak or on contention"},
+            {"holdup check test.holdup --max 'zones.*.p99_ns=5ms'",
+             "Fail where any zone has a slow tail"},
             {"holdup check test.holdup --baseline main.holdup --tolerance 10",
              "Fail where a total has grown by over a tenth"},
         })

@@ -1,5 +1,5 @@
-#include "tools/cli/frame_budget.h"
 #include "tools/cli/framework/command.h"
+#include "tools/cli/profile_options.h"
 #include "tools/report/compare/comparison.h"
 #include "tools/report/flame/svg.h"
 #include "tools/report/html/diff_page.h"
@@ -14,9 +14,7 @@ static const struct command_option options[] = {
     {"old-timespan", .timespan = &windows[FLAME_OLD], .help = "The window of the old trace"},
     {"new-timespan", .timespan = &windows[FLAME_NEW], .help = "The window of the new trace"},
     {"all", .flag = &shows_noise, .help = "In text, also list what has not changed"},
-    {"site-frames", .count = &settings.site_frames,
-     .help = "How many functions tell heap sites apart; 3 by default, 0 for all"},
-    FRAME_BUDGET_OPTION(&settings.budget_ns),
+    PROFILE_OPTIONS(&settings),
     {0},
 };
 

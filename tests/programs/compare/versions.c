@@ -50,6 +50,7 @@ STEP void *read_store(void *lock)
 
 STEP void flush(pthread_mutex_t *lock)
 {
+    HOLDUP_ZONE("save");
     pthread_mutex_lock(lock);
     if (FLUSH_MS == 0)
         pthread_mutex_unlock(lock);

@@ -6,9 +6,6 @@
 #include "tools/model/ordering.h"
 #include "tools/report/compare/measures.h"
 
-static const char *const subject_names[] = {"total", "site",   "lock", "holder",
-                                            "zone",  "frames", "stack"};
-
 static const char *verdict_of(const struct change *change)
 {
     if (!change->significant)
@@ -26,7 +23,7 @@ static void add_change(struct comparison *comparison, const struct measure *old,
     if (!(old && new) && !profile_would_have(old ? comparison->new : comparison->old, known))
         return;
     struct change change = {
-        .subject = subject_names[known->subject],
+        .subject = profile_subjects[known->subject].one,
         .name = known->name,
         .metric = known->metric,
         .old = old ? old->value : 0,

@@ -1,7 +1,9 @@
 // Reads the limits of a gate.
 #include <string.h>
 
+#include "runtime/shared/base/memory.h"
 #include "tools/report/compare/gate.h"
+#include "tools/report/compare/measures.h"
 #include "tools/text/message.h"
 #include "tools/text/parse.h"
 
@@ -12,21 +14,41 @@ static const char *complain(char *complaint)
     return last = complaint;
 }
 
-static const char *list_paths(const char *path, size_t length)
+static void append(char **list, const char *word)
 {
-    struct summary_field field;
-    char *list = string_format("the summary has no number '%.*s'; it has", (int)length, path);
-    for (size_t index = 0; summary_field_at(NULL, index, &field); index++) {
-        char *longer = string_format("%s%s %s", list, index ? "," : "", field.path);
-        free(list);
-        list = longer;
-    }
-    return complain(list);
+    char *longer = string_format("%s%s%s", *list ?: "", *list ? ", " : "", word);
+    free(*list);
+    *list = longer;
 }
 
-static bool spells(struct text text, const char *word)
+static bool find_field(const char *path, size_t *index)
 {
-    return strlen(word) == text.length && strncmp(word, text.bytes, text.length) == 0;
+    struct summary_field field;
+    for (*index = 0; summary_field_at(NULL, *index, &field); ++*index)
+        if (strcmp(path, field.path) == 0)
+            return true;
+    return false;
+}
+
+static const char *list_paths(const struct gate_limit *limit)
+{
+    char *list = NULL;
+    struct summary_field field;
+    const struct figure *type;
+    for (size_t index = 0; !limit->subject && summary_field_at(NULL, index, &field); index++)
+        append(&list, field.path);
+    for (size_t index = 0, place; (type = measure_type_at(index)); index++)
+        if (measure_applies(type, limit->subject) &&
+            (limit->subject || !find_field(type->total, &place)))
+            append(&list, limit->subject ? type->name : type->total);
+    char *complaint = limit->subject
+                          ? string_format("%s have no such figure; they have %s",
+                                          profile_subjects[limit->subject].key, list)
+                          : string_format("there is no number '%s'; there are %s, and those of "
+                                          "'holdup diff', written as in zones.NAME.p50_ns",
+                                          limit->path, list);
+    free(list);
+    return complain(complaint);
 }
 
 static const char *parse_value(const char *path, const char *text, uint64_t *value)
@@ -39,33 +61,56 @@ static const char *parse_value(const char *path, const char *text, uint64_t *val
 }
 
 // A list of the summary stands for its length.
-static struct text path_of_number(struct text path)
+static const char *path_of_number(const char *path)
 {
     static const char *const lengths[][2] = {
         {"findings", "finding_count"}, {"processes", "process_count"}, {"threads", "thread_count"}};
     for (size_t index = 0; index < COUNT_OF(lengths); index++)
-        if (spells(path, lengths[index][0]))
-            return text_of(lengths[index][1]);
+        if (strcmp(path, lengths[index][0]) == 0)
+            return lengths[index][1];
     return path;
+}
+
+// A name may hold dots, so it reaches from the first to the last.
+static bool find_figure(struct gate_limit *limit)
+{
+    const char *path = limit->path, *first = strchr(path, '.'), *last = strrchr(path, '.');
+    for (unsigned subject = PROFILE_SITES; first != last && subject < PROFILE_SUBJECTS; subject++)
+        if (strncmp(path, profile_subjects[subject].key, (size_t)(first - path)) == 0 &&
+            strlen(profile_subjects[subject].key) == (size_t)(first - path))
+            limit->subject = subject;
+    limit->name = limit->subject ? memory_copy_text(first + 1, (size_t)(last - first - 1))
+                                 : memory_copy_text("", 0);
+    for (size_t index = 0; (limit->type = measure_type_at(index)); index++)
+        if (measure_applies(limit->type, limit->subject) &&
+            strcmp(limit->subject ? limit->type->name : limit->type->total,
+                   limit->subject ? last + 1 : path) == 0)
+            return true;
+    return false;
 }
 
 const char *gate_add_limit(struct gate *gate, const char *text)
 {
     text += strspn(text, " ");
-    size_t length = strcspn(text, " =");
-    const char *equals = text + length + strspn(text + length, " ");
-    if (*equals != '=')
+    const char *equals = strrchr(text, '='), *end = equals;
+    if (!equals)
         return "write it as PATH=VALUE, such as heap.leaked_bytes=1M";
-    struct text path = path_of_number((struct text){text, length});
-    struct summary_field field;
-    for (struct gate_limit limit = {0}; summary_field_at(NULL, limit.field, &field);
-         limit.field++) {
-        if (!spells(path, field.path))
-            continue;
-        const char *problem = parse_value(field.path, equals + 1, &limit.most);
-        if (!problem)
-            *ARRAY_ADD(&gate->limits) = limit;
-        return problem;
+    while (end > text && end[-1] == ' ')
+        end--;
+    char *written = memory_copy_text(text, (size_t)(end - text));
+    struct gate_limit *limit = ARRAY_ADD(&gate->limits);
+    limit->path = string_format("%s", path_of_number(written));
+    free(written);
+    if (!find_field(limit->path, &limit->field) && !find_figure(limit))
+        return list_paths(limit);
+    return parse_value(limit->path, equals + 1, &limit->most);
+}
+
+void gate_free(struct gate *gate)
+{
+    ARRAY_FOR_EACH (limit, &gate->limits) {
+        free(limit->path);
+        free(limit->name);
     }
-    return list_paths(text, length);
+    ARRAY_FREE(&gate->limits);
 }

@@ -32,6 +32,10 @@ enum measure_id {
 
 extern const struct figure measure_types[MEASURE_IDS];
 
+// Those, and then the metrics that have a total. NULL past the last.
+const struct figure *measure_type_at(size_t index);
+bool measure_applies(const struct figure *type, enum profile_subject subject);
+
 // The least difference that chance alone would seldom give. `variance` is that of the difference.
 uint64_t measure_noise(const struct figure *type, uint64_t greater, double variance);
 // The part of that which a gate must allow on top of its tolerance: none for an exact count.

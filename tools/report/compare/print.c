@@ -23,14 +23,6 @@ const struct column change_columns[] = {
     {0},
 };
 
-static const struct {
-    const char *key, *title;
-} sections[PROFILE_SUBJECTS] = {
-    {"totals", "Totals"},        {"sites", "Heap sites"}, {"locks", "Locks"},
-    {"holders", "Lock holders"}, {"zones", "Zones"},      {"frames", "Frames"},
-    {"stacks", "Stacks"},
-};
-
 // "+12.5%", or "new".
 static struct human change_percent(const struct change *change)
 {
@@ -172,11 +164,11 @@ static void print_subject(struct report *report, enum profile_subject subject,
 {
     if (report->json) {
         table_print(report,
-                    &(struct table){sections[subject].key, change_columns, TABLE_ROWS(changes),
-                                    .is_filtered = true, .is_main = subject != PROFILE_TOTALS,
-                                    .details = write_stack});
+                    &(struct table){profile_subjects[subject].key, change_columns,
+                                    TABLE_ROWS(changes), .is_filtered = true,
+                                    .is_main = subject != PROFILE_TOTALS, .details = write_stack});
     } else if (changes->count) {
-        report_heading(report, "%s", sections[subject].title);
+        report_heading(report, "%s", profile_subjects[subject].title);
         if (subject == PROFILE_TOTALS)
             print_totals(report, changes);
         else

@@ -16,9 +16,11 @@
 
 enum { LEAST_FOR_P99 = 100, FEW_INSTANCES = 5, LEAST_LONE_SPREAD_NS = 300000 };
 
-const struct profile_options profile_default_options = {
-    .site_frames = PROFILE_SITE_FRAMES,
-    .budget_ns = FRAMES_DEFAULT_BUDGET_NS,
+const struct subject_names profile_subjects[PROFILE_SUBJECTS] = {
+    {"total", "totals", "Totals"}, {"site", "sites", "Heap sites"},
+    {"lock", "locks", "Locks"},    {"holder", "holders", "Lock holders"},
+    {"zone", "zones", "Zones"},    {"frames", "frames", "Frames"},
+    {"stack", "stacks", "Stacks"},
 };
 
 // What the next figures belong to.
@@ -57,7 +59,7 @@ static void add_figure(const struct owner *owner, const struct figure *type, uin
 {
     bool is_total = owner->subject == PROFILE_TOTALS;
     const char *metric = is_total ? type->total : type->name;
-    if (!metric || type->needs & ~owner->profile->sources ||
+    if (!measure_applies(type, owner->subject) || type->needs & ~owner->profile->sources ||
         !(value || is_total || type->is_a_level))
         return;
     struct measure *measure =
@@ -176,6 +178,7 @@ static void add_lock_figures(const struct owner *owner, const struct lock_counts
     add(owner, MEASURE_CONTENDED, counts->contended);
     add(owner, MEASURE_WAIT, counts->wait_ns);
     add(owner, MEASURE_HOLD, counts->hold_ns);
+    add(owner, MEASURE_BLOCKED, counts->blocked_ns);
 }
 
 static void add_lock(struct profile *profile, const struct lock_row *row)
@@ -188,9 +191,7 @@ static void add_lock(struct profile *profile, const struct lock_row *row)
             owner_named(profile, PROFILE_HOLDERS, string_format("%s holding %s", caller, lock.name),
                         use->stack);
         free(caller);
-        add(&holder, MEASURE_BLOCKED, use->counts.blocked_ns);
-        add(&holder, MEASURE_HOLD, use->counts.hold_ns);
-        add(&holder, MEASURE_ACQUISITIONS, use->counts.acquisitions);
+        add_lock_figures(&holder, &use->counts);
     }
 }
 

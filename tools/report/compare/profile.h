@@ -50,7 +50,11 @@ struct profile {
     const struct catalog *other_catalog;
 };
 
-extern const struct profile_options profile_default_options;
+struct subject_names {
+    const char *one, *key, *title; // "site", "sites" and "Heap sites".
+};
+
+extern const struct subject_names profile_subjects[PROFILE_SUBJECTS];
 
 // Attaches the parts that a profile needs, and runs the analysis.
 void profile_run(struct analysis *analysis, const struct profile_options *options);

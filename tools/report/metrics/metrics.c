@@ -89,6 +89,7 @@ const struct unit *unit_of(const char *name)
     static const struct unit counts = {UNIT_COUNT, "count", human_count},
                              sizes = {UNIT_BYTES, "bytes", human_bytes},
                              times = {UNIT_TIME, "nanoseconds", human_time};
+    name = strrchr(name, '.') ?: name;
     return fnmatch("*_ns", name, 0) == 0       ? &times
            : fnmatch("*_bytes*", name, 0) == 0 ? &sizes
                                                : &counts;

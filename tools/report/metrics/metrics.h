@@ -33,6 +33,7 @@ struct figure {
     enum steadiness steadiness;
     unsigned needs;
     bool is_a_level; // Like a total, has no value where its subject is absent, rather than 0.
+    bool is_gated;   // `check --baseline` holds its total, or else each of it, without being asked.
 };
 
 enum { METRIC_LABELS = 2 };
