@@ -132,7 +132,7 @@ def path_of(section, row):
 
 
 def test_every_figure_of_diff_can_be_limited_to_the_unit():
-    values = {path_of(section, row): row["new"] for section, rows in diff(old(), new()).items()
+    values = {path_of(section, row): row["new"] for section, rows in diff(new(), new()).items()
               if section in ("totals", "sites", "locks", "holders", "zones", "frames", "stacks")
               for row in rows if row["new"]}
     assert {"resident.peak_bytes", "zones.parse.p50_ns"} <= values.keys()

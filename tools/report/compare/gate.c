@@ -10,6 +10,9 @@
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
 
+// The samples of a shorter run catch its peak only by luck.
+enum { LEAST_FOR_RESIDENT_NS = 500000000 };
+
 static const char left_out[] = "this recording's --mode or --only leaves it out";
 static const char not_given[] = "the recording does not give it";
 
@@ -154,9 +157,15 @@ static void limit_field(struct judge *judge, const struct gate_limit *limit)
 }
 
 // Marks the patterns that ask for the measure.
-static bool is_gated(const struct gate *gate, const struct measure *measure, bool *used)
+static bool is_gated(const struct judge *judge, const struct measure *measure, bool *used)
 {
+    const struct gate *gate = judge->gate;
     const struct figure *type = measure->type;
+    uint64_t shorter = LESSER(judge->profile->summary->totals.duration_ns,
+                              judge->baseline->summary->totals.duration_ns);
+    if (!gate->gated.count && starts_with(measure->metric, "resident.") &&
+        shorter < LEAST_FOR_RESIDENT_NS)
+        return false;
     if (!gate->gated.count)
         return type->is_gated && (measure->subject == PROFILE_TOTALS || !type->total);
     bool is_asked = false;
@@ -169,7 +178,7 @@ static bool is_gated(const struct gate *gate, const struct measure *measure, boo
 }
 
 // Either may be NULL. A total that the baseline has and the trace lacks fails, since it could hide
-// anything. Resident size is the exception, as a short run may end before it is sampled.
+// anything.
 static void compare(struct judge *judge, const struct measure *old, const struct measure *new)
 {
     const struct measure *known = new ?: old;
@@ -178,8 +187,6 @@ static void compare(struct judge *judge, const struct measure *old, const struct
     if (!old && !profile_would_have(judge->baseline, new))
         return;
     if (!new && !reason && !is_total && known->type->is_a_level)
-        return;
-    if (starts_with(known->metric, "resident.") && !judge->gate->gated.count && !(new &&old))
         return;
     uint64_t before = old ? old->value : 0;
     double variance = (old ? old->variance : 0) + (new ? new->variance : 0);
@@ -211,12 +218,12 @@ static void apply_baseline(struct judge *judge)
     const struct string_list *patterns = &judge->gate->gated;
     bool *used = memory_zeroed(patterns->count + 1, sizeof *used);
     ARRAY_FOR_EACH (measure, &judge->baseline->measures)
-        if (is_gated(judge->gate, measure, used))
+        if (is_gated(judge, measure, used))
             compare(judge, measure,
                     profile_find(judge->profile, measure->subject, measure->name, measure->metric));
     ARRAY_FOR_EACH (measure, &judge->profile->measures)
         if (!profile_find(judge->baseline, measure->subject, measure->name, measure->metric) &&
-            is_gated(judge->gate, measure, used))
+            is_gated(judge, measure, used))
             compare(judge, NULL, measure);
     for (size_t index = 0; index < patterns->count; index++)
         if (!used[index])

@@ -14,13 +14,6 @@ static const char *complain(char *complaint)
     return last = complaint;
 }
 
-static void append(char **list, const char *word)
-{
-    char *longer = string_format("%s%s%s", *list ?: "", *list ? ", " : "", word);
-    free(*list);
-    *list = longer;
-}
-
 static bool find_field(const char *path, size_t *index)
 {
     struct summary_field field;
@@ -36,17 +29,17 @@ static const char *list_paths(const struct gate_limit *limit)
     struct summary_field field;
     const struct figure *type;
     for (size_t index = 0; !limit->subject && summary_field_at(NULL, index, &field); index++)
-        append(&list, field.path);
+        string_append(&list, ", %s", field.path);
     for (size_t index = 0, place; (type = measure_type_at(index)); index++)
         if (measure_applies(type, limit->subject) &&
             (limit->subject || !find_field(type->total, &place)))
-            append(&list, limit->subject ? type->name : type->total);
+            string_append(&list, ", %s", limit->subject ? type->name : type->total);
     char *complaint = limit->subject
                           ? string_format("%s have no such figure; they have %s",
-                                          profile_subjects[limit->subject].key, list)
+                                          profile_subjects[limit->subject].key, list + 2)
                           : string_format("there is no number '%s'; there are %s, and those of "
                                           "'holdup diff', written as in zones.NAME.p50_ns",
-                                          limit->path, list);
+                                          limit->path, list + 2);
     free(list);
     return complain(complaint);
 }
