@@ -61,6 +61,16 @@ def test_light_mode_is_marked_and_still_knows_the_holder():
     assert "estimates" in screen and "stuck_lock, held by hoarder" in screen
 
 
+@pytest.mark.heavy
+def test_the_first_screen_does_not_wait_for_a_long_past():
+    with subject("--flight", "512M", arguments=["old"]) as recording:
+        early = holdup("top", recording.subject_pid, "--interval", "200ms")
+        whole = holdup("top", recording.subject_pid, "--interval", "200ms", "--whole")
+    assert "while the past is being read" in early.stdout and "--whole" in early.stderr
+    assert "grow (" in first_row(early.stdout, "Top sites")
+    assert "missing" not in whole.stdout and "keep_large (" in first_row(whole.stdout, "Top sites")
+
+
 def test_a_process_that_is_not_watched_gets_advice():
     assert "holdup record" in holdup("top", os.getpid(), status=2).stderr
     assert "200ms" in holdup("top", os.getpid(), "--interval", "1ms", status=2).stderr

@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 static pthread_mutex_t stuck_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -34,14 +35,18 @@ static void *starve(void *unused)
     return unused;
 }
 
-// With an argument, it waits for a line before it does anything.
+// With "wait", it waits for a line before it does anything. With "old", it first churns for long.
 int main(int count, char **arguments)
 {
     pthread_t thread;
-    (void)arguments;
+    const char *option = count > 1 ? arguments[1] : "";
+    for (int round = 0; strcmp(option, "old") == 0 && round < 50000000; round++) {
+        churn();
+        free(block);
+    }
     printf("%d\n", getpid());
     fflush(stdout);
-    if (count > 1 && getchar() == EOF)
+    if (strcmp(option, "wait") == 0 && getchar() == EOF)
         return 1;
     holdup_thread_name("hoarder");
     keep_large();

@@ -4,46 +4,60 @@
 #include <unistd.h>
 
 #include "tools/cli/framework/command.h"
+#include "tools/cli/live/screen.h"
 #include "tools/cli/recording_options.h"
-#include "tools/cli/top/screen.h"
+#include "tools/collect/clock.h"
 #include "tools/report/top/page.h"
 #include "tools/text/escape.h"
 #include "tools/text/terminal.h"
 
+#define PATIENCE_FOR_HISTORY (700 * MILLISECOND)
+
 enum { PRINTED_LINES = 48, MIN_INTERVAL_NS = 200000000 };
 
 static uint64_t interval_ns = 1000000000;
-static bool once;
+static bool once, whole;
 
 static const struct command_option options[] = {
     {"interval", .letter = 'd', .time = &interval_ns,
      .help = "The time between two screens, over which rates are taken"},
     {"once", .flag = &once, .help = "Print one screen, as without a terminal"},
+    {"whole", .flag = &whole, .help = "Show nothing until the past of a long recording is read"},
     {0},
 };
 
 // Rates need two readings, so this takes one interval.
+static bool is_ready_to_print(const struct watch *watch)
+{
+    return watch->shown.updates >= 2 && (!watch_stands_in(watch, &(unsigned){0}) ||
+                                         clock_now() >= watch->opened_ns + PATIENCE_FOR_HISTORY);
+}
+
 static void print_one_screen(struct watch *watch, bool unicode)
 {
-    while (watch->feed && watch->updates < 2) {
+    struct watch_source *shown = &watch->shown;
+    while (shown->follower.feed && !is_ready_to_print(watch)) {
         watch_read(watch, -1);
         watch_update(watch);
     }
-    if (!watch->updates)
+    if (!shown->updates)
         message_fail("the recording of process %d ended before there was anything to show",
                      watch->pid);
     top_page page = {0};
     struct top_view view = {terminal_width(stdout), PRINTED_LINES, .unicode = unicode};
-    top_page_overview(&page, watch->analysis, &watch->figures, &view);
+    view.stands_in = watch_stands_in(watch, &view.percent_read);
+    top_page_overview(&page, shown->follower.analysis, &shown->figures, &view);
     ARRAY_FOR_EACH (line, &page) {
         escape_terminal(stdout, text_of(line->text));
         putchar('\n');
     }
     top_page_free(&page);
-    if (!watch->feed)
-        message_print("%s", watch->lost_collector
+    if (!shown->follower.feed)
+        message_print("%s", shown->follower.is_broken
                                 ? "the collector is gone; these are its last figures"
                                 : "the recording has ended");
+    else if (view.stands_in)
+        message_print("this screen lacks the recording's past; --whole waits for it");
 }
 
 static int run(const struct invocation *call)
@@ -55,7 +69,7 @@ static int run(const struct invocation *call)
     bool unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
     bool interactive = !once && isatty(STDIN_FILENO) && terminal_is_capable(stdout);
     struct watch watch;
-    watch_open(&watch, pid, interval_ns);
+    watch_open(&watch, pid, interval_ns, !whole);
     if (!interactive || !screen_run(&watch, unicode))
         print_one_screen(&watch, unicode);
     watch_close(&watch);

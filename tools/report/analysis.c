@@ -84,6 +84,7 @@ struct analysis *analysis_begin_live(const struct block *first)
         return NULL;
     struct analysis *analysis = create("the recording", &info, &options);
     replay_use_schema(analysis->replay, &schema);
+    model_forget_old_processes(analysis->model);
     return analysis;
 }
 

@@ -7,27 +7,28 @@
 #include <unistd.h>
 
 #include "runtime/shared/base/memory.h"
-#include "tools/collect/control/protocol.h"
 #include "tools/trace/packer.h"
 
 struct feed {
     int connection;
     bool has_history, has_header;
+    uint64_t opening_time;
     bool is_over;
     enum feed_status ending;
     struct buffer input; // The part of one block that has come.
     struct packer packer;
 };
 
-struct feed *feed_open(pid_t pid, struct failure *failure)
+struct feed *feed_open(pid_t pid, enum control_kind kind, struct failure *failure)
 {
     struct control_reply reply;
-    int connection = control_ask(pid, CONTROL_FEED, NULL, &reply, failure);
+    int connection = control_ask(pid, kind, NULL, &reply, failure);
     if (connection < 0)
         return NULL;
     struct feed *feed = memory_zeroed(1, sizeof *feed);
     feed->connection = connection;
     feed->has_history = reply.outcome == CONTROL_GRANTED;
+    feed->opening_time = strtoull(reply.text, NULL, 10);
     return feed;
 }
 
@@ -47,6 +48,11 @@ int feed_descriptor(const struct feed *feed)
 bool feed_has_history(const struct feed *feed)
 {
     return feed->has_history;
+}
+
+uint64_t feed_opening_time(const struct feed *feed)
+{
+    return feed->opening_time;
 }
 
 static bool end_with(struct feed *feed, enum feed_status ending)

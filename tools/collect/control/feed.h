@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "runtime/shared/wire/format.h"
+#include "tools/collect/control/protocol.h"
 #include "tools/trace/failure.h"
 
 enum feed_status {
@@ -21,12 +22,14 @@ enum feed_status {
 struct feed;
 
 // `pid` is that of any watched process.
-struct feed *feed_open(pid_t pid, struct failure *failure);
+struct feed *feed_open(pid_t pid, enum control_kind kind, struct failure *failure);
 void feed_close(struct feed *feed);
 
 int feed_descriptor(const struct feed *feed);
 // False where the history is lost (the output is no file, or too long to replay). A checkpoint
 // then names the processes, and the caller marks a gap after it.
 bool feed_has_history(const struct feed *feed);
+// In the trace's time. The history reaches up to here.
+uint64_t feed_opening_time(const struct feed *feed);
 // Never waits. The block lasts until the next call.
 enum feed_status feed_next(struct feed *feed, struct block *block);

@@ -14,7 +14,15 @@
 
 enum { CONTROL_VERSION = 1 };
 
-enum control_kind { CONTROL_START, CONTROL_STOP, CONTROL_SNAPSHOT, CONTROL_FEED };
+enum control_kind {
+    CONTROL_START,
+    CONTROL_STOP,
+    CONTROL_SNAPSHOT,
+    CONTROL_FEED,          // Leaves standby for as long as it is open.
+    CONTROL_FEED_FROM_NOW, // Without the history. Refused in standby.
+    CONTROL_FEED_PASSIVE,  // Refused in standby, even while others have a feed.
+    CONTROL_KINDS,
+};
 
 struct control_request {
     uint32_t version;
@@ -26,7 +34,7 @@ enum control_outcome { CONTROL_REFUSED, CONTROL_GRANTED, CONTROL_GRANTED_WITHOUT
 
 struct control_reply {
     uint32_t outcome;
-    char text[PATH_MAX]; // Why it was refused, or the path of the trace.
+    char text[PATH_MAX]; // Why it was refused, the path of the trace, or a feed's opening time.
 };
 
 // Never waits.

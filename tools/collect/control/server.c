@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -22,7 +24,8 @@ struct task {
     int file; // The trace so far, or -1.
     bool has_history;
     struct viewer *viewer;
-    bool is_new; // The recording has just begun, for this feed.
+    bool is_new;   // The recording has just begun, for this feed.
+    uint64_t time; // At which the feed was opened.
 };
 
 static void refuse(int connection, const char *reason)
@@ -86,9 +89,11 @@ static bool serve_stop(struct collector *collector, int connection, struct failu
 
 static struct writer *begin_stream(const struct task *task)
 {
+    char time[sizeof "18446744073709551615"];
+    snprintf(time, sizeof time, "%" PRIu64, task->time);
     control_make_patient(task->connection);
     control_send_reply(task->connection,
-                       task->has_history ? CONTROL_GRANTED : CONTROL_GRANTED_WITHOUT_HISTORY, "");
+                       task->has_history ? CONTROL_GRANTED : CONTROL_GRANTED_WITHOUT_HISTORY, time);
     return writer_adopt(task->connection, "the control connection");
 }
 
@@ -130,13 +135,14 @@ static void apply_event(void *model, const struct event *event)
     model_apply(model, event, 1);
 }
 
-static void write_processes(const struct collector *collector, struct writer *out)
+static void write_processes(const struct task *task, struct writer *out)
 {
+    const struct collector *collector = task->collector;
     struct catalog *catalog = catalog_create();
     struct model_filter everything = {.to = UINT64_MAX};
     struct model *model = model_create(catalog, drain_info(collector->drain), &everything);
     images_describe(collector->images, apply_event, model);
-    model_advance(model, recording_time(collector->recording));
+    model_advance(model, task->time);
     model_save(model, writer_sink, out);
     model_destroy(model);
     catalog_destroy(catalog);
@@ -152,7 +158,7 @@ static char *send_history(void *context)
     }
     recording_write_start(task->recording, out);
     if (!task->is_new)
-        write_processes(task->collector, out);
+        write_processes(task, out);
     return NULL;
 }
 
@@ -175,22 +181,28 @@ static void find_history(struct task *task)
     }
 }
 
-static bool serve_feed(struct collector *collector, int connection, struct failure *failure)
+static bool serve_feed(struct collector *collector, int connection, enum control_kind kind,
+                       struct failure *failure)
 {
+    if (kind == CONTROL_FEED_PASSIVE ? !is_writing(collector)
+                                     : kind == CONTROL_FEED_FROM_NOW && !collector->recording)
+        return failure_set(failure, "it is in standby");
     int copy = fcntl(connection, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)
         return failure_set(failure, "its collector has run out of descriptors");
     bool is_new = !collector->recording;
     if (is_new)
         collector_resume(collector, NULL, NULL);
-    else
+    uint64_t time = recording_time(collector->recording);
+    if (!is_new)
         recording_flush(collector->recording);
     struct task *feed = memory_zeroed(1, sizeof *feed);
     *feed = (struct task){collector,  collector->recording,
                           connection, -1,
                           is_new,     viewers_add(&collector->viewers, copy),
-                          is_new};
-    find_history(feed);
+                          is_new,     time};
+    if (kind != CONTROL_FEED_FROM_NOW)
+        find_history(feed);
     struct job job = {feed, send_history, release_viewer, {connection, feed->file}, false};
     if (start_sending(&job, failure))
         return true;
@@ -202,7 +214,7 @@ static bool answer(struct collector *collector, int connection, struct failure *
 {
     struct control_request request;
     if (recv(connection, &request, sizeof request, 0) != sizeof request ||
-        request.version != CONTROL_VERSION || request.kind > CONTROL_FEED)
+        request.version != CONTROL_VERSION || request.kind >= CONTROL_KINDS)
         return failure_set(failure, "its collector is another version of holdup; use that one");
     // The client has given up, as it does when the collector was stopped for long.
     if (listener_peer_has_left(connection))
@@ -214,8 +226,9 @@ static bool answer(struct collector *collector, int connection, struct failure *
         return serve_stop(collector, connection, failure);
     if (jobs_are_many(&collector->jobs))
         return failure_set(failure, "its collector is busy with other snapshots; try again soon");
-    return request.kind == CONTROL_SNAPSHOT ? serve_snapshot(collector, connection, failure)
-                                            : serve_feed(collector, connection, failure);
+    return request.kind == CONTROL_SNAPSHOT
+               ? serve_snapshot(collector, connection, failure)
+               : serve_feed(collector, connection, request.kind, failure);
 }
 
 static void serve(void *collector, int connection, const struct ucred *peer)

@@ -142,7 +142,7 @@ static void turn_growth_baselines(struct top_figures *figures, struct top_baseli
 void top_figures_update(struct top_figures *figures, struct analysis *analysis)
 {
     struct top_baseline next = {.time = analysis->model->now};
-    if (next.time <= figures->now)
+    if (next.time <= figures->previous.time)
         return;
     free_rows(figures);
     figures->now = next.time;

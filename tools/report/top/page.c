@@ -73,7 +73,7 @@ static uint64_t rounded(double value)
 }
 
 static void add_title(top_page *page, const struct analysis *analysis,
-                      const struct top_figures *figures)
+                      const struct top_figures *figures, const struct top_view *view)
 {
     const struct model *model = analysis->model;
     const struct model_process *first = NULL;
@@ -91,7 +91,11 @@ static void add_title(top_page *page, const struct analysis *analysis,
                  analysis->estimated ? "light mode (heap figures are estimates)" : "exact mode",
                  human_time(figures->now).text);
     free(program);
-    if (model->dropped_events)
+    if (view->stands_in)
+        top_page_add(page, TOP_ALERT,
+                     "Older blocks and waits are missing while the past is being read (%u%%).",
+                     view->percent_read);
+    else if (model->dropped_events)
         top_page_add(page, TOP_ALERT, "%s events were dropped, so some figures are off.",
                      human_count(model->dropped_events).text);
     else if (analysis->replay->flight.dropped || model->gaps ||
@@ -247,7 +251,7 @@ static void share_lines(const struct top_figures *figures, size_t lines, size_t 
 void top_page_overview(top_page *page, struct analysis *analysis, struct top_figures *figures,
                        const struct top_view *view)
 {
-    add_title(page, analysis, figures);
+    add_title(page, analysis, figures, view);
     add_totals(page, analysis, figures);
     if (analysis->model->info.recorded & RECORD_HEAP)
         add_chart(page, &figures->history, view);

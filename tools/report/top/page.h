@@ -19,6 +19,8 @@ struct top_view {
     unsigned width, height;
     bool unicode;
     bool has_cursor;
+    bool stands_in; // The figures lack the history, which is still being read.
+    unsigned percent_read;
     enum top_panel panel;     // The cursor's.
     size_t row;               // Likewise.
     unsigned by[PANEL_COUNT]; // The value that each panel is sorted by.

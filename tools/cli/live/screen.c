@@ -1,4 +1,4 @@
-#include "tools/cli/top/screen.h"
+#include "tools/cli/live/screen.h"
 
 #include <curses.h>
 #include <poll.h>
@@ -55,9 +55,9 @@ static const char *status_of(const struct screen_state *screen)
         return screen->notice;
     if (screen->paused)
         return "Paused. The recording goes on; press p to catch up.";
-    if (screen->watch->lost_collector)
+    if (screen->watch->shown.follower.is_broken)
         return "The collector is gone, or records faster than this view can follow.";
-    if (!screen->watch->feed)
+    if (!screen->watch->shown.follower.feed)
         return "The recording has ended.";
     return watch_is_behind(screen->watch) ? "This view is several seconds behind the process." : "";
 }
@@ -65,17 +65,19 @@ static const char *status_of(const struct screen_state *screen)
 static void draw(struct screen_state *screen)
 {
     struct watch *watch = screen->watch;
+    struct analysis *analysis = watch->shown.follower.analysis;
     top_page page = {0};
     screen->view.width = (unsigned)COLS;
     screen->view.height = (unsigned)GREATER(LINES - FOOTER_LINES, 1);
+    screen->view.stands_in = watch_stands_in(watch, &screen->view.percent_read);
     erase();
     if (screen->stacks.count)
         draw_page(&screen->stacks, screen->first_stack_line, screen->view.height);
-    else if (watch->updates)
-        top_page_overview(&page, watch->analysis, &watch->figures, &screen->view);
+    else if (watch->shown.updates)
+        top_page_overview(&page, analysis, &watch->shown.figures, &screen->view);
     else
         top_page_add(&page, TOP_TITLE, "holdup top: reading what was recorded so far, %s events",
-                     human_count(watch->analysis ? watch->analysis->replay->events : 0).text);
+                     human_count(analysis ? analysis->replay->events : 0).text);
     draw_page(&page, 0, screen->view.height);
     top_page_free(&page);
     draw_line(LINES - 2, status_of(screen), TOP_ALERT);
@@ -101,7 +103,7 @@ static void move_cursor(struct screen_state *screen, int step)
     if (screen->stacks.count)
         screen->first_stack_line = moved(screen->first_stack_line, step, hidden + 1);
     else
-        view->row = moved(view->row, step, screen->watch->figures.panels[view->panel].count);
+        view->row = moved(view->row, step, screen->watch->shown.figures.panels[view->panel].count);
 }
 
 static void change_panel(struct screen_state *screen, unsigned step)
@@ -113,12 +115,12 @@ static void change_panel(struct screen_state *screen, unsigned step)
 
 static void toggle_stacks(struct screen_state *screen)
 {
-    const top_rows *rows = &screen->watch->figures.panels[screen->view.panel];
+    const top_rows *rows = &screen->watch->shown.figures.panels[screen->view.panel];
     screen->first_stack_line = 0;
     if (screen->stacks.count)
         top_page_free(&screen->stacks);
     else if (rows->count)
-        top_page_stacks(&screen->stacks, screen->watch->analysis,
+        top_page_stacks(&screen->stacks, screen->watch->shown.follower.analysis,
                         &rows->items[moved(screen->view.row, 0, rows->count)]);
 }
 
@@ -192,9 +194,9 @@ bool screen_run(struct watch *watch, bool unicode)
         if (changed)
             draw(&screen);
         // The feed is read during a pause too, or the collector would give up on it.
-        bool was_open = watch->feed;
+        bool was_open = watch->shown.follower.feed;
         watch_read(watch, STDIN_FILENO);
-        changed = was_open && (!watch->feed || !watch->updates);
+        changed = was_open && (!watch->shown.follower.feed || !watch->shown.updates);
         for (int key; !screen.quitting && (key = getch()) != ERR;) {
             handle_key(&screen, key);
             draw(&screen);
