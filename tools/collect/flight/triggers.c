@@ -2,9 +2,9 @@
 
 #include <stdlib.h>
 
-#include "runtime/shared/base/map.h"
 #include "runtime/shared/base/memory.h"
 #include "tools/model/heap/heap.h"
+#include "tools/model/locks/locks.h"
 #include "tools/model/replay.h"
 #include "tools/model/zones/zones.h"
 
@@ -23,7 +23,7 @@ struct triggers {
     struct replay *replay; // NULL where no threshold is set.
     struct heap *heap;
     struct zones *zones;
-    struct map waits; // From a process and thread to one more than the start of its wait.
+    struct locks *locks;
     bool heap_is_high;
     bool exhausted;
     uint64_t time; // Of the tick in progress.
@@ -56,42 +56,15 @@ static void check_span(struct triggers *triggers, enum trigger_kind kind, uint64
         triggers_fire(triggers, kind, end);
 }
 
-static void forget_waits(struct triggers *triggers, uint32_t process)
+static void check_wait(void *triggers, const struct lock_span *wait)
 {
-    struct map kept = {0};
-    MAP_FOR_EACH (wait, &triggers->waits)
-        if (wait->key >> 32 != process)
-            map_put(&kept, wait->key, wait->value);
-    map_free(&triggers->waits);
-    triggers->waits = kept;
+    check_span(triggers, TRIGGER_WAIT, wait->start, wait->end);
 }
 
-static void end_waits(struct triggers *triggers, const struct event *event)
-{
-    uint64_t thread = map_pair_key(event->process, event->thread);
-    if (event->type == EVENT_LOCK_ACQUIRE || event->type == EVENT_LOCK_WAIT_END) {
-        uint64_t start = map_remove(&triggers->waits, thread);
-        if (start)
-            check_span(triggers, TRIGGER_WAIT, start - 1, event->time);
-    } else if (event->type == EVENT_THREAD_END) {
-        map_remove(&triggers->waits, thread);
-    } else if (event->type == EVENT_PROCESS_END) {
-        forget_waits(triggers, event->process);
-    } else if (event->type == EVENT_LOST) {
-        map_free(&triggers->waits);
-    }
-}
-
-// The locks part would tell too, but at the price of modelling every hold and allocation twice.
-static void follow_waits(void *context, const struct event *events, size_t count)
+static void check_open_wait(void *context, const struct lock_span *wait)
 {
     struct triggers *triggers = context;
-    for (const struct event *event = events; event < events + count; event++) {
-        if (event->type == EVENT_LOCK_WAIT)
-            map_put(&triggers->waits, map_pair_key(event->process, event->thread), event->time + 1);
-        else if (triggers->waits.count)
-            end_waits(triggers, event);
-    }
+    check_span(triggers, TRIGGER_WAIT, wait->start, triggers->time);
 }
 
 static void check_ended_zone(void *triggers, const struct zone_instance *zone)
@@ -132,9 +105,14 @@ struct triggers *triggers_create(const struct trigger_options *options, struct c
         return triggers;
     triggers->replay = replay_create(catalog, info, NULL);
     model_forget_old_processes(triggers->replay->model);
-    if (options->wait_ns)
-        triggers->replay->observer =
-            (struct replay_observer){.context = triggers, .events = follow_waits};
+    if (options->wait_ns) {
+        triggers->locks = model_attach(triggers->replay->model, &locks_part);
+        locks_ignore_order(triggers->locks);
+        if (!options->heap_bytes)
+            heap_skip_totals(model_part(triggers->replay->model, PART_HEAP));
+        locks_observe(triggers->locks,
+                      (struct lock_observer){.wait = check_wait, .context = triggers});
+    }
     if (options->zone_ns) {
         triggers->zones = model_attach(triggers->replay->model, &zones_part);
         zones_observe(triggers->zones,
@@ -152,7 +130,6 @@ void triggers_destroy(struct triggers *triggers)
     if (!triggers)
         return;
     replay_destroy(triggers->replay);
-    map_free(&triggers->waits);
     free(triggers);
 }
 
@@ -167,8 +144,8 @@ void triggers_tick(struct triggers *triggers, uint64_t time)
     if (triggers->exhausted)
         return;
     triggers->time = time;
-    MAP_FOR_EACH (wait, &triggers->waits)
-        check_span(triggers, TRIGGER_WAIT, wait->value - 1, time);
+    if (triggers->locks)
+        locks_visit_waits(triggers->locks, check_open_wait, triggers);
     if (triggers->zones)
         zones_for_each_open(triggers->zones, check_open_zone, triggers);
     if (triggers->heap)
