@@ -9,9 +9,12 @@
 #include "tools/cli/framework/arguments.h"
 #include "tools/collect/clock.h"
 #include "tools/collect/flight/ring.h"
+#include "tools/collect/sampling/perf.h"
 #include "tools/text/units.h"
 
 enum { NOT_GIVEN = UINT_MAX };
+// A prime, so that samples do not keep step with the program's timers.
+enum { DEFAULT_SAMPLE_HZ = 199, MOST_SAMPLE_HZ = 1000 };
 enum { ALLOCATOR_CHOICE_JEMALLOC = 1, CLOCK_CHOICE_MONOTONIC = 1 };
 
 #define LEAST_MAX_BYTES (256 << 10)
@@ -24,6 +27,7 @@ static struct collect_options given = {
     .drain.sample_bytes = NO_NUMBER,
     .region_bytes = DRAIN_DEFAULT_REGION_BYTES,
     .flight_bytes = NO_NUMBER,
+    .sample_hz = NO_NUMBER,
     .max_bytes = UINT64_C(2) << 30,
     .triggers = {.wait_ns = NO_NUMBER,
                  .zone_ns = NO_NUMBER,
@@ -32,7 +36,7 @@ static struct collect_options given = {
                  .max_snapshots = 20},
 };
 static unsigned mode, overflow = NOT_GIVEN, allocator, unwinder, clock_choice;
-static unsigned only = RECORD_HEAP | RECORD_LOCKS | RECORD_MMAP;
+static unsigned only = NOT_GIVEN, counters;
 static uint64_t max_depth = 1024;
 static bool no_children;
 // Told last, since the bare form passes on only the first message, which must be the error.
@@ -45,8 +49,12 @@ const struct command_option recording_options[] = {
      .help = "Every event (default), or a sampled heap and contended locks only"},
     {"sample-bytes", .size = &given.drain.sample_bytes,
      .help = "Mean distance between sampled bytes in light mode (default 512K)"},
-    {"only", .set = &only, .choices = "heap|locks|mmap",
+    {"only", .set = &only, .choices = "heap|locks|mmap|threads",
      .help = "Record only these; zones are always recorded"},
+    {"sample-hz", .count = &given.sample_hz,
+     .help = "Samples a second of each thread, up to 1000 (default 199)"},
+    {"counters", .set = &counters, .choices = "cache-misses|page-faults",
+     .help = "Also sample the stacks that cause these"},
     {"max-size", .size = &given.max_bytes,
      .help = "The most that the trace may take; then only totals and the latest events are kept "
              "(default 2G)"},
@@ -134,6 +142,47 @@ static void settle_flight(struct collect_options *options)
     options->overflow = overflow == NOT_GIVEN ? OVERFLOW_OVERWRITE : overflow;
 }
 
+// What each choice of --only stands for.
+static unsigned recorded_by(unsigned choices)
+{
+    static const unsigned subjects[] = {RECORD_HEAP, RECORD_LOCKS, RECORD_MMAP, RECORD_THREADS};
+    unsigned recorded = 0;
+    for (size_t i = 0; i < COUNT_OF(subjects); i++)
+        recorded |= choices >> i & 1 ? subjects[i] : 0;
+    return recorded;
+}
+
+static void check_counter(enum sample_counter counter, const char *name)
+{
+    int error = perf_probe(counter);
+    if (error == ENOENT || error == EOPNOTSUPP)
+        message_fail("%s %s: this machine offers no such counter; most virtual ones have no PMU",
+                     arguments_spelling("counters").text, name);
+    if (error)
+        message_fail("%s %s: perf events are refused (%s); see kernel.perf_event_paranoid, and a "
+                     "container's seccomp profile",
+                     arguments_spelling("counters").text, name, strerror(error));
+}
+
+static void settle_sampling(struct collect_options *options)
+{
+    bool samples = only & RECORD_THREADS;
+    if (!samples && options->sample_hz != NO_NUMBER)
+        set_aside("sample-hz", "'threads' in --only");
+    if (!samples && counters)
+        set_aside("counters", "'threads' in --only");
+    if (!samples || options->sample_hz == NO_NUMBER)
+        options->sample_hz = DEFAULT_SAMPLE_HZ;
+    if (options->sample_hz < 1 || options->sample_hz > MOST_SAMPLE_HZ)
+        message_fail("%s is out of range: give 1 to %d", arguments_spelling("sample-hz").text,
+                     MOST_SAMPLE_HZ);
+    options->counters = samples ? counters << COUNTER_CACHE_MISSES : 0;
+    if (options->counters >> COUNTER_CACHE_MISSES & 1)
+        check_counter(COUNTER_CACHE_MISSES, "cache-misses");
+    if (options->counters >> COUNTER_PAGE_FAULTS & 1)
+        check_counter(COUNTER_PAGE_FAULTS, "page-faults");
+}
+
 static void settle_drain(struct drain_settings *drain)
 {
     if (drain->sample_bytes != NO_NUMBER && mode != MODE_LIGHT)
@@ -158,6 +207,8 @@ struct collect_options recording_options_get(void)
     recording_options_check_output(options.output);
     options.jemalloc = allocator == ALLOCATOR_CHOICE_JEMALLOC;
     check_size("buffer", options.region_bytes, DRAIN_MIN_REGION_BYTES, DRAIN_MAX_REGION_BYTES);
+    only = recorded_by(only);
+    settle_sampling(&options);
     settle_drain(&options.drain);
     settle_flight(&options);
     check_size("max-size", options.max_bytes, LEAST_MAX_BYTES, UINT64_C(1) << 60);

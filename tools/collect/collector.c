@@ -106,6 +106,7 @@ static void create_recording(struct collector *collector, struct writer *writer,
 {
     collector->recording = recording_create(&collector->setting, writer, path);
     collector->recording->crashes = images_tally(collector->images).crashes;
+    images_resume(collector->images);
 }
 
 void collector_begin(struct collector *collector)
@@ -130,7 +131,6 @@ void collector_resume(struct collector *collector, struct writer *writer, char *
         recording_destroy(collector_pause(collector), &unused);
     drain_resume(collector->drain);
     create_recording(collector, writer, path);
-    images_note_late(collector->images);
 }
 
 static struct writer *open_own_output(struct collector *collector, char **path,
@@ -169,6 +169,7 @@ bool collector_start(struct collector *collector, const char *output, struct fai
 struct recording *collector_pause(struct collector *collector)
 {
     struct recording *recording = collector->recording;
+    images_pause(collector->images);
     // What the last events have triggered is not lost for coming last.
     if (recording->triggers) {
         recording_flush(recording);
@@ -230,10 +231,22 @@ static void adjust_sleep(struct collector *collector, uint64_t events, bool has_
         collector->sleep_ms = (unsigned)LESSER(collector->sleep_ms * UINT64_C(2), longest);
 }
 
+// A sweep visits every thread's stream, so samples do not wait for one, nor bring one about.
+static void sleep_between_samples(struct collector *collector)
+{
+    uint64_t now = clock_now(), end = now + collector->sleep_ms * MILLISECOND;
+    for (bool has_rung = false;; now = clock_now()) {
+        uint64_t due = LESSER(images_sample(collector->images, now), end);
+        if (has_rung || now >= end || poller_has_rung(collector->poller))
+            return;
+        has_rung =
+            drain_wait(collector->drain, (unsigned)((due - now + MILLISECOND - 1) / MILLISECOND));
+    }
+}
+
 void collector_step(struct collector *collector)
 {
-    if (!poller_has_rung(collector->poller))
-        drain_wait(collector->drain, collector->sleep_ms);
+    sleep_between_samples(collector);
     uint64_t events = drain_sweep(collector->drain);
     poller_dispatch(collector->poller);
 

@@ -22,6 +22,8 @@ struct collect_options {
     bool jemalloc;         // The program is to run on it.
     uint64_t flight_bytes; // 0 to write every event to the output.
     uint64_t max_bytes;    // Of a file.
+    uint64_t sample_hz;
+    unsigned counters; // A bit for each sample_counter besides the CPU.
     bool follows_daemon;
     // Whoever manages the service may kill the collector the moment that the service ends, so a
     // flight recording is kept on disk, too.

@@ -32,6 +32,7 @@ enum part_id {
     PART_GPU,
     PART_FIBERS,
     PART_SYSTEM,
+    PART_THREADS = 14,
     PART_LIMIT = 24,
 };
 

@@ -71,9 +71,18 @@ uint32_t dictionary_name(struct dictionary *dictionary, struct text name)
                : 0;
 }
 
+uint32_t dictionary_module_of_build(const struct dictionary *dictionary, struct text build_id)
+{
+    return (uint32_t)map_get(&dictionary->builds, hash_bytes(0, build_id.bytes, build_id.length));
+}
+
 uint32_t dictionary_module(struct dictionary *dictionary, struct text path, struct text build_id)
 {
-    return define_texts(dictionary, DEFINE_MODULE, (struct text[]){path, build_id}, 2, false)
+    uint32_t id =
+        define_texts(dictionary, DEFINE_MODULE, (struct text[]){path, build_id}, 2, false);
+    if (id && build_id.length && !dictionary_module_of_build(dictionary, build_id))
+        map_put(&dictionary->builds, hash_bytes(0, build_id.bytes, build_id.length), id);
+    return id
                ?: define_texts(dictionary, DEFINE_MODULE,
                                (struct text[]){text_of(MERGED_NAME), text_of("")}, 2, true);
 }
@@ -167,6 +176,7 @@ void dictionary_free(struct dictionary *dictionary)
 {
     for (size_t tag = 0; tag < COUNT_OF(dictionary->ids); tag++)
         map_free(&dictionary->ids[tag]);
+    map_free(&dictionary->builds);
     buffer_free(&dictionary->records);
     buffer_free(&dictionary->body);
 }

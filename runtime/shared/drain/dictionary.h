@@ -7,6 +7,7 @@
 
 struct dictionary {
     struct map ids[DEFINE_LOCATION + 1];
+    struct map builds; // From the hash of a build id to its first module.
     struct buffer records;
     struct buffer body;
     size_t emitted, text_bytes;
@@ -21,6 +22,8 @@ typedef void block_receiver(void *context, const struct block *block);
 // 0 for an empty name.
 uint32_t dictionary_name(struct dictionary *dictionary, struct text name);
 uint32_t dictionary_module(struct dictionary *dictionary, struct text path, struct text build_id);
+// 0 where no module has this build id.
+uint32_t dictionary_module_of_build(const struct dictionary *dictionary, struct text build_id);
 // Code in no module is one process's own: `pid` is as that process sees it.
 uint32_t dictionary_frame(struct dictionary *dictionary, uint32_t module, uint64_t offset,
                           uint32_t pid);

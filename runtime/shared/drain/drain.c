@@ -30,6 +30,7 @@ static void start_time(struct drain *drain)
     transcoder->totals = (struct drain_totals){0};
     ARRAY_FOR_EACH (stream, &drain->streams)
         (*stream)->wait_start = 0;
+    drain->scheduled.count = 0;
     drain->info.start_realtime_ns = kernel_clock_ns(CLOCK_REALTIME);
     drain->info.start_monotonic_ns = transcoder->timebase.origin_ns;
 }
@@ -45,6 +46,7 @@ struct drain *drain_create(void *region, size_t size, const struct drain_setting
     if (!settings->block_bytes || settings->block_bytes > DEFAULT_BLOCK_BYTES)
         drain->settings.block_bytes = DEFAULT_BLOCK_BYTES;
     drain->notes = encoder_add_lane(&transcoder->encoder);
+    drain->timed_notes = encoder_add_lane(&transcoder->encoder);
     drain->info = (struct recording_info){
         .mode = settings->mode,
         .recorded = settings->recorded | RECORD_API,
@@ -109,6 +111,7 @@ void drain_destroy(struct drain *drain)
     ARRAY_FREE(&drain->streams);
     ARRAY_FREE(&drain->endings);
     ARRAY_FREE(&drain->fillings);
+    ARRAY_FREE(&drain->scheduled);
     encoder_free(&drain->transcoder.encoder);
     dictionary_free(&drain->transcoder.dictionary);
     free(drain);
@@ -142,12 +145,46 @@ uint32_t drain_name(struct drain *drain, struct text name)
     return dictionary_name(&drain->transcoder.dictionary, name);
 }
 
+uint32_t drain_module(struct drain *drain, struct text path, struct text build_id)
+{
+    struct dictionary *dictionary = &drain->transcoder.dictionary;
+    return dictionary_module_of_build(dictionary, build_id)
+               ?: dictionary_module(dictionary, path, build_id);
+}
+
+uint32_t drain_frame(struct drain *drain, uint32_t module, uint64_t offset, uint32_t pid)
+{
+    return dictionary_frame(&drain->transcoder.dictionary, module, offset, pid);
+}
+
+uint32_t drain_stack(struct drain *drain, const uint32_t *frames, size_t count)
+{
+    uint32_t id = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!(id = dictionary_stack(&drain->transcoder.dictionary, id, frames[i])))
+            return dictionary_merged_stack(&drain->transcoder.dictionary, frames, count);
+    return id;
+}
+
+void drain_schedule(struct drain *drain, uint64_t clock_ns, const struct event *event)
+{
+    if (!is_recording(drain))
+        return;
+    uint64_t time = clock_ns - LESSER(clock_ns, drain->info.start_monotonic_ns);
+    struct event *place = ARRAY_ADD(&drain->scheduled);
+    for (; place > drain->scheduled.items && place[-1].time > time; place--)
+        *place = place[-1];
+    *place = *event;
+    place->time = time;
+}
+
 bool drain_wait(struct drain *drain, unsigned timeout_ms)
 {
     _Atomic uint32_t *doorbell = &header_of(drain)->doorbell;
-    long result = futex_wait(doorbell, drain->doorbell, timeout_ms);
+    uint32_t heard = drain->doorbell;
+    long result = futex_wait(doorbell, heard, timeout_ms);
     drain->doorbell = *doorbell;
-    return result != -ETIMEDOUT;
+    return result != -ETIMEDOUT || drain->doorbell != heard;
 }
 
 void drain_ring(struct drain *drain)

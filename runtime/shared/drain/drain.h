@@ -91,6 +91,15 @@ void drain_await_child_of(struct drain *drain, uint32_t process);
 void drain_note(struct drain *drain, const struct event *event);
 // The id for a NAME field of a note.
 uint32_t drain_name(struct drain *drain, struct text name);
+// The same for other kinds. Every module with one build id is the first that had it.
+uint32_t drain_module(struct drain *drain, struct text path, struct text build_id);
+uint32_t drain_frame(struct drain *drain, uint32_t module, uint64_t offset, uint32_t pid);
+// From frames, outermost first.
+uint32_t drain_stack(struct drain *drain, const uint32_t *frames, size_t count);
+// Like drain_note, for an event without text that has a CLOCK_MONOTONIC time of its own. It takes
+// its place among the others in the sweep that reaches that time, or else in the next one.
+void drain_schedule(struct drain *drain, uint64_t clock_ns, const struct event *event);
+
 // For a recording without end: past about this many stacks, new stacks and names are merged.
 void drain_limit_definitions(struct drain *drain, size_t stacks);
 bool drain_has_merged(const struct drain *drain);

@@ -17,8 +17,9 @@ struct drain {
     bool is_sweeping;
     ARRAY(struct stream *) streams;
     ARRAY(struct ending) endings;
-    ARRAY(int64_t) fillings; // When each chunk of this sweep's backlog was full, in order.
-    struct lane *notes;
+    ARRAY(int64_t) fillings;       // When each chunk of this sweep's backlog was full, in order.
+    ARRAY(struct event) scheduled; // In the order of their times.
+    struct lane *notes, *timed_notes;
     uint64_t dropped[LOSS_CORRUPT_REGION];
     uint32_t forks_begun, forks_expected;
     uint64_t last_fork_ns;

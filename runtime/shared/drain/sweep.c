@@ -190,6 +190,20 @@ static int64_t choose_cut(const struct drain *drain, int64_t end)
     return GREATER(end, transcoder->cut);
 }
 
+static void take_scheduled(struct drain *drain)
+{
+    struct transcoder *transcoder = &drain->transcoder;
+    size_t kept = 0;
+    ARRAY_FOR_EACH (event, &drain->scheduled) {
+        if (event->time / ENCODER_TIME_UNIT > transcoder->floor)
+            drain->scheduled.items[kept++] = *event;
+        else
+            encoder_put(&transcoder->encoder, drain->timed_notes, event);
+    }
+    transcoder->totals.events += drain->scheduled.count - kept;
+    drain->scheduled.count = kept;
+}
+
 static void take_step(struct drain *drain, int64_t end)
 {
     struct transcoder *transcoder = &drain->transcoder;
@@ -201,7 +215,9 @@ static void take_step(struct drain *drain, int64_t end)
             emit_block(drain);
     }
     uint64_t reached = timebase_time(&transcoder->timebase, (uint64_t)transcoder->cut);
-    transcoder->floor = GREATER(transcoder->floor, reached) + 1;
+    transcoder->floor = GREATER(transcoder->floor, reached);
+    take_scheduled(drain);
+    transcoder->floor++;
     note_loss(drain, LOSS_CORRUPT_REGION, transcoder->faults);
     transcoder->faults = 0;
     wake_writers(drain);

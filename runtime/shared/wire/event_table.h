@@ -160,7 +160,27 @@
           FIELD(NUMBER, die) FIELD(NUMBER, core)) \
     EVENT(81, SYSTEM_TIME, system_time, none, FIELD(REAL, busy_percent)) \
     /* Energy used since the domain's previous event. */ \
-    EVENT(82, SYSTEM_POWER, system_power, none, FIELD(NAME, domain) FIELD(NUMBER, microjoules))
+    EVENT(82, SYSTEM_POWER, system_power, none, FIELD(NAME, domain) FIELD(NUMBER, microjoules)) \
+    \
+    /* The collector's samples of threads. What the kernel has counted since the thread's last \
+       such event; a look `since_ns` ago found no change yet. It ends the thread's sleep. */ \
+    EVENT(83, THREAD_RAN, thread_ran, ran_flags, FIELD(NUMBER, cpu_ns) FIELD(NUMBER, run_queue_ns) \
+          FIELD(NUMBER, since_ns)) \
+    /* `call` is the system call, and `object` a futex's address or a descriptor. */ \
+    EVENT(84, THREAD_ASLEEP, thread_asleep, sleep_kind, FIELD(STACK, stack) FIELD(NAME, call) \
+          FIELD(ADDRESS, object)) \
+    /* The weight is in nanoseconds, or in events of the counter. */ \
+    EVENT(85, THREAD_SAMPLE, thread_sample, sample_counter, FIELD(STACK, stack) \
+          FIELD(NUMBER, weight)) \
+    /* It was still there `since_ns` ago. */ \
+    EVENT(86, THREAD_GONE, thread_gone, none, FIELD(NUMBER, since_ns)) \
+    /* Replaces an earlier one. `error` is the errno value with which perf events were refused. */ \
+    EVENT(87, SAMPLING, sampling, sampling_lacks, FIELD(NUMBER, period_ns) FIELD(NUMBER, error) \
+          FIELD(NUMBER, cpus)) \
+    EVENT(88, SAMPLES_LOST, samples_lost, none, FIELD(NUMBER, count)) \
+    /* The process's cgroup has been held back for this much longer. */ \
+    EVENT(89, THROTTLED, throttled, none, FIELD(NUMBER, throttled_ns) \
+          FIELD(NUMBER, quota_millicpus))
 // clang-format on
 
 // The words of a detail are "VALUES;FLAGS": a value in its low bits, and then a flag in each bit.
@@ -256,6 +276,38 @@ enum lock_flags {
     LOCK_TIMED = 16, // By a call that gives up.
 };
 #define WORDS_OF_lock_flags "mutex rwlock custom custom_shared;shared tried timed"
+
+enum ran_flags { RAN_FIRST = 1, RAN_UNTIL_SLEEP = 2 };
+#define WORDS_OF_ran_flags ";first until_sleep"
+
+enum sleep_kind {
+    SLEEP_OTHER,
+    SLEEP_FUTEX,
+    SLEEP_LOCK, // A futex that is used as a lock.
+    SLEEP_SEMAPHORE,
+    SLEEP_FILE_LOCK,
+    SLEEP_READ, // Of a file, or for whatever comes next on a socket or a pipe.
+    SLEEP_IO,
+    SLEEP_POLL,
+    SLEEP_TIMER,
+    SLEEP_CHILD,
+    SLEEP_MEMORY,
+    SLEEP_RECORDER, // For room in the region.
+    SLEEP_UNSEEN,   // Never in a trace: time asleep that no look fell in.
+    SLEEP_LAST = SLEEP_UNSEEN,
+};
+#define WORDS_OF_sleep_kind \
+    "other futex lock semaphore file_lock read io poll timer child memory recorder unseen;"
+
+enum sample_counter { COUNTER_CPU, COUNTER_CACHE_MISSES, COUNTER_PAGE_FAULTS, COUNTER_LIMIT };
+#define WORDS_OF_sample_counter "cpu cache_misses page_faults;"
+
+enum sampling_lacks {
+    SAMPLING_LACKS_RUNNING = 1,  // The stacks of some or all running threads.
+    SAMPLING_LACKS_KERNEL = 2,   // Those of threads that run in the kernel.
+    SAMPLING_LACKS_SLEEPING = 4, // Those of some or all sleeping threads.
+};
+#define WORDS_OF_sampling_lacks ";running kernel sleeping"
 
 enum frame_edge { FRAME_MARK, FRAME_START, FRAME_END };
 #define WORDS_OF_frame_edge "mark start end;"

@@ -87,6 +87,7 @@ enum recorded_set {
     RECORD_MMAP = 4,
     RECORD_API = 8,
     RECORD_ALL = 15,
+    RECORD_THREADS = 32, // Only by a collector.
 };
 
 struct recording_info {

@@ -13,6 +13,7 @@
 #include "tools/model/locks/locks.h"
 #include "tools/model/memory/resident.h"
 #include "tools/model/replay.h"
+#include "tools/model/threads/threads.h"
 #include "tools/trace/packer.h"
 
 enum { BLOCKS_PER_RING = 8, SMALLEST_BLOCK_BYTES = 1 << 10, LARGEST_BLOCK_BYTES = 1 << 20 };
@@ -56,6 +57,7 @@ struct ring *ring_create(uint64_t capacity, enum overflow_policy policy, struct 
     ring->checkpoint = replay_create(catalog, info, NULL);
     model_forget_old_processes(ring->checkpoint->model);
     model_attach(ring->checkpoint->model, &resident_part);
+    model_attach(ring->checkpoint->model, &threads_part);
     model_attach(ring->checkpoint->model, &locks_part);
     model_attach_api_parts(ring->checkpoint->model);
     return ring;

@@ -18,7 +18,7 @@ enum { MAX_ANCESTORS = 256, MAX_COMMAND_BYTES = 128 << 10 };
 struct image {
     struct images *images;
     uint32_t process, parent;
-    pid_t pid, parent_pid, entry;
+    pid_t pid, own_pid, parent_pid, entry;
     bool nested;
     bool found; // False for a forked child that was gone too soon, whose pid is its own word.
     struct poller_source pidfd; // -1 where the kernel has none to give: then it is polled.
@@ -33,6 +33,7 @@ struct images {
     struct map by_process, by_pid;
     struct diagnosis diagnosis;
     struct spawns spawns;
+    struct sources sources;
     struct model *spaces; // Follows the processes' mappings, for the sources.
     pid_t first_pid;
     bool first_has_greeted;
@@ -118,9 +119,12 @@ static void announce(struct image *image, enum process_origin origin)
     describe(image, origin, note, image->images);
     image->watched = (struct watched){.setting = &image->images->setting,
                                       .model = model_process(image->images->spaces, image->process),
+                                      .sources = &image->images->sources,
                                       .entry = image->entry,
+                                      .own_pid = image->own_pid,
                                       .nested = image->nested || image->entry != image->pid};
-    sources_start(&image->watched);
+    if (image->images->sources.are_open)
+        sources_start(&image->watched);
 }
 
 static bool is_crash(struct process_end end)
@@ -188,6 +192,7 @@ static struct image *add_image(struct images *images, uint32_t process, pid_t pi
     image->entry = procfs_entry(pid);
     procfs_status(image->entry, &status);
     image->nested = status.nested;
+    image->own_pid = status.own_pid;
     image->parent_pid = status.parent_entry;
     if (image->entry != pid)
         image->parent_pid = procfs_status(status.parent_entry, &parent) ? parent.pid : 0;
@@ -460,10 +465,21 @@ void images_describe(struct images *images, void (*visit)(void *context, const s
         describe(image_of(entry), ORIGIN_LATE, visit, context);
 }
 
-void images_note_late(struct images *images)
+uint64_t images_sample(struct images *images, uint64_t now)
+{
+    return sources_poll_all(&images->sources, now);
+}
+
+void images_pause(struct images *images)
 {
     MAP_FOR_EACH (entry, &images->by_process)
         sources_stop(&image_of(entry)->watched);
+    sources_close(&images->sources);
+}
+
+void images_resume(struct images *images)
+{
+    sources_open(&images->sources, &images->setting);
     forget_mappings(images);
     MAP_FOR_EACH (entry, &images->by_process)
         announce(image_of(entry), ORIGIN_LATE);

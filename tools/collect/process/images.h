@@ -50,5 +50,9 @@ pid_t images_some_pid(const struct images *images);
 // Gives `visit` a PROCESS_START with ORIGIN_LATE for each live image.
 void images_describe(struct images *images, void (*visit)(void *context, const struct event *event),
                      void *context);
-// Notes each live image at the start of a later recording.
-void images_note_late(struct images *images);
+// At the start of a recording: opens the sources, and notes each image that is alive already.
+void images_resume(struct images *images);
+// At its end: has the sources take their last samples.
+void images_pause(struct images *images);
+// Polls the sources that keep their own time, and returns when to do so again.
+uint64_t images_sample(struct images *images, uint64_t now);

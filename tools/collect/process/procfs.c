@@ -184,6 +184,7 @@ bool procfs_visit_maps(pid_t entry,
         struct procfs_map map = {.start = strtoull(line, &next, 16)};
         map.end = strtoull(next + 1, &next, 16);
         map.is_shared = next[4] == 's';
+        map.is_executable = next[3] == 'x';
         map.offset = strtoull(next + 5, &next, 16);
         uint64_t major = strtoull(next, &next, 16), minor = strtoull(next + 1, &next, 16);
         uint64_t inode = strtoull(next, &next, 10);

@@ -6,6 +6,7 @@
 #include "tools/model/annotations/samples.h"
 #include "tools/model/heap/summary.h"
 #include "tools/model/locks/locks.h"
+#include "tools/model/threads/activity.h"
 #include "tools/model/zones/zones.h"
 
 #define METRIC(metric_name, ...)                           \
@@ -14,6 +15,7 @@
     }
 #define READS(source, record, weight, count) \
     &(source), offsetof(struct record, weight), offsetof(struct record, count)
+#define SAMPLED(weight, count) READS(thread_times_source, activity_counts, weight, count)
 #define HEAP(weight) READS(heap_source, heap_figures, weight, allocations)
 
 // Where Go's profiles have a counterpart, the sample types are the same, since stores know those.
@@ -54,6 +56,18 @@ const struct metric metrics[] = {
            "wall", "Frames are nested zones, and width is their wall-clock time, not CPU time."),
     METRIC("samples", "Samples", READS(samples_source, sample_site, weight, count), "samples",
            "weight", "Width is the weight of the samples that the program supplied."),
+    METRIC("cpu_ns", "Time on a CPU", SAMPLED(time.cpu_ns, samples), "samples", "cpu",
+           "Width is the time that threads ran here, from samples. What no sample stands for, such "
+           "as system calls of an ordinary user, has no stack."),
+    METRIC("run_queue_ns", "Time waiting for a CPU", SAMPLED(time.run_queue_ns, sleeps), NULL,
+           "run_queue",
+           "Width is the time that threads were ready but had no CPU, where they were last seen."),
+    METRIC("off_cpu_ns", "Time asleep", SAMPLED(time.off_cpu_ns, sleeps), NULL, "off_cpu",
+           "Width is the time that threads slept here, idle or not, from samples."),
+    METRIC("page_faults", "Page faults", SAMPLED(page_faults, samples), NULL, "page_faults",
+           "Width is the number of page faults, from the samples of --counters page-faults."),
+    METRIC("cache_misses", "Cache misses", SAMPLED(cache_misses, samples), NULL, "cache_misses",
+           "Width is the number of cache misses, from the samples of --counters cache-misses."),
     {.title = NULL},
 };
 

@@ -1,0 +1,28 @@
+// The source of the metrics that come from sampling threads.
+#include <string.h>
+
+#include "tools/report/metrics/weights.h"
+#include "tools/report/threads/reach.h"
+
+static bool is_metric(const struct weights *weights, const char *name)
+{
+    return strcmp(weights->metric->figure.name, name) == 0;
+}
+
+static void weigh(struct weights *weights)
+{
+    struct analysis *analysis = weights->analysis;
+    const struct threads *threads = model_part(analysis->model, PART_THREADS);
+    ARRAY_FOR_EACH (site, &threads->all.sites)
+        weights_add(weights, &site->counts, (struct weighted_stack){.stack = site->place.stack});
+    struct activity_counts unplaced = activity_unplaced(&threads->all);
+    weights_add(weights, &unplaced, (struct weighted_stack){0});
+    if (is_metric(weights, "off_cpu_ns"))
+        threads_warn_of_sleeping(analysis);
+    else if (is_metric(weights, "cpu_ns"))
+        threads_warn_of_running(analysis);
+}
+
+const struct metric_source thread_times_source = {&threads_part, .weigh = weigh,
+                                                  .why_missing = threads_why_missing,
+                                                  .sampling = ALWAYS_SAMPLED, .hue = 32};
