@@ -24,7 +24,10 @@ TRACES = {
     "lossy": ("stress/rlimit_as.c", [], [], HOOKS[:1]),
     "sightings": ("golden/sightings.c", [], ["--mode", "light", "--allocator", "jemalloc",
                                              "--flight", "1M", "--trigger-wait", "50ms"], HOOKS),
+    "threads": ("programs/threads/known_times.c", ["outrun"], ["--sample-hz", "500"], ["threads"]),
 }
+# What the collector runs under.
+PREFIXES = {"threads": [ROOT / "tests/programs/threads/with_quota"]}
 # Of format 1, which nothing writes any more.
 RELEASED = {"hooks", "api", "light", "jemalloc", "flight", "api_flight", "lossy"}
 
@@ -41,8 +44,8 @@ def remake_trace(name: str) -> None:
         program = shutil.copy(build(ROOT / "tests" / source, f"-ffile-prefix-map={ROOT}=.",
                                     f"-ffile-prefix-map={Path.cwd()}=.",
                                     f"-ffile-prefix-map={PREFIX}=prefix"), folder)
-        run(f"{folder}/prefix/bin/holdup", "record", "-o", "trace", *options, "--",
-            f"./{Path(program).name}", *arguments, cwd=folder)
+        run(*PREFIXES.get(name, []), f"{folder}/prefix/bin/holdup", "record", "-o", "trace",
+            *options, "--", f"./{Path(program).name}", *arguments, cwd=folder)
         shutil.copyfile(f"{folder}/trace", HERE / f"{name}.holdup")
 
 

@@ -6,6 +6,7 @@
 
 #include "runtime/shared/base/memory.h"
 #include "tools/collect/sources/source.h"
+#include "tools/model/keyed.h"
 #include "tools/text/message.h"
 
 #define MOUNT "/sys/fs/cgroup"
@@ -19,9 +20,13 @@ struct quota {
     bool is_sought;
 };
 
-// Each process reads its cgroup's total, and only what none has noted yet is new.
+struct group {
+    uint64_t throttled_ns, read_at;
+};
+
+// A cgroup's total is noted for whichever of its processes comes first.
 struct quotas {
-    struct map noted; // From the hash of a directory to its nanoseconds, plus one.
+    KEYED(struct group) groups; // By the hash of the directory.
 };
 
 static char *read_setting(const char *directory, const char *name, char text[FILE_BYTES])
@@ -79,20 +84,23 @@ static uint64_t poll(void *state, const struct watched *watched, uint64_t now)
 {
     struct quota *quota = state;
     struct quotas *quotas = watched->sources->shared[SOURCE_quota];
-    (void)now;
     if (quotas && !quota->is_sought)
         find_quota(quota, watched->entry);
     if (!quotas || !quota->directory)
         return 3600 * SECOND;
     uint64_t key = hash_bytes(0, quota->directory, strlen(quota->directory));
-    uint64_t total = throttled_ns(quota->directory) + 1, noted = map_get(&quotas->noted, key);
-    if (noted || quotas->noted.count < MOST_GROUPS)
-        map_put(&quotas->noted, key, GREATER(total, noted));
-    if (noted && total > noted)
+    if (quotas->groups.count >= MOST_GROUPS)
+        KEYED_FREE(&quotas->groups);
+    struct group *group = KEYED_GET(&quotas->groups, key);
+    if (now < group->read_at + INTERVAL)
+        return INTERVAL;
+    uint64_t total = throttled_ns(quota->directory);
+    if (group->read_at && total > group->throttled_ns)
         drain_note(watched->setting->drain,
                    &(struct event){.type = EVENT_THROTTLED,
                                    .process = watched->model->id,
-                                   .throttled = {total - noted, quota->millicpus}});
+                                   .throttled = {total - group->throttled_ns, quota->millicpus}});
+    *group = (struct group){total, now};
     return INTERVAL;
 }
 
@@ -111,13 +119,12 @@ static void *open_quotas(const struct collect_setting *setting)
 
 static void close_quotas(void *shared)
 {
-    map_free(&((struct quotas *)shared)->noted);
+    KEYED_FREE(&((struct quotas *)shared)->groups);
     free(shared);
 }
 
 const struct source quota_source = {.state_size = sizeof(struct quota),
                                     .poll = poll,
-                                    .rest_factor = 10000,
                                     .stop = stop,
                                     .open = open_quotas,
                                     .close = close_quotas};
