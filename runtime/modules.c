@@ -7,7 +7,9 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "runtime/linkage.h"
 #include "runtime/pages.h"
+#include "runtime/shared/python/reader.h"
 #include "runtime/shared/wire/region.h"
 #include "runtime/unwind/readable.h"
 #include "runtime/unwind/rule_cache.h"
@@ -85,6 +87,15 @@ static void read_program_headers(struct module *module, bool is_executable)
     }
 }
 
+// Go's compiler and V8's built-in functions make no CFI, but always keep frame pointers.
+static enum frame_chain chain_of(const struct link_map *object)
+{
+    if (linkage_symbol(object, "_cgo_topofstack", false))
+        return CHAIN_OF_GOROUTINE;
+    return linkage_symbol(object, "_ZN2v87Isolate10GetCurrentEv", false) ? CHAIN_ON_STACK
+                                                                         : CHAIN_NONE;
+}
+
 static void describe(struct module *module, uint32_t id, const struct dl_find_object *found)
 {
     const struct link_map *object = found->dlfo_link_map;
@@ -99,6 +110,9 @@ static void describe(struct module *module, uint32_t id, const struct dl_find_ob
         .bias = object->l_addr,
         .directory = is_relative ? table->directory : "",
         .tables.header = (uintptr_t)found->dlfo_eh_frame,
+        .object = object,
+        .is_python = linkage_symbol(object, PYTHON_MARK, false),
+        .chain = chain_of(object),
     };
     memcpy(module->path, path, strnlen(path, sizeof module->path - 1));
     read_program_headers(module, is_executable);
@@ -106,7 +120,7 @@ static void describe(struct module *module, uint32_t id, const struct dl_find_ob
 
 static const struct module *add(const struct dl_find_object *found)
 {
-    for (uint32_t id = 1; id < STREAM_MODULE_LIMIT; id++) {
+    for (uint32_t id = 1; id < STREAM_INTERPRETED; id++) {
         struct link_map *vacant = NULL;
         if (table->objects[id] ||
             !atomic_compare_exchange_strong(&table->objects[id], &vacant, BEING_FILLED))

@@ -8,11 +8,16 @@
 #include "runtime/shared/base/compiler.h"
 #include "runtime/unwind/cfi.h"
 
+struct link_map;
+
 struct module {
     uint32_t id; // Its place in the table, from 1. Used again once the object is unloaded.
     uintptr_t start, end, bias;
     struct cfi_tables tables;
-    const char *directory; // Empty unless the path is relative.
+    const struct link_map *object;
+    bool is_python;
+    enum frame_chain chain; // Of its code that has no CFI.
+    const char *directory;  // Empty unless the path is relative.
     // Copies, since another thread may unload the object while one announces it.
     size_t build_id_size;
     char build_id[64];

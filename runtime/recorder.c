@@ -1,6 +1,7 @@
 #include "runtime/recorder.h"
 
 #include "runtime/heap/allocator.h"
+#include "runtime/python/interpreter.h"
 
 enum { NAME_SEED = 1, LOCATION_SEED };
 
@@ -44,6 +45,8 @@ uint32_t recorder_module(struct thread_state *thread, const struct module *modul
     recorder_emit(thread, &(struct event){.type = EVENT_MODULE_MAP,
                                           .module_map = {module->id, module->bias, module->start,
                                                          module->end}});
+    if (module->is_python)
+        interpreter_notice(thread, module);
     return module->id;
 }
 
@@ -51,6 +54,8 @@ void recorder_forget_module(const struct module *module)
 {
     RECORD_EVENT(session_control(), .type = EVENT_MODULE_UNMAP,
                  .module_unmap = {module->start, module->end});
+    if (module->is_python)
+        interpreter_forget(module);
     module_forget(module);
     session_invalidate_addresses();
 }
@@ -85,6 +90,14 @@ uint32_t recorder_location(struct thread_state *thread, const void *address,
     // Only the unloading of a known module makes threads forget its addresses.
     if (address)
         modules_find((uintptr_t)address);
+    return recorder_define_location(thread, key, location);
+}
+
+uint32_t recorder_define_location(struct thread_state *thread, uint64_t key,
+                                  const struct location_text *location)
+{
+    const struct text *texts[] = {&location->name, &location->function, &location->file};
+    const uint64_t numbers[] = {location->line, location->color};
     recorder_make_room_for_id(thread);
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (!put_terminated(&thread->writer, texts[i]->length ? *texts[i] : text_of(NULL), i == 0))

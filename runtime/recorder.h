@@ -106,6 +106,10 @@ ALWAYS_INLINE uint32_t recorder_known_location(struct thread_state *thread, cons
 uint32_t recorder_location(struct thread_state *thread, const void *address,
                            const struct location_text *location);
 
+// For a key that the stream's ids lack.
+uint32_t recorder_define_location(struct thread_state *thread, uint64_t key,
+                                  const struct location_text *location);
+
 // Defines the module and says where it lies, unless the stream knows. 0 for NULL.
 uint32_t recorder_module(struct thread_state *thread, const struct module *module);
 // For a module that has been unloaded.

@@ -3,6 +3,8 @@
 #include <errno.h>
 
 #include "runtime/heap/allocator.h"
+#include "runtime/python/interpreter.h"
+#include "runtime/python/stack.h"
 #include "runtime/recorder.h"
 #include "runtime/unwind/libunwind.h"
 
@@ -24,6 +26,8 @@ static bool make_relative(struct thread_state *thread, uint64_t *frames, size_t 
 {
     const struct module *module = NULL;
     for (size_t i = 0; i < count; i++) {
+        if (frames[i] >> FRAME_MODULE_SHIFT == STREAM_INTERPRETED)
+            continue;
         uintptr_t call = frames[i] - 1;
         if (!module || call < module->start || call >= module->end)
             module = modules_find(call);
@@ -35,10 +39,13 @@ static bool make_relative(struct thread_state *thread, uint64_t *frames, size_t 
     return true;
 }
 
-static NOINLINE uint32_t define_stack(struct thread_state *thread, uint64_t hash)
+static NOINLINE uint32_t define_stack(struct thread_state *thread, uint64_t hash, uintptr_t python)
 {
+    uint64_t count = python ? python_stack_list(thread, python) : list_frames(thread);
+    if (python && !count)
+        return 0;
     recorder_make_room_for_id(thread);
-    uint64_t shared = 0, count = list_frames(thread), *frames = thread->scratch;
+    uint64_t shared = 0, *frames = thread->scratch;
     while (shared < count && shared < thread->defined_depth &&
            frames[shared] == thread->defined_frames[shared])
         shared++;
@@ -53,17 +60,28 @@ static NOINLINE uint32_t define_stack(struct thread_state *thread, uint64_t hash
     return id;
 }
 
-// For the stack that the walker holds.
-ALWAYS_INLINE uint32_t id_of(struct thread_state *thread, uint64_t hash)
+// Here, `python` is the PyThreadState whose frames belong in the stack, or 0.
+ALWAYS_INLINE uint64_t with_python(struct thread_state *thread, uint64_t hash, uintptr_t python)
 {
+    return python ? hash_combine(hash_word(hash), python_stack_hash(thread, python)) : hash;
+}
+
+// For the stack that the walker holds.
+ALWAYS_INLINE uint32_t id_of(struct thread_state *thread, uint64_t hash, uintptr_t python)
+{
+    hash = with_python(thread, hash, python);
     uint32_t id = id_table_entry(&thread->ids, hash)->id;
-    return LIKELY(id) ? id : define_stack(thread, hash);
+    return LIKELY(id) ? id : define_stack(thread, hash, python);
 }
 
 static NOINLINE uint32_t identify_with_libunwind(struct thread_state *thread, uintptr_t pc,
                                                  uintptr_t sp, uintptr_t fp)
 {
     uint64_t hash = 0;
+    uintptr_t python = interpreter_thread();
+    // Python's frames are placed by stack pointers, which libunwind does not give.
+    if (python)
+        walk_stack(&thread->walker, pc, sp, fp);
     // It may allocate, which would deadlock under the allocator's own lock.
     if (!this_thread.in_allocator && !code_range_holds(allocator.code, pc)) {
         int saved_errno = errno;
@@ -72,7 +90,7 @@ static NOINLINE uint32_t identify_with_libunwind(struct thread_state *thread, ui
         thread_unsilence(before);
         errno = saved_errno;
     }
-    return id_of(thread, hash ? hash : walk_stack(&thread->walker, pc, sp, fp));
+    return id_of(thread, hash ? hash : walk_stack(&thread->walker, pc, sp, fp), python);
 }
 
 NOINLINE uint32_t stacks_identify_by_walking(struct thread_state *thread, uintptr_t pc,
@@ -80,8 +98,11 @@ NOINLINE uint32_t stacks_identify_by_walking(struct thread_state *thread, uintpt
 {
     if (UNLIKELY(thread->use_libunwind))
         return identify_with_libunwind(thread, pc, sp, fp);
-    uint32_t id = id_of(thread, walk_stack(&thread->walker, pc, sp, fp));
-    memos_learn(&thread->memos, &thread->walker, id);
+    uintptr_t python = interpreter_thread();
+    uint32_t id = id_of(thread, walk_stack(&thread->walker, pc, sp, fp), python);
+    // A memo proves only the native frames.
+    if (!python)
+        memos_learn(&thread->memos, &thread->walker, id);
     return id;
 }
 
@@ -98,17 +119,20 @@ uint32_t recorder_stack_on_top(struct thread_state *thread, uint32_t depth, cons
     uint64_t hash = depth ? walker->frames[depth].hash : hash_word(FRAME_OFFSET_CUT);
     for (size_t i = count; i-- > 0;)
         hash = hash_combine(hash, inner[i]);
+    uintptr_t python = depth ? interpreter_thread() : 0;
+    hash = with_python(thread, hash, python);
     uint32_t id = id_table_entry(&thread->ids, hash)->id;
     if (id)
         return id;
     walker->marker = depth ? walker->marker : FRAME_OFFSET_CUT;
     walker->reusable = 0;
     for (walker->depth = depth; count > 0;)
-        walker->frames[++walker->depth].pc = inner[--count];
-    return define_stack(thread, hash);
+        walker->frames[++walker->depth] =
+            (struct stack_frame){.pc = inner[--count], .sp = walker->frames[depth].sp};
+    return define_stack(thread, hash, python);
 }
 
 uint32_t recorder_stack_of(struct thread_state *thread, void *const *addresses, size_t count)
 {
-    return count ? id_of(thread, walk_adopt(&thread->walker, addresses, count, 0)) : 0;
+    return count ? id_of(thread, walk_adopt(&thread->walker, addresses, count, 0), 0) : 0;
 }

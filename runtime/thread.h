@@ -24,6 +24,7 @@ struct thread_state {
     uintptr_t *defined_frames; // Of the stream's last stack definition, outermost first.
     uint64_t *scratch;         // Room for a stack.
     uint64_t owned_pages[32];  // Hashes of those that were announced last.
+    struct python_room *python_room;
     struct walker walker;
     uint64_t defined_modules[STREAM_MODULE_LIMIT / 64];
     struct id_table ids;
@@ -36,6 +37,7 @@ struct thread_locals {
     bool in_allocator; // Allocator calls from here are the allocator's own business.
     bool is_silent;    // Calls from here are holdup's own.
     bool is_forking;   // From holdup's first fork handler to its last.
+    bool in_python_allocator;
     bool has_ended, awaits_destructor;
     uint32_t tid;
     uint32_t heap_owner;  // The jemalloc arena that the program has chosen, plus one; or 0.

@@ -97,6 +97,7 @@ COLD NOINLINE void registers_resolve_rule(struct walker *walker, struct walked_f
     uintptr_t words = (search.value - frame->sp) / WORD + (uintptr_t)frame->rule.base_offset;
     bool fits = search.is_known && words < (uintptr_t)1 << (RULE_BASE_BITS - 1);
     frame->rule.kind = fits ? RULE_FROM_SP : RULE_UNKNOWN;
+    frame->rule.addend = 0;
     frame->rule.base_offset = fits ? (int64_t)words : 0;
     walker->has_left_stack = walker->read_registers = true;
 }

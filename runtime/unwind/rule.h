@@ -16,6 +16,13 @@ enum rule_kind {
     RULE_FROM_OTHER, // base = another register + base_offset; see registers.h
 };
 
+// The `addend` of a RULE_UNKNOWN: whether frame pointers may be followed instead.
+enum frame_chain {
+    CHAIN_NONE,
+    CHAIN_ON_STACK,     // Only within the thread's stack, since the register may hold anything.
+    CHAIN_OF_GOROUTINE, // Leads from there to another stack, and ends with 0.
+};
+
 enum saved_fp {
     FP_UNCHANGED,
     FP_AT_BASE, // At base + fp_offset.

@@ -1,7 +1,9 @@
 #include "runtime/unwind/rule_cache.h"
 
+#include "runtime/modules.h"
 #include "runtime/shared/base/hash.h"
 #include "runtime/unwind/generated.h"
+#include "runtime/unwind/readable.h"
 
 _Alignas(64) struct cached_rule rule_cache[1 << RULE_CACHE_BITS];
 
@@ -11,7 +13,12 @@ static union rule find_rule(uintptr_t return_address)
     uintptr_t call = return_address - 1;
     struct cfi_tables room;
     const struct cfi_tables *tables = tables_of_code(call, &room);
-    return tables ? cfi_rule(tables, call) : (union rule){.kind = RULE_UNKNOWN};
+    union rule rule = tables ? cfi_rule(tables, call) : (union rule){.kind = RULE_UNKNOWN};
+    if (rule.kind != RULE_UNKNOWN)
+        return rule;
+    const struct module *module = modules_find(call);
+    enum frame_chain generated = !tables && readable_probe(call) ? CHAIN_ON_STACK : CHAIN_NONE;
+    return (union rule){.kind = RULE_UNKNOWN, .addend = module ? module->chain : generated};
 }
 
 NOINLINE union rule rule_cache_fill(uintptr_t return_address)

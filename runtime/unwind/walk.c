@@ -78,11 +78,44 @@ ALWAYS_INLINE bool load(struct walker *walker, uintptr_t slot, uintptr_t *value)
     return true;
 }
 
+static bool is_on_own_stack(struct readable *readable, uintptr_t address)
+{
+    return address % WORD == 0 && readable_word(readable, address) &&
+           address - readable->stack_low < readable->stack_size;
+}
+
+// Gives a frame without CFI the rule of its frame pointer, which also makes the proof depend on
+// that.
+static enum step follow_chain(struct walker *walker, struct walked_frame *frame, bool *may_descend)
+{
+    bool is_go = frame->rule.addend == CHAIN_OF_GOROUTINE;
+    frame->rule = (union rule){.kind = RULE_FROM_FP,
+                               .base_offset = 2,
+                               .return_offset = -1,
+                               .saved_fp = FP_AT_BASE,
+                               .fp_offset = -2};
+    if (!is_go)
+        return is_on_own_stack(&walker->readable, frame->fp) ? STEP_ONWARD : STEP_ASTRAY;
+    *may_descend = is_on_own_stack(&walker->readable, frame->sp) &&
+                   !is_on_own_stack(&walker->readable, frame->fp);
+    if (frame->fp)
+        return STEP_ONWARD;
+    frame->rule = (union rule){.kind = RULE_OUTERMOST};
+    walker->has_left_stack = walker->read_registers = true;
+    return STEP_OUTERMOST;
+}
+
 // Any step, with every read checked. Puts the caller's registers into the next entry.
 static NOINLINE enum step step_carefully(struct walker *walker, struct walked_frame *frame)
 {
     if (frame->rule.kind == RULE_FROM_OTHER)
         registers_resolve_rule(walker, frame);
+    bool may_descend = false;
+    enum step chained = frame->rule.kind == RULE_UNKNOWN && frame->rule.addend
+                            ? follow_chain(walker, frame, &may_descend)
+                            : STEP_ONWARD;
+    if (chained != STEP_ONWARD)
+        return chained;
     union rule rule = frame->rule;
     struct walked_frame *next = frame + 1;
     if (rule.kind > RULE_SIGNAL)
@@ -95,7 +128,7 @@ static NOINLINE enum step step_carefully(struct walker *walker, struct walked_fr
     next->sp += (uintptr_t)rule.addend * WORD;
     struct slots slots = slots_of(frame, next->sp);
     bool is_signal = rule.kind == RULE_SIGNAL; // The handler may be on a stack of its own.
-    if ((next->sp <= frame->sp && !is_signal) || next->sp % WORD ||
+    if ((next->sp <= frame->sp && !is_signal && !may_descend) || next->sp % WORD ||
         !load(walker, slots.pc, &next->pc) || (slots.fp && !load(walker, slots.fp, &next->fp)))
         return STEP_ASTRAY;
     if (!next->pc && !is_signal)
@@ -227,7 +260,10 @@ uint64_t walk_stack(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t
 uint64_t walk_adopt(struct walker *walker, void *const *addresses, size_t count, uint32_t marker)
 {
     size_t kept = LESSER(count, walker->max_depth);
-    for (size_t i = 0; i < kept; i++)
-        walker->walked[i] = (struct walked_frame){.pc = (uintptr_t)addresses[i]};
+    for (size_t i = 0; i < kept; i++) {
+        const struct stack_frame *last = &walker->frames[walker->depth - LESSER(i, walker->depth)];
+        uintptr_t pc = (uintptr_t)addresses[i];
+        walker->walked[i] = (struct walked_frame){.pc = pc, .sp = last->pc == pc ? last->sp : 0};
+    }
     return replace(walker, kept, count > kept ? FRAME_OFFSET_TOO_DEEP : marker, false);
 }

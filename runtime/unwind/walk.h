@@ -60,5 +60,6 @@ enum { CHECKS_PER_FRAME = 3, FRAME_ADDRESS_BITS = 52 };
 
 // Both leave the stack in `frames`, and return its hash.
 uint64_t walk_stack(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t fp);
-// From return addresses, innermost first. There is at least one.
+// From return addresses, innermost first. There is at least one. Those that the last walk also
+// found keep their stack pointers.
 uint64_t walk_adopt(struct walker *walker, void *const *addresses, size_t count, uint32_t marker);

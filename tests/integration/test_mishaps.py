@@ -246,12 +246,6 @@ def test_allocator_inside_the_executable_is_explained(name):
     assert "inner_allocator has an allocator" in warnings(trace)
 
 
-@pytest.mark.parametrize("allocator, warned", [("pymalloc", True), ("malloc", False)])
-def test_pythons_own_allocator_is_explained(allocator, warned):
-    trace = record(sys.executable, "-S", "-c", "pass", env={"PYTHONMALLOC": allocator})
-    assert ("PYTHONMALLOC=malloc" in warnings(trace)) == warned
-
-
 def test_go_program_is_explained():
     marked, empty = scratch() / "gopher", scratch() / "section"
     empty.write_bytes(b"\xff Go buildinf:")

@@ -14,13 +14,14 @@ FILES = sorted(path.relative_to(ROOT) for folder in FOLDERS for path in (ROOT / 
 MAX_LINES = 500
 
 # What each part may include besides itself. The longest matching prefix names a file's part.
-PORTABLE = {"runtime/shared/base", "runtime/shared/wire", "runtime/shared/drain"}
+PORTABLE = {f"runtime/shared/{name}" for name in ("base", "wire", "drain", "python")}
 BELOW_MODEL = PORTABLE | {"tools/text", "tools/trace"}
 BELOW_REPORT = BELOW_MODEL | {"tools/model", "tools/symbols"}
 MAY_INCLUDE = {
     "runtime/shared/base": set(),
     "runtime/include": set(),
     "runtime/shared/wire": {"runtime/shared/base"},
+    "runtime/shared/python": {"runtime/shared/base"},
     "runtime/shared/drain": {"runtime/shared/base", "runtime/shared/wire"},
     "runtime": PORTABLE | {"runtime/include"},
     "interpose": PORTABLE | {"runtime/include", "runtime"},

@@ -36,6 +36,13 @@ const struct symbol_stack *stack_resolve(struct analysis *analysis, uint32_t sta
     return &analysis->names->resolved;
 }
 
+const struct symbol_stack *stack_resolve_folded(struct analysis *analysis, uint32_t stack)
+{
+    const struct symbol_stack *resolved = stack_resolve(analysis, stack);
+    symbols_fold(&analysis->names->resolved);
+    return resolved;
+}
+
 const char *stack_marker(const struct symbol_stack *stack)
 {
     if (stack->merged)
@@ -61,6 +68,12 @@ const char *stack_site(struct analysis *analysis, uint32_t stack)
 {
     const struct symbol_frame *caller = symbols_caller(analysis->symbols, stack);
     return caller ? stack_frame_site(analysis, caller) : "[no stack]";
+}
+
+bool stack_is_hosted(struct analysis *analysis, uint32_t stack)
+{
+    const struct symbol_frame *caller = symbols_caller(analysis->symbols, stack);
+    return caller && caller->hosted;
 }
 
 static bool frame_matches(struct analysis *analysis, const struct symbol_frame *frame)
@@ -111,20 +124,36 @@ const char *stack_named_caller(struct analysis *analysis, uint32_t stack)
     return NULL;
 }
 
+// A hosted caller leads, though the work may be that of a library or an extension that it called.
+static void print_callee(struct report *report, const struct symbol_stack *stack, unsigned indent)
+{
+    for (size_t index = 0; index < stack->caller; index++) {
+        const struct symbol_frame *frame = stack->frames.items[index];
+        if (stack->frames.items[stack->caller]->hosted && (frame->hosted || !frame->wrapper)) {
+            report_line(report, indent, STYLE_DIM, "in %s",
+                        stack_frame_site(report->analysis, frame));
+            return;
+        }
+    }
+}
+
 void stack_print_callers(struct report *report, uint32_t stack, unsigned indent, unsigned depth)
 {
     if (report->format != FORMAT_TEXT)
         return;
-    const struct symbol_stack *resolved = stack_resolve(report->analysis, stack);
+    const struct symbol_stack *resolved = stack_resolve_folded(report->analysis, stack);
     const struct symbol_frame *const *frames = resolved->frames.items;
     uint64_t remaining = report->options->depth ?: depth;
+    if (remaining > 1)
+        print_callee(report, resolved, indent);
     for (size_t index = resolved->caller + 1; remaining > 1; remaining--, index++) {
         if (index >= resolved->frames.count) {
             if (stack_marker(resolved))
                 report_line(report, indent, STYLE_DIM, "%s", stack_marker(resolved));
             return;
         }
-        if (is_startup(frames[index]) || strcmp(frames[index - 1]->label, "main") == 0)
+        const struct symbol_frame *callee = frames[index - 1];
+        if (is_startup(frames[index]) || (!callee->hosted && strcmp(callee->label, "main") == 0))
             return;
         report_line(report, indent, STYLE_DIM, "< %s",
                     stack_frame_site(report->analysis, frames[index]));
@@ -150,6 +179,8 @@ static void frame_json(struct json *json, const struct symbol_frame *frame)
         json_null(json, "line");
     json_string(json, "module", frame->module);
     json_number(json, "offset", frame->offset);
+    if (frame->kind != FRAME_NATIVE)
+        json_string(json, "kind", frame->kind == FRAME_GENERATED ? "generated" : "interpreted");
     if (frame->inlined)
         json_bool(json, "inlined", true);
     if (frame->wrapper)

@@ -11,11 +11,17 @@
 
 // The result lasts until the next call of any function here; its frames last with the analysis.
 const struct symbol_stack *stack_resolve(struct analysis *analysis, uint32_t stack);
+// The same without the own frames of a runtime, such as Python's, whose functions are in it.
+const struct symbol_stack *stack_resolve_folded(struct analysis *analysis, uint32_t stack);
+
 // What stands for the missing outer end, such as "[stack cut]"; NULL for a whole stack.
 const char *stack_marker(const struct symbol_stack *stack);
 // The caller that matters, as "function (file.c:12)". Lasts with the analysis; not escaped.
 const char *stack_site(struct analysis *analysis, uint32_t stack);
 const char *stack_frame_site(struct analysis *analysis, const struct symbol_frame *frame);
+// Whether that caller is a function of Python, JavaScript or Java.
+bool stack_is_hosted(struct analysis *analysis, uint32_t stack);
+
 // Where that caller has no name, the nearest function outside it that has one; else NULL.
 const char *stack_named_caller(struct analysis *analysis, uint32_t stack);
 // Whether a function, file or module of the stack passes --match.

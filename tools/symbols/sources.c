@@ -61,6 +61,16 @@ static int knowledge(const source_chain *chain)
     return (chain->items->function ? KNOWS_FUNCTION : 0) | (chain->items->file ? KNOWS_FILE : 0);
 }
 
+static const char *name_of(struct sources *sources, uint32_t name)
+{
+    return name_pool_add(&sources->search.pool, text_of(catalog_name(sources->catalog, name)));
+}
+
+const char *sources_qualified_name(struct sources *sources, struct catalog_frame frame)
+{
+    return name_of(sources, catalog_location(sources->catalog, frame.location).name);
+}
+
 const source_chain *sources_frame(struct sources *sources, uint64_t id)
 {
     struct catalog_frame frame = catalog_frame(sources->catalog, id);
@@ -70,6 +80,11 @@ const source_chain *sources_frame(struct sources *sources, uint64_t id)
     if (frame.kind == FRAME_GENERATED && !stored)
         ARRAY_ADD(&sources->found)->function =
             perf_maps_find_call(&sources->perf_maps, &sources->search, frame);
+    if (frame.kind == FRAME_INTERPRETED) {
+        struct catalog_location place = catalog_location(sources->catalog, frame.location);
+        *ARRAY_ADD(&sources->found) = (struct source_frame){
+            name_of(sources, place.function), name_of(sources, place.file), place.line};
+    }
     int known = knowledge(stored);
     if (binary && known != KNOWS_ALL && (known != KNOWS_FUNCTION || binary_has_lines(binary)))
         binary_find_call(binary, frame.offset, &sources->found);

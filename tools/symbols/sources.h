@@ -19,6 +19,9 @@ struct sources {
 
 // Lasts until the next call.
 const source_chain *sources_frame(struct sources *sources, uint64_t id);
+// NULL but for an interpreted frame.
+const char *sources_qualified_name(struct sources *sources, struct catalog_frame frame);
+
 const char *sources_variable(struct sources *sources, uint64_t module, uint64_t offset,
                              uint64_t *within);
 void sources_free(struct sources *sources);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "runtime/shared/base/memory.h"
+#include "tools/symbols/names/languages.h"
 #include "tools/symbols/names/shorten.h"
 #include "tools/symbols/names/wrappers.h"
 #include "tools/symbols/sources.h"
@@ -31,6 +32,7 @@ struct symbols {
     ARRAY(struct named_frame) frames;                               // By id.
     struct map labels, function_traits, file_traits, module_traits; // By a string's address.
     struct map module_paths;                                        // By id.
+    uint32_t native_frames; // No frame up to this id is generated or interpreted.
     struct symbol_stack scratch;
 };
 
@@ -102,16 +104,22 @@ static const char *label_of(struct symbols *symbols, const struct symbol_frame *
     return label;
 }
 
-static uint64_t function_traits(struct symbols *symbols, const struct symbol_frame *frame)
+static bool is_users_wrapper(const struct symbols *symbols, const struct symbol_frame *frame)
 {
     const struct symbols_options *options = &symbols->sources.search.options;
+    return matches_any_pattern(frame->label, options->wrappers, options->wrapper_count) ||
+           (frame->function &&
+            matches_any_pattern(frame->function, options->wrappers, options->wrapper_count));
+}
+
+static uint64_t function_traits(struct symbols *symbols, const struct symbol_frame *frame)
+{
     const char *name = frame->function ? frame->function : frame->label;
     uint64_t traits = map_get(&symbols->function_traits, (uintptr_t)name);
     if (traits)
         return traits;
-    bool wrapper = (frame->function && wrapper_function(frame->label)) ||
-                   matches_any_pattern(frame->label, options->wrappers, options->wrapper_count) ||
-                   matches_any_pattern(name, options->wrappers, options->wrapper_count);
+    bool wrapper =
+        (frame->function && wrapper_function(frame->label)) || is_users_wrapper(symbols, frame);
     traits = TRAIT_KNOWN | (wrapper ? TRAIT_WRAPPER : 0);
     map_put(&symbols->function_traits, (uintptr_t)name, traits);
     return traits;
@@ -153,9 +161,12 @@ static struct named_frame name_frame(struct symbols *symbols, uint64_t id,
         frame->inlined = index + 1 < count;
         frame->module = module_path(symbols, place.module);
         frame->offset = place.offset;
-        frame->label = label_of(symbols, frame);
-        uint64_t traits = traits_of(symbols, frame);
-        frame->wrapper = traits & (TRAIT_WRAPPER | TRAIT_HOLDUP);
+        frame->kind = place.kind;
+        frame->label = sources_qualified_name(&symbols->sources, place) ?: label_of(symbols, frame);
+        languages_classify(&symbols->sources.search.pool, frame);
+        uint64_t traits = frame->hosted ? 0 : traits_of(symbols, frame);
+        frame->wrapper |= traits & (TRAIT_WRAPPER | TRAIT_HOLDUP) ||
+                          (frame->hosted && is_users_wrapper(symbols, frame));
         if (traits & TRAIT_HOLDUP && named.own_frames == index)
             named.own_frames++;
     }
@@ -219,17 +230,62 @@ static void name_frames(struct symbols *symbols, uint64_t stack, struct symbol_s
     }
 }
 
+// SIZE_MAX where no frame is hosted.
+static size_t find_hosted_caller(const struct symbol_stack *stack)
+{
+    size_t first = SIZE_MAX;
+    for (size_t index = 0; index < stack->frames.count; index++) {
+        const struct symbol_frame *frame = stack->frames.items[index];
+        if (frame->hosted && !frame->wrapper)
+            return index;
+        if (frame->hosted)
+            first = LESSER(first, index);
+    }
+    return first;
+}
+
 void symbols_stack(struct symbols *symbols, uint64_t stack, struct symbol_stack *out)
 {
     name_frames(symbols, stack, out, SIZE_MAX);
-    size_t caller = find_caller(out, out->frames.count);
+    size_t caller = find_hosted_caller(out);
+    if (caller == SIZE_MAX)
+        caller = find_caller(out, out->frames.count);
     out->caller = caller == SIZE_MAX ? 0 : caller;
 }
 
-// Reports ask this of every stack, and the answer is nearly always among the first few frames.
+void symbols_fold(struct symbol_stack *stack)
+{
+    if (!stack->frames.count || !stack->frames.items[stack->caller]->hosted)
+        return;
+    size_t kept = 0, caller = stack->caller;
+    for (size_t index = 0; index < stack->frames.count; index++) {
+        if (index == caller)
+            stack->caller = kept;
+        if (!stack->frames.items[index]->folded)
+            stack->frames.items[kept++] = stack->frames.items[index];
+    }
+    stack->frames.count = kept;
+}
+
+static bool has_only_native_frames(struct symbols *symbols)
+{
+    const struct catalog *catalog = symbols->sources.catalog;
+    for (uint32_t count = catalog_counts(catalog).frames; symbols->native_frames < count;
+         symbols->native_frames++)
+        if (catalog_frame(catalog, symbols->native_frames + 1).kind > FRAME_NATIVE)
+            return false;
+    return true;
+}
+
+// Reports ask this of every stack. In native code, the answer is nearly always among the first few
+// frames.
 const struct symbol_frame *symbols_caller(struct symbols *symbols, uint64_t stack)
 {
     struct symbol_stack *frames = &symbols->scratch;
+    if (!has_only_native_frames(symbols)) {
+        symbols_stack(symbols, stack, frames);
+        return frames->frames.count ? frames->frames.items[frames->caller] : NULL;
+    }
     for (size_t searched = 2;; searched *= 2) {
         name_frames(symbols, stack, frames, searched + MAX_WRAPPER_HELPERS);
         size_t count = frames->frames.count, caller = find_caller(frames, LESSER(searched, count));

@@ -31,14 +31,19 @@ struct symbol_frame {
     uint32_t line;        // 0 where unknown.
     bool inlined;         // Into the next frame, which has the same module and offset.
     bool wrapper;         // Only passes an allocation or a lock call on.
-    const char *module;   // The path; NULL for code in no module.
+    bool hosted;          // A function of Python, JavaScript or Java.
+    bool folded;          // Their runtime's own, which symbols_fold leaves out.
+    enum frame_kind kind;
+    const char *module; // The path; NULL for code in no module.
     uint64_t offset;
 };
 
 // A zeroed one is empty. Reuse it for many stacks, then ARRAY_FREE its frames.
 struct symbol_stack {
     ARRAY(const struct symbol_frame *) frames; // Innermost first, with none of holdup's own.
-    size_t caller; // The index of the caller that matters: the first that is no wrapper, else 0.
+    // The index of the caller that matters: the first that is no wrapper, else 0. Where some frames
+    // are hosted, it is one of those.
+    size_t caller;
     bool cut;      // Unwinding failed before the thread's start.
     bool too_deep; // Outer frames were left out at --max-depth.
     bool merged;   // It stands for all stacks with these inner frames, since there were too many.
@@ -59,6 +64,9 @@ void symbols_set_end(struct symbols *symbols, uint64_t end_time);
 
 // Replaces the contents of `out`.
 void symbols_stack(struct symbols *symbols, uint64_t stack, struct symbol_stack *out);
+// Leaves a runtime's own frames out of a stack that has hosted ones.
+void symbols_fold(struct symbol_stack *stack);
+
 // The stack's caller that matters; NULL if it has no frames.
 const struct symbol_frame *symbols_caller(struct symbols *symbols, uint64_t stack);
 // The writable variable that holds this offset, if it is large enough for a mutex; else NULL.

@@ -82,14 +82,18 @@ static bool add_frame(struct catalog *catalog, uint64_t id, struct cursor *body)
 {
     uint64_t module = cursor_number(body), offset = cursor_number(body);
     uint64_t pid = body->next < body->end ? cursor_number(body) : 0;
-    enum frame_kind kind = offset > FRAME_OFFSET_MERGED ? FRAME_GENERATED : FRAME_MARKER;
+    uint64_t location = body->next < body->end ? cursor_number(body) : 0;
+    enum frame_kind kind = module                         ? FRAME_NATIVE
+                           : location                     ? FRAME_INTERPRETED
+                           : offset > FRAME_OFFSET_MERGED ? FRAME_GENERATED
+                                                          : FRAME_MARKER;
     if (body->failed || !RESERVE_ID(catalog, catalog->modules, module) ||
         !RESERVE_ID(catalog, catalog->frames, id))
         return false;
     struct catalog_frame *frame = &catalog->frames.items[id - 1];
-    if (!frame->module && !frame->offset)
-        *frame = (struct catalog_frame){module ? FRAME_NATIVE : kind, (uint32_t)module,
-                                        (uint32_t)pid, offset};
+    if (frame->kind == FRAME_MARKER && !frame->offset)
+        *frame = (struct catalog_frame){kind, (uint32_t)module, (uint32_t)pid, (uint32_t)location,
+                                        offset};
     return true;
 }
 

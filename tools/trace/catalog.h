@@ -18,14 +18,15 @@ struct catalog_module {
 };
 
 enum frame_kind {
-    FRAME_MARKER,    // `offset` is a FRAME_OFFSET_ value, or 0 for an unknown id.
-    FRAME_NATIVE,    // `offset` is the return address, as an ELF address in `module`.
-    FRAME_GENERATED, // `offset` is the return address, in the process that calls itself `pid`.
+    FRAME_MARKER,      // `offset` is a FRAME_OFFSET_ value, or 0 for an unknown id.
+    FRAME_NATIVE,      // `offset` is the return address, as an ELF address in `module`.
+    FRAME_GENERATED,   // `offset` is the return address, in the process that calls itself `pid`.
+    FRAME_INTERPRETED, // A `location`, whose name is the function's qualified one.
 };
 
 struct catalog_frame {
     enum frame_kind kind;
-    uint32_t module, pid;
+    uint32_t module, pid, location;
     uint64_t offset;
 };
 

@@ -100,6 +100,12 @@ uint32_t dictionary_frame(struct dictionary *dictionary, uint32_t module, uint64
                ?: merged_frame(dictionary);
 }
 
+uint32_t dictionary_interpreted_frame(struct dictionary *dictionary, uint32_t location)
+{
+    return define_numbers(dictionary, DEFINE_FRAME, (uint64_t[]){0, 0, 0, location}, 4, false)
+               ?: merged_frame(dictionary);
+}
+
 static uint32_t define_stack(struct dictionary *dictionary, uint32_t outer, uint32_t frame,
                              size_t quarters)
 {

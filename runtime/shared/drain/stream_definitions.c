@@ -61,6 +61,18 @@ static bool define_location(struct transcoder *transcoder, struct stream *stream
                 dictionary_location(&transcoder->dictionary, names, line, color));
 }
 
+static uint32_t define_frame(struct dictionary *dictionary, const struct stream *stream,
+                             uint64_t frame, uint32_t pid)
+{
+    uint64_t module = frame >> FRAME_MODULE_SHIFT, offset = frame - (module << FRAME_MODULE_SHIFT);
+    if (module == STREAM_INTERPRETED && offset < stream->ids.count &&
+        stream->ids.items[offset].kind == FIELD_LOCATION)
+        return dictionary_interpreted_frame(dictionary, stream->ids.items[offset].id);
+    return dictionary_frame(dictionary,
+                            module < stream->modules.count ? stream->modules.items[module] : 0,
+                            offset, pid);
+}
+
 static bool define_stack(struct transcoder *transcoder, struct stream *stream, uint64_t local,
                          uint64_t word)
 {
@@ -73,11 +85,7 @@ static bool define_stack(struct transcoder *transcoder, struct stream *stream, u
     for (size_t i = 0; i < added; i++) {
         uint64_t frame;
         memcpy(&frame, stream->pending.bytes + i * sizeof frame, sizeof frame);
-        uint64_t module = frame >> FRAME_MODULE_SHIFT;
-        uint32_t frame_id =
-            dictionary_frame(&transcoder->dictionary,
-                             module < stream->modules.count ? stream->modules.items[module] : 0,
-                             frame - (module << FRAME_MODULE_SHIFT), pid);
+        uint32_t frame_id = define_frame(&transcoder->dictionary, stream, frame, pid);
         if (id || !stream->last_stack.count)
             id = dictionary_stack(&transcoder->dictionary, id, frame_id);
         *ARRAY_ADD(&stream->last_frames) = frame_id;

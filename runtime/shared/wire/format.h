@@ -70,7 +70,7 @@ struct block {
 enum definition_tag {
     DEFINE_NAME = 1,     // text
     DEFINE_MODULE = 2,   // path text, build id text
-    DEFINE_FRAME = 3,    // module (0 for code in none), offset of the return address, [pid]
+    DEFINE_FRAME = 3,    // module (0 for code in none), return address, [pid, [location]]
     DEFINE_STACK = 4,    // id less the id of the outer stack (which is 0 for none), frame
     DEFINE_LOCATION = 5, // names of the zone, the function and the file; line, colour
 };

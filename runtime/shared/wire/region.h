@@ -23,6 +23,7 @@ enum {
     // A stream numbers its own definitions, from 1, and starts over here.
     STREAM_ID_LIMIT = 1 << 20,
     STREAM_MODULE_LIMIT = 1 << 12,
+    STREAM_INTERPRETED = STREAM_MODULE_LIMIT - 2, // As a frame's module: its offset is a location.
     // While writers queue for room, each may take this many chunks before it queues again.
     CHUNKS_PER_TURN = 8,
 };

@@ -1,6 +1,7 @@
 #include "tools/collect/process/diagnosis.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -31,23 +32,49 @@ static bool is_new(struct diagnosis *diagnosis, int file)
     return true;
 }
 
-static bool python_uses_malloc(pid_t entry)
+// What a runtime needs so that its generated code can be walked and named.
+static const struct runtime_flags {
+    const char *programs, *language, *variable, *flags[3];
+} runtime_flags[] = {
+    {"node?(js)",
+     "JavaScript",
+     "NODE_OPTIONS",
+     {"--perf-basic-prof", "--interpreted-frames-native-stack"}},
+    {"java",
+     "Java",
+     "JAVA_TOOL_OPTIONS",
+     {"-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit"}},
+};
+
+// node takes an underscore for a hyphen.
+static bool mentions(pid_t entry, const char *file, const char *flag)
 {
-    struct buffer environment = {0};
-    bool readable = procfs_read(entry, "environ", &environment) && environment.size;
-    const char *next = (const char *)environment.bytes, *end = next + environment.size;
-    while (next < end && strncmp(next, "PYTHONMALLOC=malloc", strlen("PYTHONMALLOC=malloc")) != 0)
-        next += strlen(next) + 1;
-    bool found = next < end;
-    buffer_free(&environment);
-    return found || !readable;
+    struct buffer text = {0};
+    procfs_read(entry, file, &text);
+    for (size_t index = 0; index < text.size; index++)
+        text.bytes[index] = text.bytes[index] == '_' ? '-' : text.bytes[index];
+    bool found = text.size && memmem(text.bytes, text.size, flag, strlen(flag));
+    buffer_free(&text);
+    return found;
 }
 
-static bool is_python(const char *name)
+static void advise_flags(struct diagnosis *diagnosis, pid_t entry, const char *name,
+                         const struct runtime_flags *runtime)
 {
-    size_t length = strlen("python");
-    return strncmp(name, "python", length) == 0 &&
-           !name[length + strspn(name + length, "0123456789.dt")];
+    struct buffer missing = {0};
+    for (size_t index = 0; index < COUNT_OF(runtime->flags) && runtime->flags[index]; index++) {
+        const char *flag = runtime->flags[index];
+        if (mentions(entry, "cmdline", flag) || mentions(entry, "environ", flag))
+            continue;
+        buffer_append(&missing, " ", 1);
+        buffer_append(&missing, flag, strlen(flag));
+    }
+    if (missing.size)
+        notices_advise(diagnosis->notices,
+                       "To name its %s functions, %s needs%.*s on its command line or in %s.",
+                       runtime->language, name, (int)missing.size, missing.bytes,
+                       runtime->variable);
+    buffer_free(&missing);
 }
 
 static void notice_go(struct diagnosis *diagnosis, const char *name)
@@ -60,11 +87,9 @@ static void notice_go(struct diagnosis *diagnosis, const char *name)
 void diagnose_watched(struct diagnosis *diagnosis, pid_t entry, const char *executable)
 {
     const char *name = basename(executable);
-    if (is_python(name) && !python_uses_malloc(entry))
-        notices_advise(diagnosis->notices,
-                       "%s keeps small objects in its own allocator, where they are not seen. Set "
-                       "PYTHONMALLOC=malloc to record them.",
-                       name);
+    for (size_t index = 0; index < COUNT_OF(runtime_flags); index++)
+        if (fnmatch(runtime_flags[index].programs, name, FNM_EXTMATCH) == 0)
+            advise_flags(diagnosis, entry, name, &runtime_flags[index]);
     int file = procfs_open(entry, "exe");
     if (file < 0)
         file = executable_open(executable);

@@ -36,7 +36,7 @@ static const char *stable_label(const struct profile *profile, const struct symb
 
 char *stable_stack_name(const struct profile *profile, uint32_t stack, uint64_t frames)
 {
-    const struct symbol_stack *resolved = stack_resolve(profile->analysis, stack);
+    const struct symbol_stack *resolved = stack_resolve_folded(profile->analysis, stack);
     struct buffer name = {0};
     for (size_t index = resolved->caller;
          index < resolved->frames.count && (!frames || index - resolved->caller < frames);

@@ -33,6 +33,8 @@ static bool judge(struct inquiry *inquiry, const struct caller *caller, struct f
     double least_rate = share >= 0.5 ? LEAST_RATE_OF_MAIN_CHURN : LEAST_RATE_OF_CHURN;
     uint64_t mean_size = figures->allocated_bytes / GREATER(figures->allocations, 1);
     bool are_many = caller->weight * surely >= LEAST_TEMPORARIES && rate * surely >= least_rate;
+    // In other languages every value is a block, and nothing can be put on the stack.
+    are_many = are_many && !stack_is_hosted(inquiry->analysis, finding->stack);
     // The allocator may give a large block back to the kernel, and fault its pages in anew.
     bool are_large = caller->weight * surely >= LEAST_LARGE_TEMPORARIES &&
                      mean_size >= LARGE_TEMPORARY_BYTES &&

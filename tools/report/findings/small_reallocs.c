@@ -15,6 +15,9 @@ static bool judge(struct inquiry *inquiry, const struct caller *caller, struct f
         figures->small_growths < figures->reallocations / 2 ||
         figures->small_growth_bytes < LEAST_KEPT_BYTES)
         return false;
+    // Python's lists and strings grow like this by design.
+    if (stack_is_hosted(inquiry->analysis, finding->stack))
+        return false;
     finding->text = string_format("%s grows a buffer by %s small reallocs, to as much as %s.",
                                   stack_site(inquiry->analysis, finding->stack),
                                   human_count(figures->small_growths).text,

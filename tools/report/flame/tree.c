@@ -51,7 +51,7 @@ void flame_tree_add(struct flame_tree *tree, enum flame_side side, struct analys
         weights_path(analysis, weighted, shape & FLAME_WITH_LINES, &path);
         size_t count = path.labels.count;
         if (shape & FLAME_INVERTED)
-            count -= stack_resolve(analysis, weighted->stack)->caller;
+            count -= stack_resolve_folded(analysis, weighted->stack)->caller;
         uint32_t node = 0;
         for (size_t step = 0; step < count; step++) {
             const char *label = path.labels.items[shape & FLAME_INVERTED ? count - 1 - step : step];

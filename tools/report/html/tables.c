@@ -92,7 +92,7 @@ uint64_t page_stack(struct page *page, struct analysis *analysis, uint32_t id)
     struct page_tables *tables = page->tables;
     if (!id)
         return 0;
-    const struct symbol_stack *frames = stack_resolve(analysis, id);
+    const struct symbol_stack *frames = stack_resolve_folded(analysis, id);
     size_t count = LESSER(frames->frames.count, frames->caller + page_limit(page, MAX_FRAMES));
     const char *marker = count < frames->frames.count ? "[outer frames left out of this page]"
                                                       : stack_marker(frames);

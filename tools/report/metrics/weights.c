@@ -51,7 +51,7 @@ void weights_path(struct analysis *analysis, const struct weighted_stack *weight
         add_zone_labels(analysis, weighted->zone_node, path);
         return;
     }
-    const struct symbol_stack *stack = stack_resolve(analysis, weighted->stack);
+    const struct symbol_stack *stack = stack_resolve_folded(analysis, weighted->stack);
     if (weighted->root)
         *ARRAY_ADD(&path->labels) = weighted->root;
     if (stack_marker(stack) || !stack->frames.count)

@@ -184,7 +184,7 @@ static char *row_label(struct analysis *analysis, const struct top_row *row)
 static void append_callers(struct top_line *line, struct analysis *analysis, uint32_t id,
                            unsigned width)
 {
-    const struct symbol_stack *stack = stack_resolve(analysis, id);
+    const struct symbol_stack *stack = stack_resolve_folded(analysis, id);
     size_t end = LESSER(stack->frames.count, stack->caller + 1 + SHOWN_CALLERS);
     for (size_t index = stack->caller + 1; index < end; index++) {
         const struct symbol_frame *frame = stack->frames.items[index];
@@ -268,7 +268,7 @@ void top_page_overview(top_page *page, struct analysis *analysis, struct top_fig
 
 static void add_stack(top_page *page, struct analysis *analysis, const char *heading, uint32_t id)
 {
-    const struct symbol_stack *stack = stack_resolve(analysis, id);
+    const struct symbol_stack *stack = stack_resolve_folded(analysis, id);
     top_page_add(page, TOP_PLAIN, "%s", "");
     top_page_add(page, TOP_HEADING, "%s", heading);
     for (size_t index = 0; index < stack->frames.count; index++) {

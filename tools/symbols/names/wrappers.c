@@ -27,6 +27,8 @@ static const char *const functions[] = {
     // Rust
     "__rust_*", "__rdl_*", "__rg_*", "__rustc::*", "alloc::*", "core::*", "hashbrown::*",
     "<alloc::*", "<core::*", "<std::*", "<hashbrown::*", "<? as alloc::*", "<? as core::*",
+    // Go
+    "_cgo_*", "*._cgo_*", "*._Cfunc_*", "*._C2func_*", "runtime.asmcgocall*", "runtime.cgocall",
     // redis
     "zmalloc*", "zcalloc*", "zrealloc*", "ztrymalloc*", "ztrycalloc*", "ztryrealloc*", "zstrdup",
     "zfree*", "valkey_malloc", "valkey_calloc", "valkey_realloc", "sdsnew*", "_sdsnewlen",

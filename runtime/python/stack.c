@@ -1,0 +1,117 @@
+#include "runtime/python/stack.h"
+
+#include "runtime/pages.h"
+#include "runtime/python/interpreter.h"
+#include "runtime/recorder.h"
+#include "runtime/shared/python/frames.h"
+
+enum { PAGE = 4096 };
+
+struct python_room {
+    struct python_place place;
+    struct python_frame frames[];
+};
+
+// Python's allocator is called only where frames are whole, which tracemalloc relies on too.
+ALWAYS_INLINE const void *view_trusted(void *unused, uintptr_t address, size_t size)
+{
+    (void)unused, (void)size;
+    return (const void *)address;
+}
+
+// Any other hook may come in the middle of a change, such as greenlet's switch of stacks.
+static const void *view_checked(void *readable, uintptr_t address, size_t size)
+{
+    if (address + size < address || !readable_word(readable, address / 8 * 8))
+        return NULL;
+    for (uintptr_t page = address / PAGE + 1; page * PAGE < address + size; page++)
+        if (!readable_word(readable, page * PAGE))
+            return NULL;
+    return (const void *)address;
+}
+
+ALWAYS_INLINE struct python_reader reader_of(struct thread_state *thread, python_view *view)
+{
+    return (struct python_reader){&interpreter.layout, interpreter.code_type, view,
+                                  &thread->walker.readable};
+}
+
+ALWAYS_INLINE uint64_t key_of(uintptr_t code, uint32_t instruction)
+{
+    return code + hash_top((uint64_t)*interpreter_generation(code) << 32 | instruction, 0);
+}
+
+ALWAYS_INLINE uint64_t hash_frames(struct thread_state *thread, uintptr_t state, python_view *view)
+{
+    const struct python_reader reader = reader_of(thread, view);
+    const struct python_layout *layout = reader.layout;
+    uintptr_t address = python_innermost_frame(&reader, state);
+    uint64_t hash = 0;
+    for (uint32_t left = 2 * thread->walker.max_depth; address && left; left--) {
+        const void *frame = view(reader.context, address, layout->frame.size);
+        if (!frame)
+            break;
+        hash = hash_combine(hash, key_of(python_code_of(layout, frame),
+                                         python_int_in(frame, layout->frame.instruction)));
+        address = python_word_in(frame, layout->frame.previous);
+    }
+    return hash;
+}
+
+uint64_t python_stack_hash(struct thread_state *thread, uintptr_t state)
+{
+    return this_thread.in_python_allocator ? hash_frames(thread, state, view_trusted)
+                                           : hash_frames(thread, state, view_checked);
+}
+
+// The location's id in `*id`, or 0 for a frame that is left out. False after a loss.
+static bool locate(struct thread_state *thread, const struct python_reader *reader,
+                   const struct python_frame *frame, uint32_t *id)
+{
+    uint64_t key = hash_word(key_of(frame->code, frame->instruction));
+    struct python_place *place = &thread->python_room->place;
+    *id = id_table_entry(&thread->ids, key)->id;
+    if (*id || !python_describe(reader, frame, place))
+        return true;
+    *id = recorder_define_location(thread, key,
+                                   &(struct location_text){place->qualified_name, place->function,
+                                                           place->file, place->line, 0});
+    return *id != 0;
+}
+
+size_t python_stack_list(struct thread_state *thread, uintptr_t state)
+{
+    if (!thread->python_room)
+        thread->python_room =
+            pages_map(sizeof(struct python_room) + thread->capacity * sizeof(struct python_frame));
+    if (!thread->python_room)
+        return 0;
+    const struct walker *walker = &thread->walker;
+    const struct python_reader reader =
+        reader_of(thread, this_thread.in_python_allocator ? view_trusted : view_checked);
+    struct python_frame *frame = thread->python_room->frames;
+    struct python_frame *last =
+        frame + python_list_frames(&reader, state, frame, walker->max_depth);
+
+    // From the inside, and so from the end, because it is the outer frames that may not fit.
+    uint64_t *const end = thread->scratch + walker->max_depth + 1, *next = end;
+    size_t depth = walker->depth;
+    while ((depth || frame < last) && next > thread->scratch + 1) {
+        const struct stack_frame *native = &walker->frames[depth];
+        if (frame < last && (!depth || !native->sp || frame->anchor < native[-1].sp)) {
+            uint32_t id;
+            if (!locate(thread, &reader, frame++, &id))
+                return 0;
+            if (id)
+                *--next = (uint64_t)STREAM_INTERPRETED << FRAME_MODULE_SHIFT | id;
+        } else {
+            if (!code_range_holds(library_code, native->pc))
+                *--next = native->pc;
+            depth--;
+        }
+    }
+    if (depth || frame < last || walker->marker)
+        *--next = depth || frame < last ? FRAME_OFFSET_TOO_DEEP : walker->marker;
+    memmove(thread->scratch, next, (size_t)(end - next) * sizeof *next);
+    return (size_t)(end - next);
+}
