@@ -24,45 +24,6 @@ static uint64_t take_uncharged(const struct lock_state *state, struct lock_conte
     return take(&contention->uncharged);
 }
 
-static void note_blame(struct lock_wait *wait, const struct lock_blame *blame)
-{
-    if (!blame->blocked_ns)
-        return;
-    struct lock_blame *least = wait->blames;
-    for (struct lock_blame *known = wait->blames; known < wait->blames + wait->blame_count;
-         known++) {
-        if (known->tid == blame->tid && known->stack == blame->stack) {
-            known->blocked_ns += blame->blocked_ns;
-            return;
-        }
-        least = known->blocked_ns < least->blocked_ns ? known : least;
-    }
-    if (wait->blame_count < LOCK_BLAME_LIMIT)
-        wait->blames[wait->blame_count++] = *blame;
-    else if (least->blocked_ns < blame->blocked_ns)
-        *least = *blame;
-}
-
-void lock_note_holders(const struct lock_state *state, struct lock_thread *waiter)
-{
-    struct lock_wait *wait = &waiter->wait;
-    const struct lock_hold *hold = wait->lock->holds;
-    uint64_t now = lock_now(state);
-    for (unsigned seen = 0; hold && seen < LOCK_BLAME_LIMIT; hold = hold->next_of_lock, seen++) {
-        const struct model_thread *holder = hold->holder->thread;
-        uint64_t from = lock_clamp(state, GREATER(wait->blamed_until, hold->start));
-        note_blame(wait, &(struct lock_blame){
-                             .pid = holder->process->pid,
-                             .tid = holder->tid,
-                             .stack = hold->site->stack,
-                             .zone = hold->zone,
-                             .hold_start = lock_clamp(state, hold->start),
-                             .blocked_ns = (now - from) / wait->lock->holder_count,
-                         });
-    }
-    wait->blamed_until = state->model->now;
-}
-
 void lock_charge_holders(struct lock_state *state, struct lock *lock)
 {
     struct lock_contention *contention = lock->contention;
@@ -75,8 +36,7 @@ void lock_charge_holders(struct lock_state *state, struct lock *lock)
     contention->share += amount / lock->holder_count;
     contention->uncharged = amount % lock->holder_count;
     if (state->observes_waits)
-        for (struct lock_thread *waiter = contention->waiters; waiter; waiter = waiter->wait.next)
-            lock_note_holders(state, waiter);
+        lock_blame_waiters(state, lock, NULL);
 }
 
 static void charge_stack(struct lock_state *state, struct lock *lock, uint64_t stack,
@@ -156,19 +116,6 @@ void lock_light_acquired(struct lock_state *state, struct lock *lock,
     contention->last_acquirer = self->thread->tid;
 }
 
-static void note_release(const struct lock_state *state, const struct lock *lock,
-                         const struct model_thread *holder, uint32_t stack)
-{
-    uint64_t now = lock_now(state);
-    for (struct lock_thread *waiter = lock->contention->waiters; waiter;
-         waiter = waiter->wait.next) {
-        uint64_t from = lock_clamp(state, waiter->wait.blamed_until);
-        note_blame(&waiter->wait, &(struct lock_blame){holder->process->pid, holder->tid, stack,
-                                                       holder->zone, from, now - from});
-        waiter->wait.blamed_until = state->model->now;
-    }
-}
-
 // Light mode does not see a hold begin, but the waiting that it caused tells its least length.
 static uint64_t least_hold_ns(const struct lock_state *state, const struct lock *lock,
                               uint64_t blocked_ns)
@@ -206,5 +153,8 @@ void lock_on_blame(void *part, struct model_thread *thread, const struct event *
     if (contention->owner == thread->tid)
         contention->owner = contention->owner_stack = 0;
     if (state->observes_waits)
-        note_release(state, lock, thread, (uint32_t)event->lock_blame.stack);
+        lock_blame_waiters(state, lock,
+                           &(struct lock_blame){thread->process->pid, thread->tid,
+                                                (uint32_t)event->lock_blame.stack,
+                                                .zone = thread->zone});
 }

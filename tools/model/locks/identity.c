@@ -135,6 +135,8 @@ static void dispose(struct lock_state *state, struct lock *lock)
     lock_evict_holders(state, lock);
     lock_charge_rest(state, lock);
     lock_order_forget(state, lock);
+    if (lock->contention)
+        ARRAY_FREE(&lock->contention->periods);
     free(lock->contention);
     free(lock);
 }

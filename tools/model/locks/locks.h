@@ -117,6 +117,7 @@ struct lock_span {
     bool counted;        // Passes the filters.
     bool shared;         // As a reader.
     bool failed;         // A wait that ended without the lock, or never.
+    bool unfinished;     // Never, as far as the window shows.
     uint64_t blocked_ns; // A hold's.
     // A wait's holders, merged by thread and stack, the most blamed first.
     const struct lock_blame *blames;
@@ -148,7 +149,7 @@ struct locks {
 // model_attach returns a struct locks. Attaches the heap part, to name locks by their blocks.
 extern const struct model_part locks_part;
 
-// Only before the first event. Observing waits costs a step per waiter at each contended release.
+// Only before the first event.
 void locks_observe(struct locks *locks, struct lock_observer observer);
 // For a caller that reads only totals and spans: spares it the cost of tracking the lock order.
 void locks_ignore_order(struct locks *locks);

@@ -8,6 +8,17 @@
 #include "runtime/shared/base/map.h"
 #include "tools/model/locks/locks.h"
 
+struct blame_list {
+    size_t count;
+    struct lock_blame items[LOCK_BLAME_LIMIT];
+};
+
+// Who held a lock from one moment until the period `next` begins. See wait_blames.c.
+struct blame_period {
+    struct blame_list blames;
+    size_t next;
+};
+
 // What a lock needs once somebody has waited for it.
 struct lock_contention {
     struct lock_thread *waiters;
@@ -20,6 +31,11 @@ struct lock_contention {
     struct lock_site *last_holder;
     // Releases that are still to come for holds that a near-tie has ended already.
     uint64_t late_releases, late_release_deadline;
+
+    // Only while waits are observed.
+    ARRAY(struct blame_period) periods;
+    size_t period_limit;
+    uint64_t blamed_until;
 
     // Light mode. A holder's blame may come after the end of the wait that it caused.
     uint64_t owner;                      // The tid that holds the lock, as far as is known.
@@ -77,9 +93,9 @@ struct lock_wait {
     // A program announces a wait before each acquisition of a lock of its own. It becomes a real
     // wait once somebody is in the way.
     bool is_tentative;
-    uint64_t blamed_until;
-    size_t blame_count;
-    struct lock_blame blames[LOCK_BLAME_LIMIT];
+    bool has_periods;
+    size_t first_period;
+    struct blame_list blames; // Before that period.
 };
 
 // An announced wait that goes on after the wait inside it, as for a semaphore's own spinlock.
@@ -314,12 +330,17 @@ void lock_charge_holders(struct lock_state *state, struct lock *lock);
 void lock_charge_unseen_holder(struct lock_state *state, struct lock *lock);
 // Gives away whatever blame is outstanding, since no more will be learned about it.
 void lock_charge_rest(struct lock_state *state, struct lock *lock);
-// Adds the lock's present holders to the waiter's own list, for observers.
-void lock_note_holders(const struct lock_state *state, struct lock_thread *waiter);
 void lock_light_wait_begins(struct lock_state *state, struct lock *lock, uint32_t owner);
 void lock_light_acquired(struct lock_state *state, struct lock *lock,
                          const struct lock_thread *self);
 model_handler lock_on_blame, lock_on_holder;
+
+// wait_blames.c
+// Blames the time since the last call on `releaser`, or if that is NULL on the present holders.
+void lock_blame_waiters(const struct lock_state *state, const struct lock *lock,
+                        const struct lock_blame *releaser);
+// Makes the wait's list whole, as it ends.
+void lock_finish_blames(const struct lock_state *state, struct lock_wait *wait);
 
 // deadlock.c
 void lock_cycle_free(struct lock_cycle *cycle);

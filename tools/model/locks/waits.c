@@ -60,8 +60,8 @@ void lock_wait_link(struct lock_thread *self, struct lock *lock)
     contention->waiters = self;
     contention->counted_waiters += self->wait.counted;
     contention->tentative_waiters += self->wait.is_tentative;
-    self->wait.blamed_until = self->wait.start;
-    self->wait.blame_count = 0;
+    self->wait.has_periods = false;
+    self->wait.blames.count = 0;
 }
 
 static void unlink_wait(struct lock_wait *wait)
@@ -116,7 +116,7 @@ void lock_confirm_past_waits(struct lock_state *state, struct lock *lock,
         uint64_t start = waiter->wait.start;
         unlink_wait(&waiter->wait);
         begin_wait(state, waiter, lock, false);
-        waiter->wait.start = waiter->wait.blamed_until = start;
+        waiter->wait.start = start;
         uint64_t past = waiter->wait.counted ? lock_now(state) - lock_clamp(state, start) : 0;
         contention->waited += past;
         contention->uncharged += past;
@@ -196,9 +196,9 @@ static void announce_wait(const struct lock_state *state, struct lock_thread *se
                           struct lock_span *span)
 {
     struct lock_wait *wait = &self->wait;
-    lock_note_holders(state, self);
-    if (!wait->blame_count && wait->owner && !(wait->lock->flags & LOCK_WAS_ACQUIRED))
-        wait->blames[wait->blame_count++] = (struct lock_blame){
+    lock_finish_blames(state, wait);
+    if (!wait->blames.count && wait->owner && !(wait->lock->flags & LOCK_WAS_ACQUIRED))
+        wait->blames.items[wait->blames.count++] = (struct lock_blame){
             .pid = self->thread->process->pid,
             .tid = wait->owner,
             .stack = wait->owner == wait->lock->contention->owner
@@ -207,9 +207,9 @@ static void announce_wait(const struct lock_state *state, struct lock_thread *se
             .hold_start = span->start,
             .blocked_ns = span->end - span->start,
         };
-    qsort(wait->blames, wait->blame_count, sizeof *wait->blames, compare_blames);
-    span->blames = wait->blames;
-    span->blame_count = wait->blame_count;
+    qsort(wait->blames.items, wait->blames.count, sizeof *wait->blames.items, compare_blames);
+    span->blames = wait->blames.items;
+    span->blame_count = wait->blames.count;
     ARRAY_FOR_EACH (observer, &state->observers)
         if (observer->wait)
             observer->wait(observer->context, span);
@@ -251,6 +251,7 @@ static void close_wait(struct lock_state *state, struct lock_thread *self,
     struct lock *lock = self->wait.lock;
     struct lock_span span = span_of_wait(state, self);
     span.failed = outcome != WAIT_ACQUIRED && outcome != WAIT_SUSPENDED;
+    span.unfinished = outcome == WAIT_UNFINISHED;
     lock_accrue(state, lock->contention);
     if (self->wait.is_tentative || (outcome == WAIT_REFUSED && retract_wait(&self->wait, &span))) {
         unlink_wait(&self->wait);
@@ -264,7 +265,7 @@ static void close_wait(struct lock_state *state, struct lock_thread *self,
     if (span.counted && span.failed && lock->contention->owner_stack)
         lock_counts_note_blocking(
             &lock_site_of(state, lock->group, lock->contention->owner_stack)->counts,
-            span.end - lock_clamp(state, self->wait.blamed_until), span.end);
+            span.end - span.start, span.end);
     if (state->observes_waits)
         announce_wait(state, self, &span);
     unlink_wait(&self->wait);

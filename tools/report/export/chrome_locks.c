@@ -129,6 +129,8 @@ static void on_wait(void *context, const struct lock_span *span)
         return;
     struct chrome_place waiter = chrome_thread(export, span->thread)->place;
     struct json *json = begin_slice(export, "wait", "wait for", span, waiter);
+    if (span->unfinished)
+        json_bool(json, "unfinished", true);
     if (span->failed)
         json_bool(json, "acquired", false);
     if (span->blame_count)
