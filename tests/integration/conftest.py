@@ -20,3 +20,17 @@ def pytest_sessionstart(session):
 def recorder(request):
     """Runs the test twice: with `harness.record`, and with `harness.preload`."""
     return getattr(harness, request.param)
+
+
+@pytest.fixture(scope="module")
+def one_browser():
+    from browser import chromium  # Only the page's tests need Selenium.
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(one_browser):
+    """A tab of Chromium. Anything in its console fails the test."""
+    yield one_browser
+    one_browser.check_console()

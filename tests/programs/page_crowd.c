@@ -13,17 +13,24 @@ static pthread_mutex_t slow_lock = PTHREAD_MUTEX_INITIALIZER;
 static void *volatile block;
 static volatile int turns;
 
-// Each path is a call stack of its own.
+static void branch(unsigned path, int bits);
+
+__attribute__((noipa)) static void turn(unsigned path, int bits)
+{
+    branch(path, bits);
+    turns++;
+}
+
+// Each path is a call stack of its own, in a flame graph too.
 __attribute__((noipa)) static void branch(unsigned path, int bits)
 {
     if (!bits) {
         block = malloc(16);
+#ifndef LEAKS
         free(block);
-    } else if (path & 1) {
-        branch(path >> 1, bits - 1);
-        turns++;
+#endif
     } else {
-        branch(path >> 1, bits - 1);
+        (path & 1 ? turn : branch)(path >> 1, bits - 1);
         turns--;
     }
 }

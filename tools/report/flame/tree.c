@@ -5,7 +5,6 @@
 
 #include "runtime/shared/base/memory.h"
 #include "tools/model/ordering.h"
-#include "tools/report/stack.h"
 #include "tools/text/escape.h"
 
 // Ids count from 1. A colliding hash moves on to the next key.
@@ -51,7 +50,7 @@ void flame_tree_add(struct flame_tree *tree, enum flame_side side, struct analys
         weights_path(analysis, weighted, shape & FLAME_WITH_LINES, &path);
         size_t count = path.labels.count;
         if (shape & FLAME_INVERTED)
-            count -= stack_resolve_folded(analysis, weighted->stack)->caller;
+            count -= path.wrappers;
         uint32_t node = 0;
         for (size_t step = 0; step < count; step++) {
             const char *label = path.labels.items[shape & FLAME_INVERTED ? count - 1 - step : step];

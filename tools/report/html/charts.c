@@ -1,31 +1,39 @@
 #include "tools/report/html/charts.h"
 
 #include <math.h>
+#include <string.h>
 
+#include "tools/model/keyed.h"
 #include "tools/model/ordering.h"
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/groups.h"
 #include "tools/report/html/tables.h"
+#include "tools/symbols/symbols.h"
 
-enum { STACKED_SITES = 7, DURATION_BARS = 32, MAX_DISTRIBUTIONS = 1000 };
+enum { STACKED_FUNCTIONS = 7, DURATION_BARS = 32, MAX_DISTRIBUTIONS = 1000 };
 
-struct ranked_site {
-    const struct heap_site *site;
-    uint64_t most_bytes;
+// The sites whose caller that matters is one function. A program may have thousands of sites, none
+// of which is large enough to be seen.
+struct live_function {
+    const char *name;
+    uint64_t values[TIMELINE_SAMPLES], most_bytes;
 };
 
-static uint64_t most_bytes(const struct series *series)
+static int compare_functions(const void *left, const void *right)
 {
-    uint64_t most = series->initial;
-    for (struct series_reader each = series_read(series); series_next(&each);)
-        most = GREATER(most, each.point.value);
-    return most;
+    const struct live_function *a = left, *b = right;
+    return COMPARE(b->most_bytes, a->most_bytes) ?: strcmp(a->name, b->name);
 }
 
-static int compare_sites(const void *left, const void *right)
+static void add_site(struct live_function *function, const struct heap_site *site,
+                     const struct timeline *timeline)
 {
-    const struct ranked_site *a = left, *b = right;
-    return COMPARE(b->most_bytes, a->most_bytes) ?: COMPARE(a->site, b->site);
+    uint64_t values[TIMELINE_SAMPLES];
+    series_sample(&site->live, timeline, values);
+    for (size_t index = 0; index < timeline->count; index++) {
+        function->values[index] += values[index];
+        function->most_bytes = GREATER(function->most_bytes, function->values[index]);
+    }
 }
 
 static void write_series(struct page *page, const char *key, const struct heap_summary *heap,
@@ -40,25 +48,33 @@ static void write_live_bytes(struct page *page, struct analysis *analysis,
                              const struct heap_summary *heap)
 {
     struct json *json = &page->json;
-    ARRAY(struct ranked_site) ranked = {0};
-    ARRAY_FOR_EACH (site, &heap->sites)
-        if (!site->pool && most_bytes(&site->live))
-            *ARRAY_ADD(&ranked) = (struct ranked_site){site, most_bytes(&site->live)};
-    ARRAY_SORT(&ranked, compare_sites);
+    KEYED(struct live_function) functions = {0};
+    ARRAY_FOR_EACH (site, &heap->sites) {
+        if (site->pool || !(site->live.initial || site->live.count))
+            continue;
+        const struct symbol_frame *caller = symbols_caller(analysis->symbols, site->stack);
+        const char *name = caller ? caller->label : "unknown";
+        struct live_function *function = KEYED_GET(&functions, (uintptr_t)name);
+        function->name = name;
+        add_site(function, site, &heap->timeline);
+    }
+    ARRAY_SORT(&functions, compare_functions);
     json_begin_object(json, "live");
     json_number(json, "start", heap->timeline.start);
     json_number(json, "step", heap->timeline.step);
     write_series(page, "total", heap, &heap->pools.items[0].live);
-    json_begin_array(json, "sites");
-    for (size_t index = 0; index < LESSER(ranked.count, (size_t)STACKED_SITES); index++) {
+    json_begin_array(json, "functions");
+    for (size_t index = 0; index < LESSER(functions.count, (size_t)STACKED_FUNCTIONS); index++) {
+        if (!functions.items[index].most_bytes)
+            break;
         json_begin_object(json, NULL);
-        json_number(json, "stack", page_stack(page, analysis, ranked.items[index].site->stack));
-        write_series(page, "values", heap, &ranked.items[index].site->live);
+        json_number(json, "name", page_string(page, functions.items[index].name));
+        page_numbers(page, "values", functions.items[index].values, heap->timeline.count);
         json_end_object(json);
     }
     json_end_array(json);
     json_end_object(json);
-    ARRAY_FREE(&ranked);
+    KEYED_FREE(&functions);
 }
 
 // The start of the distribution's bucket that holds the value, where counts are exact.

@@ -1,7 +1,5 @@
 #include "tools/report/html/flames.h"
 
-#include "runtime/shared/base/memory.h"
-#include "tools/model/ordering.h"
 #include "tools/report/html/tables.h"
 
 enum { MAX_BOXES = 6000 };
@@ -12,65 +10,57 @@ void page_flames_attach(struct analysis *analysis)
         metric_attach(metric, analysis);
 }
 
-// A parent is at least as wide as its child and comes before it, so it is kept if the child is.
-static int compare_widths(const void *left, const void *right)
-{
-    const struct flame_node *a = *(const struct flame_node *const *)left;
-    const struct flame_node *b = *(const struct flame_node *const *)right;
-    return COMPARE(b->width, a->width) ?: COMPARE(a, b);
-}
+struct graph_stacks {
+    weighed_nodes nodes;
+    ARRAY(uint32_t) numbers; // By a node of the call tree, from 1.
+};
 
-static struct pruned_tree prune(const struct flame_tree *tree, struct name_pool *labels)
+static void add_weight(struct graph_stacks *stacks, uint32_t node, int side, uint64_t weight)
 {
-    // Sorting millions of nodes is slow, and few below this width would be kept.
-    uint64_t least_width = tree->nodes.count > MAX_BOXES ? tree->nodes.items[0].width >> 16 : 0;
-    ARRAY(const struct flame_node *) widest = {0};
-    ARRAY_FOR_EACH (node, &tree->nodes)
-        if (node->width >= least_width)
-            *ARRAY_ADD(&widest) = node;
-    ARRAY_SORT(&widest, compare_widths);
-    struct pruned_tree pruned = {.whole_count = tree->nodes.count};
-    uint32_t *places = memory_zeroed(tree->nodes.count, sizeof *places);
-    for (uint32_t index = 0; index < LESSER(widest.count, (size_t)MAX_BOXES); index++) {
-        struct flame_node node = *widest.items[index];
-        places[widest.items[index] - tree->nodes.items] = index;
-        node.parent = places[node.parent];
-        node.label = name_pool_add(labels, text_of(node.label));
-        *ARRAY_ADD(&pruned.nodes) = node;
+    ARRAY_EXTEND(&stacks->numbers, node + 1);
+    if (!stacks->numbers.items[node]) {
+        ARRAY_ADD(&stacks->nodes)->node = node;
+        stacks->numbers.items[node] = (uint32_t)stacks->nodes.count;
     }
-    free(places);
-    ARRAY_FREE(&widest);
-    return pruned;
+    stacks->nodes.items[stacks->numbers.items[node] - 1].weights[side] += weight;
 }
 
-// A whole tree can have millions of nodes, so there is only one at a time.
-static struct pruned_tree build_tree(struct name_pool *labels, struct analysis *const *sides,
-                                     const struct weights *weights, unsigned shape)
+// Leaves the stacks empty, for the next metric.
+static struct pruned_tree take_graph(const struct call_tree *calls, struct graph_stacks *stacks,
+                                     bool inverted)
 {
-    struct flame_tree tree = {0};
-    for (int side = 0; side < FLAME_SIDES && sides[side]; side++)
-        flame_tree_add(&tree, side, sides[side], &weights[side], shape);
-    flame_tree_finish(&tree);
-    struct pruned_tree pruned = prune(&tree, labels);
-    flame_tree_free(&tree);
-    return pruned;
+    ARRAY_FOR_EACH (stack, &stacks->nodes)
+        stacks->numbers.items[stack->node] = 0;
+    struct pruned_tree graph = widest_boxes(calls, &stacks->nodes, inverted, MAX_BOXES);
+    stacks->nodes.count = 0;
+    return graph;
 }
 
 void page_flames_build(struct page_flames *flames, struct analysis *analysis, struct analysis *old)
 {
     struct analysis *sides[FLAME_SIDES] = {[FLAME_NEW] = analysis, [FLAME_OLD] = old};
+    struct graph_stacks plain = {0}, inverted = {0};
     flames->has_old = old;
+    struct call_tree calls = call_tree_create(&flames->labels);
     METRICS_FOR_EACH (metric) {
-        struct weights weights[FLAME_SIDES] = {0};
-        for (int side = 0; side < FLAME_SIDES && sides[side]; side++)
-            weights[side] = weights_collect(sides[side], metric, NULL);
-        if (weights[FLAME_NEW].total || weights[FLAME_OLD].total)
-            *ARRAY_ADD(&flames->list) =
-                (struct page_flame){metric, build_tree(&flames->labels, sides, weights, 0),
-                                    build_tree(&flames->labels, sides, weights, FLAME_INVERTED)};
-        for (int side = 0; side < FLAME_SIDES; side++)
-            weights_free(&weights[side]);
+        for (int side = 0; side < FLAME_SIDES && sides[side]; side++) {
+            struct weights weights = weights_collect(sides[side], metric, NULL);
+            ARRAY_FOR_EACH (stack, &weights.stacks) {
+                struct stack_nodes nodes = call_tree_add(&calls, side, sides[side], stack);
+                add_weight(&plain, nodes.innermost, side, stack->weight);
+                add_weight(&inverted, nodes.caller, side, stack->weight);
+            }
+            weights_free(&weights);
+        }
+        if (plain.nodes.count)
+            *ARRAY_ADD(&flames->list) = (struct page_flame){
+                metric, take_graph(&calls, &plain, false), take_graph(&calls, &inverted, true)};
     }
+    ARRAY_FREE(&plain.nodes);
+    ARRAY_FREE(&plain.numbers);
+    ARRAY_FREE(&inverted.nodes);
+    ARRAY_FREE(&inverted.numbers);
+    call_tree_free(&calls);
 }
 
 static void write_tree(struct page *page, const char *key, const struct pruned_tree *tree,
@@ -78,7 +68,7 @@ static void write_tree(struct page *page, const char *key, const struct pruned_t
 {
     size_t count = LESSER(tree->nodes.count, page_limit(page, MAX_BOXES));
     json_begin_object(&page->json, key);
-    json_number(&page->json, "omitted", tree->whole_count - count);
+    json_bool(&page->json, "is_pruned", tree->is_pruned || count < tree->nodes.count);
     json_begin_array(&page->json, "nodes");
     for (size_t index = 0; index < count; index++) {
         const struct flame_node *node = &tree->nodes.items[index];

@@ -1,15 +1,8 @@
 // A page's flame graphs: for each metric that has any weight, the plain tree and the inverted one.
 #pragma once
 
-#include "tools/report/flame/tree.h"
 #include "tools/report/html/page.h"
-#include "tools/symbols/names/pool.h"
-
-// The widest nodes of a tree, by falling width. A parent is an index in them.
-struct pruned_tree {
-    ARRAY(struct flame_node) nodes;
-    size_t whole_count;
-};
+#include "tools/report/html/widest.h"
 
 struct page_flame {
     const struct metric *metric;

@@ -139,7 +139,8 @@ static void write_frame(struct page *page, const struct symbol_frame *frame)
     uint64_t function = page_string(page, frame->function);
     uint64_t file = page_string(page, frame->file);
     uint64_t module = page_string(page, frame->module);
-    PAGE_NUMBERS(page, NULL, label, function, file, frame->line, module, frame->inlined);
+    PAGE_NUMBERS(page, NULL, label, function, file, frame->line, module, frame->inlined,
+                 frame->offset);
 }
 
 static void write_stacks(struct page *page)

@@ -46,12 +46,13 @@ static void add_zone_labels(struct analysis *analysis, uint32_t id, struct label
 void weights_path(struct analysis *analysis, const struct weighted_stack *weighted, bool with_lines,
                   struct label_path *path)
 {
-    path->labels.count = 0;
+    path->labels.count = path->wrappers = 0;
     if (weighted->zone_node) {
         add_zone_labels(analysis, weighted->zone_node, path);
         return;
     }
     const struct symbol_stack *stack = stack_resolve_folded(analysis, weighted->stack);
+    path->wrappers = stack->caller;
     if (weighted->root)
         *ARRAY_ADD(&path->labels) = weighted->root;
     if (stack_marker(stack) || !stack->frames.count)

@@ -33,6 +33,7 @@ struct weights {
 // Outermost first. A zeroed one is empty; reuse it, then ARRAY_FREE its labels.
 struct label_path {
     ARRAY(const char *) labels;
+    size_t wrappers; // How many of the last lie inside the caller that matters.
 };
 
 struct weights weights_collect(struct analysis *analysis, const struct metric *metric,

@@ -10,7 +10,7 @@
 #include "tools/report/stack.h"
 #include "tools/text/escape.h"
 
-enum { DEFAULT_TEXT_ROWS = 10, FEW_ROWS = 20 };
+enum { DEFAULT_TEXT_ROWS = 10 };
 
 static const struct column *find_column(const struct column *columns, const char *name)
 {
@@ -37,18 +37,23 @@ static int compare_rows(const void *a, const void *b, void *column)
     return cell_compare(column, first, second) ?: COMPARE(first, second);
 }
 
-// Puts the first `wanted` rows in order, which for a few of many is far quicker than a whole sort.
+// Puts the first `wanted` rows in order, and loses the rest. For a few of many that is far quicker
+// than a whole sort, since most rows fall behind the last of those that are sorted already.
 static void sort_rows(const void **rows, size_t count, size_t wanted, const struct column *column)
 {
-    size_t sorted = wanted <= FEW_ROWS ? wanted : count;
-    qsort_r(rows, sorted, sizeof *rows, compare_rows, (void *)column);
-    for (size_t index = sorted; sorted && index < count; index++) {
-        const void *row = rows[index];
-        size_t place = sorted;
-        for (; place > 0 && compare_rows(&row, &rows[place - 1], (void *)column) < 0; place--)
-            rows[place] = rows[place - 1];
-        rows[place] = row;
+    size_t kept = 0;
+    bool has_last = false;
+    for (size_t index = 0; wanted && index < count; index++) {
+        if (has_last && compare_rows(&rows[index], &rows[wanted - 1], (void *)column) > 0)
+            continue;
+        rows[kept++] = rows[index];
+        if (kept < 2 * wanted)
+            continue;
+        qsort_r(rows, kept, sizeof *rows, compare_rows, (void *)column);
+        kept = wanted;
+        has_last = true;
     }
+    qsort_r(rows, kept, sizeof *rows, compare_rows, (void *)column);
 }
 
 static size_t row_limit(const struct report *report, const struct table *table)

@@ -1,7 +1,10 @@
-// The page's frame: its tabs, its addresses (#view/item) and its theme.
+// The page's frame: its tabs, and the view that the address names.
+import { address, currentAddress, ITEM, link, place, readAddress, setting } from "./base/address.js";
 import { data } from "./base/data.js";
-import { address, button, element, fill, note } from "./base/dom.js";
+import { element, fill } from "./base/dom.js";
 import { counted } from "./base/format.js";
+import { bindKeys } from "./base/keys.js";
+import { themeButton } from "./base/theme.js";
 import { diffView } from "./views/diff.js";
 import { flameView } from "./views/flame.js";
 import { framesView } from "./views/frames.js";
@@ -10,73 +13,62 @@ import { locksView } from "./views/locks.js";
 import { overviewView } from "./views/overview.js";
 import { timelineView } from "./views/timeline.js";
 import { zonesView } from "./views/zones.js";
+import { warningList } from "./widgets/tiles.js";
 
 /** @import { Child } from "./base/dom.js" */
-
-/**
- * @typedef {object} View
- * @property {Child[]} nodes
- * @property {(item: string) => boolean} [open] Goes to an item; false if the page lacks it.
- */
-
-/** @typedef {{id: string, title: string, create: () => View, view?: View}} Tab */
+/** @typedef {{id: string, title: string, build: () => Child[]}} Tab */
 
 /** @returns {Tab[]} */
 function availableTabs() {
-    const flame = data.flames.length > 0 && { id: "flame", title: "Flame graph", create: flameView };
-    const tabs = data.diff ? [{ id: "changes", title: "Changes", create: diffView }, flame] : [
-        { id: "overview", title: "Overview", create: overviewView },
-        { id: "timeline", title: "Timeline", create: timelineView },
-        { id: "heap", title: "Heap", create: heapView },
-        { id: "locks", title: "Locks", create: locksView },
+    const flame = data.flames.length > 0 && { id: "flame", title: "Flame graph", build: flameView };
+    const tabs = data.diff ? [{ id: "changes", title: "Changes", build: diffView }, flame] : [
+        { id: "overview", title: "Overview", build: overviewView },
+        { id: "timeline", title: "Timeline", build: timelineView },
+        { id: "heap", title: "Heap", build: heapView },
+        { id: "locks", title: "Locks", build: locksView },
         flame,
-        data.zones.zones.length > 0 && { id: "zones", title: "Zones", create: zonesView },
-        data.frames.sets.length > 0 && { id: "frames", title: "Frames", create: framesView },
+        data.zones.zones.length > 0 && { id: "zones", title: "Zones", build: zonesView },
+        data.frames.sets.length > 0 && { id: "frames", title: "Frames", build: framesView },
     ];
     return tabs.filter((tab) => tab !== false);
 }
 
-function themeButton() {
-    const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-    const { dataset } = document.documentElement;
-    const toggle = button("", () => apply(dataset.theme !== "dark"), { class: "theme" });
-    /** @param {boolean} dark */
-    function apply(dark) {
-        dataset.theme = dark ? "dark" : "light";
-        fill(toggle, dark ? "Light theme" : "Dark theme");
-        dispatchEvent(new Event("themechange"));
-    }
-    prefersDark.addEventListener("change", () => apply(prefersDark.matches));
-    apply(prefersDark.matches);
-    return toggle;
-}
-
-/** @type {(encoded: string) => string} */
-function decodeItem(encoded) {
-    try {
-        return decodeURIComponent(encoded);
-    } catch {
-        return encoded;
+/** @type {(main: HTMLElement, tab: Tab) => void} */
+function showView(main, tab) {
+    const scrolled = main.dataset.view === tab.id ? scrollY : 0;
+    main.dataset.view = tab.id;
+    fill(main, ...tab.build());
+    const anchor = main.querySelector(`[data-anchor="${CSS.escape(setting("at") || ITEM)}"]`);
+    scrollTo(0, scrolled);
+    if (place.isMissing || (setting("at") && !anchor)) {
+        main.prepend(warningList(["The address points at something that this page has left out."]) || "");
+        scrollTo(0, 0);
+    } else if (setting("at")) {
+        anchor?.scrollIntoView();
+    } else if (setting(ITEM)) {
+        anchor?.scrollIntoView({ block: "nearest" });
     }
 }
 
 function startPage() {
     const tabs = availableTabs();
-    const links = tabs.map((tab, index) =>
-        element("a", { href: address(tab.id), "aria-keyshortcuts": index + 1 }, tab.title));
+    const links = tabs.map((tab) => link(tab.title, tab.id));
     const main = element("main");
+    const activeLink = () => links[tabs.findIndex((tab) => tab.id === place.view)];
+    // A tab leads back to its view as that was left.
+    const updateLink = () => activeLink().setAttribute("href", currentAddress());
+    const revealLink = () => activeLink().parentElement?.scrollTo(activeLink().offsetLeft - innerWidth / 3, 0);
     const route = () => {
-        const [id, item] = location.hash.slice(1).split("/");
-        const tab = tabs.find((other) => other.id === id) ?? tabs[0];
-        links.forEach((tabLink, index) =>
-            tabLink.setAttribute("aria-current", tabs[index] === tab ? "page" : "false"));
-        tab.view ??= tab.create();
-        main.dataset.view = tab.id;
-        fill(main, ...tab.view.nodes);
-        scrollTo(0, 0);
-        if (item && !tab.view.open?.(decodeItem(item))) {
-            main.prepend(note("The link points at something that this page has left out."));
+        readAddress();
+        const tab = tabs.find((other) => other.id === place.view) ?? tabs[0];
+        place.isMissing = Boolean(place.view) && place.view !== tab.id;
+        place.view = tab.id;
+        for (const tabLink of links) {
+            tabLink.setAttribute("aria-current", tabLink === activeLink() ? "page" : "false");
         }
+        showView(main, tab);
+        updateLink();
+        revealLink();
     };
     const { warnings } = data.diff ?? data.summary;
     document.title = `${data.title} – holdup`;
@@ -85,14 +77,17 @@ function startPage() {
         warnings.length > 0 && element("a", { class: "badge", href: address(tabs[0].id) },
             counted(warnings.length, "warning")),
         element("nav", { "aria-label": "Views" }, ...links), themeButton()), main);
-    addEventListener("hashchange", route);
-    addEventListener("keydown", (event) => {
-        const isTyping = event.target instanceof Element && event.target.matches("[type=search], select");
-        if (isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
-        const tabLink = links[Number(event.key) - 1];
-        tabLink?.click();
-        tabLink?.focus();
+    links.slice(0, 9).forEach((tabLink, index) => {
+        tabLink.setAttribute("aria-keyshortcuts", String(index + 1));
+        bindKeys({ [index + 1]() {
+            tabLink.click();
+            tabLink.focus();
+        } });
     });
+    history.scrollRestoration = "manual";
+    addEventListener("popstate", route);
+    addEventListener("addresschange", updateLink);
+    addEventListener("resize", revealLink);
     route();
 }
 

@@ -6,7 +6,7 @@
 
 #include "runtime/shared/base/array.h"
 
-enum { KEPT_BLAMES = 4, KEPT_FIGURES = 3 };
+enum { KEPT_BLAMES = 4, KEPT_FIGURES = 4 };
 
 struct kept_blame {
     uint32_t pid, tid, stack, zone;

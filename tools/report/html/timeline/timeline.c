@@ -90,6 +90,7 @@ static void on_wait(void *context, const struct lock_span *span)
     kept->zone = span->thread->zone;
     kept->figures[0] = span->failed;
     kept->figures[1] = span->blame_count > KEPT_BLAMES;
+    kept->figures[2] = span->unfinished;
     kept->blame_count = LESSER(span->blame_count, (size_t)KEPT_BLAMES);
     for (size_t index = 0; index < kept->blame_count; index++) {
         const struct lock_blame *blame = &span->blames[index];
@@ -110,6 +111,7 @@ static void on_zone(void *context, const struct zone_instance *zone)
     kept->figures[0] = zone->costs.wait_ns;
     kept->figures[1] = zone->costs.allocations;
     kept->figures[2] = zone->costs.allocated_bytes;
+    kept->figures[3] = zone->depth;
 }
 
 static void on_frame(void *context, const struct frame_instance *frame)

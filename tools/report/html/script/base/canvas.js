@@ -1,4 +1,5 @@
 // What the timeline and the flame graph share: a canvas that follows its size and the theme.
+import { adjust, place, setting } from "./address.js";
 import { element, fill, visible } from "./dom.js";
 
 /** @typedef {(name: string) => string} Palette Gives the colour of a CSS variable. */
@@ -24,7 +25,7 @@ function prepareSurface(canvas) {
 }
 
 /**
- * A canvas that shows the visible part of content of any height.
+ * A canvas that shows the visible part of content of any height. The setting `scroll` says which.
  * @param {string} label
  * @param {(surface: Surface, scrolled: number) => void} paint
  */
@@ -42,9 +43,21 @@ export function scrollingCanvas(label, paint) {
             if (canvas.clientWidth) paint(prepareSurface(canvas), frame.scrollTop);
         });
     };
-    new ResizeObserver(redraw).observe(frame);
-    frame.addEventListener("scroll", redraw);
-    addEventListener("themechange", redraw);
+    /** @type {(() => void) | undefined} */
+    let afterLayout = () => (frame.scrollTop = Number(setting("scroll")));
+    const { signal } = place.visit;
+    const observer = new ResizeObserver(() => {
+        afterLayout?.();
+        afterLayout = undefined;
+        redraw();
+    });
+    observer.observe(frame);
+    signal.addEventListener("abort", () => observer.disconnect());
+    frame.addEventListener("scroll", () => {
+        adjust("scroll", Math.round(frame.scrollTop));
+        redraw();
+    }, { signal });
+    addEventListener("themechange", redraw, { signal });
     return {
         frame,
         canvas,
@@ -56,7 +69,10 @@ export function scrollingCanvas(label, paint) {
         },
         /** @type {(top: number, bottom: number) => void} */
         reveal(top, bottom) {
-            frame.scrollTop = Math.min(top, Math.max(frame.scrollTop, bottom - frame.clientHeight));
+            const scroll = () =>
+                (frame.scrollTop = Math.min(top, Math.max(frame.scrollTop, bottom - frame.clientHeight)));
+            if (!afterLayout) scroll();
+            else if (!setting("scroll")) afterLayout = scroll;
         },
     };
 }
@@ -71,18 +87,6 @@ export function writeFitted(pen, label, x, y, room) {
     const width = pen.measureText(text).width;
     if (width > room) text = `${text.slice(0, Math.max((text.length * room) / width - 2, 1))}…`;
     pen.fillText(text, x, y, room);
-}
-
-/**
- * One of `choices` numbers, always the same for a name.
- * @type {(name: string, choices: number) => number}
- */
-export function shadeOf(name, choices) {
-    let hash = 0;
-    for (let index = 0; index < name.length; index++) {
-        hash = (hash * 31 + name.charCodeAt(index)) % 65521;
-    }
-    return hash % choices;
 }
 
 const tooltip = element("div", { class: "tooltip", hidden: true });
@@ -102,7 +106,7 @@ export function addTooltip(target, describe) {
         fill(tooltip, ...lines.map((line) => element("div", {}, line)));
         const left = Math.min(event.clientX + 14, innerWidth - tooltip.offsetWidth - 20);
         const top = Math.min(event.clientY + 16, innerHeight - tooltip.offsetHeight - 8);
-        tooltip.style.transform = `translate(${left}px, ${top}px)`;
+        tooltip.style.transform = `translate(${Math.max(left, 4)}px, ${Math.max(top, 4)}px)`;
     });
 }
-addEventListener("hashchange", () => (tooltip.hidden = true));
+addEventListener("popstate", () => (tooltip.hidden = true));

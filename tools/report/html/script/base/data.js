@@ -33,7 +33,7 @@
 
 /**
  * @typedef {object} FlameTree
- * @property {number} omitted
+ * @property {boolean} is_pruned
  * @property {number[][]} nodes Each is a parent, label, start and width, and in a comparison the
  *     new and the old total. The first is the root.
  */
@@ -73,7 +73,7 @@
  * @property {{sets: Fields[], budget_ns: number}} frames
  * @property {{sizes: number[], lifetimes: number[], zones: Durations[], frames: Durations[],
  *     live: {start: number, step: number, total: number[],
- *         sites: {stack: number, values: number[]}[]}}} charts
+ *         functions: {name: number, values: number[]}[]}}} charts
  * @property {Record<"wait" | "hold" | "zone" | "frame", Spans> & {threads: number, lanes: Lane[],
  *     curves: Curve[], plots_left_out: number, events_from: number}} timeline
  */
@@ -83,3 +83,14 @@ export const data = JSON.parse(document.getElementById("data")?.textContent ?? "
 
 /** @type {(index: number) => string} */
 export const text = (index) => data.strings[index];
+
+/**
+ * Computes at the first call only. Views are built anew at each visit.
+ * @template T
+ * @param {() => T} compute
+ */
+export function once(compute) {
+    /** @type {T | undefined} */
+    let result;
+    return () => (result ??= compute());
+}

@@ -61,11 +61,13 @@ export function button(label, action, attributes = {}) {
     return node;
 }
 
-/** @type {(title: string, ...children: Child[]) => HTMLElement} */
-export function card(title, ...children) {
-    return element("section", { class: "card", "aria-label": title },
-        element("h2", {}, title), ...children);
+/** @type {(label: string, ...children: Child[]) => HTMLElement} */
+export function untitledCard(label, ...children) {
+    return element("section", { class: "card", "aria-label": label }, ...children);
 }
+
+/** @type {(title: string, ...children: Child[]) => HTMLElement} */
+export const card = (title, ...children) => untitledCard(title, element("h2", {}, title), ...children);
 
 /** @type {(text: string) => HTMLElement} */
 export const note = (text) => element("p", "note", text);
@@ -83,11 +85,3 @@ export function facts(pairs) {
     return element("dl", "facts", ...pairs.filter(([, value]) => value).map(([name, value]) =>
         element("div", {}, element("dt", {}, name), element("dd", {}, value))));
 }
-
-/** @type {(view: string, item?: string | number) => string} */
-export function address(view, item) {
-    return item === undefined ? `#${view}` : `#${view}/${encodeURIComponent(item)}`;
-}
-
-/** @type {(label: string, view: string, item?: string | number) => HTMLElement} */
-export const link = (label, view, item) => element("a", { href: address(view, item) }, label);

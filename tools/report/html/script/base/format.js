@@ -86,6 +86,19 @@ export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
 export const inWords = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 
 /**
+ * A number below 2^32 that is always the same for a text and a seed.
+ * @type {(text: string, seed?: number) => number}
+ */
+export function hashOf(text, seed = 0) {
+    let hash = seed;
+    for (let index = 0; index < text.length; index++) {
+        hash = Math.imul(hash ^ text.charCodeAt(index), 0x9e3779b1);
+        hash ^= hash >>> 15;
+    }
+    return hash >>> 0;
+}
+
+/**
  * The least of 1, 2, 5, 10, 20 and so on that is at least this large.
  * @param {number} least
  */

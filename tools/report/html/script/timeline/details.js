@@ -1,12 +1,13 @@
 // Describes the chosen span: for a wait, who held the lock, with both stacks.
+import { link } from "../base/address.js";
 import { data } from "../base/data.js";
-import { columns, element, facts, link, note, swatch } from "../base/dom.js";
+import { columns, element, facts, note, swatch } from "../base/dom.js";
 import { bytes, count, moment, percent, time } from "../base/format.js";
 import { stackList } from "../widgets/stack.js";
-import { threadName } from "./layout.js";
+import { threadName } from "./spans.js";
 
 /** @import { Child } from "../base/dom.js" */
-/** @import { Span } from "./layout.js" */
+/** @import { Span } from "./spans.js" */
 
 /** @type {(span: Span) => string} */
 export function spanThread(span) {
@@ -20,6 +21,17 @@ export function spanTitle({ kind, name, duration, figures }) {
     if (kind === "hold") return `Held ${name} for ${time(duration)}`;
     if (kind === "frame") return `Frame ${figures.number} of ${name} took ${time(duration)}`;
     return `${name} took ${time(duration)}`;
+}
+
+/**
+ * Says where a span is longer than what the page has of it.
+ * @type {(span: Span) => string}
+ */
+function cutRemark({ kind, start, duration, figures }) {
+    const isCutAtEnd = kind === "wait" ? figures.unfinished : start + duration >= data.to;
+    const edge = data.filters.timespan && start + duration >= data.to ? "the window" : "its thread or the recording";
+    return [data.from > 0 && start <= data.from && "began before the window",
+        isCutAtEnd && `still under way when ${edge} ended`].filter(Boolean).join("; ");
 }
 
 /** @type {(zone: string) => string} */
@@ -55,7 +67,9 @@ export function spanDetails(span) {
             ["Thread", spanThread(span)],
             ["Lock", (kind === "wait" || kind === "hold") && link(span.name, "locks", span.name)],
             ["Zone", kind === "zone" && link(span.name, "zones", span.name)],
-            ["Outcome", figures.failed > 0 && "did not get the lock"],
+            ["Outcome", figures.failed > 0 && !figures.unfinished && "did not get the lock"],
+            ["Seen in part", cutRemark(span)],
+            ["Frames", kind === "frame" && link(span.name, "frames", span.name)],
             ["Budget", figures.over_budget > 0 && "exceeded"],
             ["Kept others waiting", ifAny(figures.blocked_ns, time)],
             ["Waited for locks", ifAny(figures.wait_ns, time)],

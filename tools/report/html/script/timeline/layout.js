@@ -1,32 +1,11 @@
 // Turns the page's timeline data into tracks, and rows of spans that do not overlap.
-import { data, text } from "../base/data.js";
+import { data, once } from "../base/data.js";
 import { formatFor } from "../base/format.js";
+import { spansOf } from "./spans.js";
 
 /** @import { Coverage, Curve } from "../base/data.js" */
 /** @import { Format } from "../base/format.js" */
-
-/**
- * @typedef {object} Blame
- * @property {number} pid
- * @property {number} tid
- * @property {number} stack
- * @property {string} zone
- * @property {number} blocked
- */
-
-/**
- * @typedef {object} Span
- * @property {"wait" | "hold" | "zone" | "frame"} kind
- * @property {number} lane
- * @property {number} start
- * @property {number} duration
- * @property {string} name Of the lock, the zone or the frame set.
- * @property {number} stack
- * @property {Record<string, number>} figures
- * @property {string} zone
- * @property {Blame[]} blames
- * @property {Row} [row]
- */
+/** @import { Span } from "./spans.js" */
 
 /**
  * @typedef {object} Row
@@ -54,17 +33,6 @@ const CURVE_HEIGHT = 46;
 const LEAST_TRACK_HEIGHT = 38;
 const MOST_HOLD_ROWS = 4;
 
-/** @type {(kind: Span["kind"]) => Span[]} */
-function decodeSpans(kind) {
-    const { figures: names, spans } = data.timeline[kind];
-    return spans.map(([lane, start, duration, name, stack, zone, values, ...blames]) => ({
-        kind, lane, start, duration, stack, name: text(name), zone: text(zone),
-        figures: Object.fromEntries(names.map((figure, index) => [figure, values[index]])),
-        blames: blames.map(([pid, tid, held, within, blocked]) =>
-            ({ pid, tid, stack: held, zone: text(within), blocked })),
-    }));
-}
-
 /**
  * @template Key
  * @param {Span[]} spans
@@ -73,7 +41,10 @@ function decodeSpans(kind) {
 function groupSpans(spans, keyOf) {
     /** @type {Map<Key, Span[]>} */
     const groups = new Map();
-    for (const span of [...spans].sort((a, b) => a.start - b.start || b.duration - a.duration)) {
+    // Nested zones that a window cuts at both ends differ only in their depth.
+    const ordered = [...spans].sort((a, b) =>
+        a.start - b.start || (a.figures.depth ?? 0) - (b.figures.depth ?? 0) || b.duration - a.duration);
+    for (const span of ordered) {
         const key = keyOf(span);
         if (!groups.get(key)?.push(span)) groups.set(key, [span]);
     }
@@ -116,18 +87,11 @@ function spanTrack(title, subtitle, rows) {
     return { title, subtitle, top: 0, height, rows };
 }
 
-/** @type {(pid: number, tid: number) => string} */
-export function threadName(pid, tid) {
-    const lane = data.timeline.lanes.find((other) => other.pid === pid && other.tid === tid);
-    return lane?.name ? `${lane.name} (${tid})` : `thread ${tid}`;
-}
-
-export function layOutTimeline() {
+export const timelineLayout = once(() => {
     const { lanes, curves } = data.timeline;
-    const waits = decodeSpans("wait");
-    const [waitsOf, holdsOf, zonesOf] = [waits, decodeSpans("hold"), decodeSpans("zone")]
+    const [waitsOf, holdsOf, zonesOf] = [spansOf("wait"), spansOf("hold"), spansOf("zone")]
         .map((spans) => groupSpans(spans, (span) => span.lane));
-    const sets = groupSpans(decodeSpans("frame"), (span) => span.name);
+    const sets = groupSpans(spansOf("frame"), (span) => span.name);
     const manyProcesses = lanes.some((lane) => lane.pid !== lanes[0].pid);
     const laneTracks = lanes.map((lane, index) => spanTrack(lane.name ?? "thread",
         manyProcesses ? `pid ${lane.pid}, tid ${lane.tid}` : `tid ${lane.tid}`, [
@@ -147,5 +111,5 @@ export function layOutTimeline() {
         track.rows.forEach((row, index) => (row.top = Math.round(first + index * ROW_HEIGHT)));
         height += track.height;
     }
-    return { tracks, laneTracks, waits, height };
-}
+    return { tracks, laneTracks, height };
+});

@@ -1,12 +1,13 @@
 // Draws the visible part of the timeline.
-import { shadeOf, writeFitted } from "../base/canvas.js";
+import { writeFitted } from "../base/canvas.js";
 import { data } from "../base/data.js";
-import { moment, roundStep, time } from "../base/format.js";
+import { hashOf, moment, roundStep, time } from "../base/format.js";
 import { AXIS_HEIGHT, ROW_HEIGHT } from "./layout.js";
 
 /** @import { Surface } from "../base/canvas.js" */
 /** @import { Coverage } from "../base/data.js" */
-/** @import { Row, Span, Track } from "./layout.js" */
+/** @import { Row, Track } from "./layout.js" */
+/** @import { Span } from "./spans.js" */
 
 /**
  * @typedef {object} Scene
@@ -19,14 +20,15 @@ import { AXIS_HEIGHT, ROW_HEIGHT } from "./layout.js";
 
 /** @typedef {Surface & {x: (time: number) => number, scene: Scene}} Painter */
 
-export const GUTTER = 160;
+/** The width of the tracks' titles. */
+export const gutter = () => (innerWidth < 600 ? 96 : 160);
 const BAR_HEIGHT = ROW_HEIGHT - 2;
 const ZONE_SHADES = 5;
 const COVERAGE_LEVELS = 25;
 
 /** @type {(span: Span) => string} */
 function spanColor(span) {
-    if (span.kind === "zone") return `zone-${shadeOf(span.name, ZONE_SHADES)}`;
+    if (span.kind === "zone") return `zone-${hashOf(span.name) % ZONE_SHADES}`;
     if (span.kind === "frame") return span.figures.over_budget ? "over" : "frame";
     return span.kind;
 }
@@ -41,7 +43,7 @@ function spanLabel(span) {
 function paintCoverage({ pen, color, x, width }, row, { step, levels }) {
     pen.beginPath();
     for (let bin = 0; bin < levels.length; bin++) {
-        const left = Math.max(x(data.from + bin * step), GUTTER);
+        const left = Math.max(x(data.from + bin * step), gutter());
         const right = Math.min(x(data.from + (bin + 1) * step), width);
         const size = ((levels.charCodeAt(bin) - "a".charCodeAt(0)) / COVERAGE_LEVELS) * BAR_HEIGHT;
         if (right > left) pen.rect(left, row.top + BAR_HEIGHT - size, right - left, size);
@@ -58,11 +60,11 @@ function paintRow(painter, row) {
     if (row.coverage) paintCoverage(painter, row, row.coverage);
     let lastTick = -1;
     for (const span of row.spans) {
-        const left = Math.max(x(span.start), GUTTER);
+        const left = Math.max(x(span.start), gutter());
         const right = Math.min(x(span.start + span.duration), width);
         if (left > width) break;
         const isTick = right - left < 1;
-        if (right < GUTTER || (isTick && Math.floor(left) === lastTick)) continue;
+        if (right < gutter() || (isTick && Math.floor(left) === lastTick)) continue;
         pen.fillStyle = color(spanColor(span));
         if (isTick) {
             // Many short spans, each drawn a pixel wide, would look like one long one.
@@ -107,13 +109,13 @@ function paintTrack(painter, track) {
     if (track.curve) paintCurve(painter, track, track.curve);
     for (const row of track.rows) paintRow(painter, row);
     pen.fillStyle = color("surface");
-    pen.fillRect(0, track.top, GUTTER, track.height);
+    pen.fillRect(0, track.top, gutter(), track.height);
     pen.fillStyle = color("line");
     pen.fillRect(0, track.top + track.height - 1, width, 1);
     pen.fillStyle = color("text");
-    writeFitted(pen, track.title, 10, track.top + 12, GUTTER - 16);
+    writeFitted(pen, track.title, 10, track.top + 12, gutter() - 16);
     pen.fillStyle = color("dim");
-    writeFitted(pen, track.subtitle, 10, track.top + 27, GUTTER - 16);
+    writeFitted(pen, track.subtitle, 10, track.top + 27, gutter() - 16);
 }
 
 /**
@@ -121,9 +123,9 @@ function paintTrack(painter, track) {
  * @type {(painter: Painter, span: Span, row: Row) => void}
  */
 function paintChoice({ pen, color, x, width, scene }, span, row) {
-    const left = Math.max(x(span.start), GUTTER);
+    const left = Math.max(x(span.start), gutter());
     const right = Math.min(x(span.start + span.duration), width);
-    if (right < GUTTER || left > width) return;
+    if (right < gutter() || left > width) return;
     pen.strokeStyle = pen.fillStyle = color("text");
     pen.lineWidth = 1.5;
     pen.strokeRect(left - 1, row.top - 1, right - left + 2, BAR_HEIGHT + 2);
@@ -149,9 +151,9 @@ function paintChoice({ pen, color, x, width, scene }, span, row) {
 /** @type {(surface: Surface, scrolled: number, scene: Scene) => void} */
 export function paintTimeline(surface, scrolled, scene) {
     const { pen, color, width, height } = surface;
-    const scale = (width - GUTTER) / (scene.to - scene.from);
+    const scale = (width - gutter()) / (scene.to - scene.from);
     /** @type {Painter} */
-    const painter = { ...surface, scene, x: (at) => GUTTER + (at - scene.from) * scale };
+    const painter = { ...surface, scene, x: (at) => gutter() + (at - scene.from) * scale };
     const step = roundStep(110 / scale);
     const first = Math.ceil(scene.from / step);
     const ticks = Array.from({ length: (scene.to - scene.from) / step + 1 },

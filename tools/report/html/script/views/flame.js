@@ -1,16 +1,18 @@
 // Flame graphs for every metric, of one trace or of two that are compared.
-import { addTooltip, scrollingCanvas, shadeOf, writeFitted } from "../base/canvas.js";
+import { addressed, adjust, forget, ITEM, place, settingInput, stepTo } from "../base/address.js";
+import { addTooltip, scrollingCanvas, writeFitted } from "../base/canvas.js";
 import { data, text } from "../base/data.js";
 import { button, element, fill, note, swatch } from "../base/dom.js";
-import { count, formatFor, percent, signed } from "../base/format.js";
+import { formatFor, hashOf, percent, signed } from "../base/format.js";
+import { bindKeys } from "../base/keys.js";
 
 /** @import { Surface } from "../base/canvas.js" */
 /** @import { FlameTree } from "../base/data.js" */
-/** @import { View } from "../main.js" */
 
 /**
  * @typedef {object} Box
  * @property {string} label
+ * @property {number} hash Of the labels from the root to here. It names the box in the address.
  * @property {number} start
  * @property {number} width
  * @property {number} total
@@ -32,7 +34,7 @@ function decodeBoxes(tree) {
         const parent = /** @type {Box | undefined} */ (boxes[above]);
         /** @type {Box} */
         const box = { label: text(label), start, width, total, old, parent, children: [],
-            depth: parent ? parent.depth + 1 : 0 };
+            depth: parent ? parent.depth + 1 : 0, hash: parent ? hashOf(`;${text(label)}`, parent.hash) : 0 };
         parent?.children.push(box);
         boxes.push(box);
     }
@@ -43,7 +45,7 @@ function decodeBoxes(tree) {
 /** @type {(box: Box) => string} */
 function boxColor(box) {
     if (box.matches) return "match";
-    if (!data.diff) return box.parent ? `flame-${shadeOf(box.label, FLAME_SHADES)}` : "same";
+    if (!data.diff) return box.parent ? `flame-${hashOf(box.label) % FLAME_SHADES}` : "same";
     const change = (box.total - box.old) / Math.max(box.total, box.old);
     if (!(Math.abs(change) >= 0.05)) return "same";
     return `${change > 0 ? "more" : "less"}-${Math.abs(change) > 0.4 ? "strong" : "soft"}`;
@@ -57,12 +59,17 @@ const matchedTotal = (box) =>
 const deepestBelow = (box) =>
     box.children.reduce((most, child) => Math.max(most, deepestBelow(child)), box.depth);
 
+/** @type {(box: Box) => string} */
+const boxKey = (box) => (box.parent ? box.hash.toString(36) : "");
+
 class FlamePanel {
     constructor() {
         this.metric = element("select", { "aria-label": "Metric" },
             ...data.flames.map((flame) => element("option", { value: flame.metric }, flame.title)));
-        this.inverted = element("input", { type: "checkbox" });
-        this.search = element("input", { type: "search", placeholder: "Search", "aria-label": "Search" });
+        this.metric.value = addressed(ITEM, (name) => data.flames.find((flame) => flame.metric === name))?.metric ??
+            data.flames[0].metric;
+        this.inverted = settingInput("inverted", "checkbox", () => this.reload());
+        this.search = settingInput("search", "search", () => this.highlight(), "Search");
         this.matched = element("output", { class: "dim", "data-role": "matched" });
         this.status = element("output", { class: "status", "data-role": "status" });
         this.explanation = note("");
@@ -70,10 +77,11 @@ class FlamePanel {
             (surface, scrolled) => this.paint(surface, scrolled));
         this.boxes = decodeBoxes(this.tree);
         this.zoomed = this.current = this.boxes[0];
-        this.metric.addEventListener("change", () => this.load());
-        this.inverted.addEventListener("change", () => this.load());
-        this.search.addEventListener("input", () => this.highlight());
-        this.view.canvas.addEventListener("keydown", (event) => this.press(event));
+        this.metric.addEventListener("change", () => {
+            stepTo(ITEM, this.metric.value);
+            this.reload();
+        });
+        this.listenToKeys();
         this.view.canvas.addEventListener("click", (event) => this.zoom(this.boxAt(event)));
         addTooltip(this.view.canvas, (event) => {
             const box = this.boxAt(event);
@@ -91,16 +99,22 @@ class FlamePanel {
         return this.inverted.checked ? this.flame.inverted : this.flame.plain;
     }
 
-    load() {
-        const { omitted } = this.tree;
+    reload() {
+        for (const name of ["zoom", "box"]) forget(name);
         this.boxes = decodeBoxes(this.tree);
+        this.load();
+    }
+
+    load() {
+        /** @type {(key: string) => Box | undefined} */
+        const find = (key) => this.boxes.find((box) => boxKey(box) === key || (key === "all" && !box.parent));
+        const zoomed = addressed("zoom", find) ?? this.boxes[0];
         const order = this.inverted.checked ? "Each box is called by those below it."
             : "Each box calls those below it.";
         fill(this.explanation, `${this.flame.explanation} ${order} Click one to zoom.`,
             data.diff && " Each stack is as wide as in the trace where it is greater.",
-            omitted > 0 && ` Summarised: the ${count(omitted)} narrowest boxes are left out; ` +
-                "the widths of the others are exact.");
-        this.zoom(this.boxes[0]);
+            this.tree.is_pruned && " Summarised: the narrowest boxes are left out; the widths of the others are exact.");
+        this.show(zoomed, addressed("box", find) ?? zoomed);
         this.highlight();
     }
 
@@ -114,15 +128,22 @@ class FlamePanel {
     /** @param {Box | undefined} box */
     zoom(box) {
         if (!box) return;
-        this.zoomed = box;
-        this.view.setHeight((deepestBelow(box) + 1) * BOX_HEIGHT);
-        this.moveTo(box);
+        stepTo("zoom", boxKey(box));
+        this.show(box, box);
+    }
+
+    /** @type {(zoomed: Box, current: Box) => void} */
+    show(zoomed, current) {
+        this.zoomed = zoomed;
+        this.view.setHeight((deepestBelow(zoomed) + 1) * BOX_HEIGHT);
+        this.moveTo(current);
     }
 
     /** @param {Box | undefined} box */
     moveTo(box) {
         if (!box) return;
         this.current = box;
+        adjust("box", box === this.zoomed ? "" : boxKey(box) || "all");
         this.status.dataset.value = String(box.total);
         fill(this.status, element("b", {}, box.label), ` ${this.figures(box)}`);
         this.view.reveal(box.depth * BOX_HEIGHT, (box.depth + 1) * BOX_HEIGHT);
@@ -136,7 +157,7 @@ class FlamePanel {
         }
         const total = matchedTotal(this.boxes[0]);
         this.matched.dataset.value = String(total);
-        fill(this.matched, wanted && `${this.tree.omitted ? "at least " : ""}${
+        fill(this.matched, wanted && `${this.tree.is_pruned ? "at least " : ""}${
             formatFor(this.flame.unit)(total)} (${percent(total / this.boxes[0].total)}) match`);
         this.view.redraw();
     }
@@ -146,24 +167,27 @@ class FlamePanel {
         return start < this.zoomed.start + this.zoomed.width && start + width > this.zoomed.start;
     }
 
-    /** @param {KeyboardEvent} event */
-    press(event) {
-        const { current } = this;
-        const level = this.boxes.filter((box) => box.depth === current.depth && this.isInView(box))
-            .sort((a, b) => a.start - b.start);
-        const widest = current.children.filter((box) => this.isInView(box))
-            .sort((a, b) => b.width - a.width)[0];
-        const action = {
-            ArrowUp: () => this.moveTo(current.parent),
-            ArrowDown: () => this.moveTo(widest),
-            ArrowLeft: () => this.moveTo(level[level.indexOf(current) - 1]),
-            ArrowRight: () => this.moveTo(level[level.indexOf(current) + 1]),
-            Enter: () => this.zoom(current),
+    listenToKeys() {
+        /** @type {(step: number) => Box | undefined} */
+        const neighbour = (step) => {
+            const level = this.boxes.filter((box) => box.depth === this.current.depth && this.isInView(box))
+                .sort((a, b) => a.start - b.start);
+            return level[level.indexOf(this.current) + step];
+        };
+        /** @param {Box | undefined} box */
+        const move = (box) => {
+            this.view.canvas.focus({ preventScroll: true });
+            this.moveTo(box);
+        };
+        bindKeys({
+            ArrowUp: () => move(this.current.parent),
+            ArrowDown: () => move(this.current.children.filter((box) => this.isInView(box))
+                .sort((a, b) => b.width - a.width)[0]),
+            ArrowLeft: () => move(neighbour(-1)),
+            ArrowRight: () => move(neighbour(1)),
+            Enter: () => this.zoom(this.current),
             Escape: () => this.zoom(this.boxes[0]),
-        }[event.key];
-        if (!action) return;
-        event.preventDefault();
-        action();
+        }, place.visit.signal);
     }
 
     /** @param {MouseEvent} event */
@@ -177,7 +201,6 @@ class FlamePanel {
     /** @type {(surface: Surface, scrolled: number) => void} */
     paint({ pen, color, width, height }, scrolled) {
         const scale = width / this.zoomed.width;
-        const hasFocus = this.view.canvas.matches(":focus-visible");
         for (const box of this.boxes) {
             const left = Math.max((box.start - this.zoomed.start) * scale, 0);
             const size = Math.min((box.start + box.width - this.zoomed.start) * scale, width) - left;
@@ -190,7 +213,7 @@ class FlamePanel {
             pen.globalAlpha = 1;
             pen.fillStyle = color(box.matches ? "on-strong" : "on-soft");
             writeFitted(pen, box.label, left + 4, top + BOX_HEIGHT / 2, size - 8);
-            if (box !== this.current || !hasFocus) continue;
+            if (box !== this.current || box === this.zoomed) continue;
             pen.strokeStyle = color("text");
             pen.lineWidth = 2;
             pen.strokeRect(left + 1, top + 1, Math.max(size - 3, 1), BOX_HEIGHT - 3);
@@ -198,7 +221,6 @@ class FlamePanel {
     }
 }
 
-/** @returns {View} */
 export function flameView() {
     const panel = new FlamePanel();
     const toolbar = element("div", "toolbar", panel.metric,
@@ -207,14 +229,5 @@ export function flameView() {
         element("span", "spacer"),
         data.diff && swatch("more-strong", "more than before"),
         data.diff && swatch("less-strong", "less than before"));
-    return {
-        nodes: [element("section", "card flame", toolbar, panel.status, panel.view.frame,
-            panel.explanation)],
-        open(metric) {
-            if (!data.flames.some((flame) => flame.metric === metric)) return false;
-            panel.metric.value = metric;
-            panel.load();
-            return true;
-        },
-    };
+    return [element("section", "card flame", toolbar, panel.status, panel.view.frame, panel.explanation)];
 }

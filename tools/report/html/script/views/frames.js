@@ -1,17 +1,18 @@
 // Frames: each set against the budget, and where its slow frames spent their time.
+import { ITEM, link } from "../base/address.js";
 import { data } from "../base/data.js";
-import { card, columns, element, facts, fill, link, swatch } from "../base/dom.js";
+import { card, columns, element, facts, swatch } from "../base/dom.js";
 import { count, exact, moment, percent, real, signed, time } from "../base/format.js";
+import { spanLink, spansOf } from "../timeline/spans.js";
 import { durationHistogram } from "../widgets/charts.js";
 import { Table } from "../widgets/table.js";
 import { percentileFacts } from "./zones.js";
 
 /** @import { Fields } from "../base/data.js" */
-/** @import { View } from "../main.js" */
 
 /** @type {(zones: Fields[]) => HTMLElement} */
 function slowZoneTable(zones) {
-    return new Table(zones, [
+    return new Table("zones", zones, [
         { title: "Zone", field: "name",
             render: ({ name }) => (name === null ? "outside all zones" : link(name, "zones", name)) },
         { title: "Per slow frame", field: "slow_mean_ns", format: time },
@@ -20,10 +21,15 @@ function slowZoneTable(zones) {
     ], { sort: "extra_ns", pageSize: 10, empty: "No frame over the budget had a zone." }).node;
 }
 
-/** @type {(frames: Fields[]) => HTMLElement} */
-function slowFrameTable(frames) {
-    return new Table(frames, [
-        { title: "Frame", field: "number", format: exact },
+/** @type {(set: Fields) => HTMLElement} */
+function slowFrameTable(set) {
+    /** @type {(frame: Fields) => HTMLElement | string} */
+    function numberLink({ number, start_ns: start }) {
+        const span = spansOf("frame").find((other) => other.name === set.name && other.start === start);
+        return span ? spanLink(exact(number), span) : exact(number);
+    }
+    return new Table("slowest", /** @type {Fields[]} */ (set.slowest), [
+        { title: "Frame", field: "number", format: exact, render: numberLink },
         { title: "At", field: "start_ns", format: (at) => moment(at, 1e6) },
         { title: "Took", field: "duration_ns", format: time },
         { title: "Lock wait", field: "wait_ns", format: time, optional: true },
@@ -31,11 +37,9 @@ function slowFrameTable(frames) {
     ], { sort: "duration_ns" }).node;
 }
 
-/** @returns {View} */
 export function framesView() {
     const { sets, budget_ns: budget } = data.frames;
-    const details = element("div", "rows");
-    const table = new Table(sets, [
+    const table = new Table(ITEM, sets, [
         { title: "Set", field: "name" },
         { title: "Frames", field: "count", format: count },
         { title: "Over budget", field: "over_budget", format: count },
@@ -45,13 +49,15 @@ export function framesView() {
         { title: "99%", field: "p99_ns", format: time },
     ], {
         sort: "over_budget",
-        choose: (set) => fill(details,
+        key: (set) => set.name,
+        inner: ["zones", "slowest"],
+        describe: (set) => [element("div", "rows",
             card(`Frame times of ${set.name}`, facts(percentileFacts(set)),
                 durationHistogram(data.charts.frames, set.name, budget),
                 element("div", "legend", swatch("hold", "within or across the budget"),
                     swatch("wait", "over the budget"))),
             columns(card("Where slow frames spent their time", slowZoneTable(set.slow_zones)),
-                card("Slowest frames", slowFrameTable(set.slowest)))),
+                card("Slowest frames", slowFrameTable(set))))],
     });
-    return { nodes: [card(`Frames, against a budget of ${time(budget)}`, table.node), details] };
+    return [card(`Frames, against a budget of ${time(budget)}`, table.node), table.details];
 }

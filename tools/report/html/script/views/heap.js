@@ -1,9 +1,10 @@
 // The heap: live bytes over time, sites, distributions, errors and resident memory.
-import { data } from "../base/data.js";
-import { card, columns, element, facts, fill, link, note, swatch } from "../base/dom.js";
+import { anchored, ITEM, link, setting } from "../base/address.js";
+import { data, once, text } from "../base/data.js";
+import { card, columns, element, facts, note, swatch } from "../base/dom.js";
 import { byteRate, bytes, count, counted, inWords, time } from "../base/format.js";
 import { histogram, stackedBytes } from "../widgets/charts.js";
-import { breakable, siteColumn, siteName, stackAt, stackList, stackText } from "../widgets/stack.js";
+import { breakable, siteColumn, siteName, stackKey, stackList, stackText } from "../widgets/stack.js";
 import { Table } from "../widgets/table.js";
 import { tiles } from "../widgets/tiles.js";
 
@@ -11,11 +12,10 @@ import { tiles } from "../widgets/tiles.js";
 /** @import { Child } from "../base/dom.js" */
 /** @import { Format } from "../base/format.js" */
 /** @import { Tile } from "../widgets/tiles.js" */
-/** @import { View } from "../main.js" */
 /** @import { Bar } from "../widgets/charts.js" */
 
 /** Each site once, though several rankings may have it. */
-export function allSites() {
+export const allSites = once(() => {
     /** @type {Map<string, Fields>} */
     const sites = new Map();
     for (const ranking of data.site_rankings) {
@@ -28,7 +28,10 @@ export function allSites() {
         }
     }
     return [...sites.values()];
-}
+});
+
+/** @type {(site: Fields) => string} */
+export const siteKey = ({ stack, pool }) => stackKey(stack) + (pool ? `@${pool}` : "");
 
 function heapTiles() {
     const { heap, estimated } = data.heap;
@@ -44,34 +47,16 @@ function heapTiles() {
     ]);
 }
 
-/**
- * Adds a caller where the site has no name, or another has the same one.
- * @type {(stack: number, others: number[]) => string}
- */
-function distinctName(stack, others) {
-    /** @type {(id: number) => string[]} */
-    const labels = (id) => stackAt(id).frames.slice(stackAt(id).caller).map((frame) => frame.label);
-    const own = labels(stack);
-    const twins = others.filter((other) => other !== stack).map(labels).filter(([first]) => first === own[0]);
-    const telling = own.find((label, depth) => twins.some((twin) => twin[depth] !== label));
-    const caller = twins.length ? telling : own.find((label) => !label.includes("+0x"));
-    if (caller && caller !== own[0]) return `${own[0]} ‹ ${caller}`;
-    const site = stackAt(stack).frames[stackAt(stack).caller];
-    return twins.length && site?.hasSource ? `${site.label} (${site.place})` : siteName(stack);
-}
-
 function liveChart() {
-    const { start, step, total, sites } = data.charts.live;
-    const stacks = sites.map((site) => site.stack);
-    const layers = sites.map(({ stack, values }, index) =>
-        ({ label: distinctName(stack, stacks), color: `series-${index}`, values }));
+    const { start, step, total, functions } = data.charts.live;
+    const layers = functions.map(({ name, values }, index) => ({ label: text(name), color: `series-${index}`, values }));
     const rest = total.map((all, at) =>
-        Math.max(sites.reduce((left, site) => left - site.values[at], all), 0));
-    if (rest.some(Boolean)) layers.push({ label: "all other sites", color: "series-rest", values: rest });
+        Math.max(functions.reduce((left, { values }) => left - values[at], all), 0));
+    if (rest.some(Boolean)) layers.push({ label: "all other functions", color: "series-rest", values: rest });
     return card("Live bytes over time",
-        stackedBytes("Live bytes by site", total.map((_, index) => start + index * step), layers),
-        element("div", "legend", ...layers.map(({ color, label }, index) =>
-            swatch(color, index < stacks.length ? link(label, "heap", stacks[index]) : label))),
+        stackedBytes("Live bytes by function", total.map((_, index) => start + index * step), layers),
+        element("div", "legend", ...layers.map(({ color, label }, index) => swatch(color,
+            index < functions.length ? link(label, "heap", "", { caller: label, sort: "peak_bytes", at: "sites" }) : label))),
         note(`Sampled every ${time(step)}, so a brief peak may fall between samples.`));
 }
 
@@ -95,10 +80,11 @@ function siteDetails(site) {
     ];
 }
 
-/** @type {(details: HTMLElement) => Table<Fields>} */
-function siteTable(details) {
+/** The setting `caller` leaves only the sites in one function. */
+function siteCards() {
     const mark = data.heap.estimated ? "~" : "";
-    return new Table(allSites(), [
+    const caller = setting("caller");
+    const table = new Table(ITEM, allSites().filter((site) => !caller || siteName(site.stack) === caller), [
         siteColumn("Site"),
         { title: "Pool", field: "pool", narrow: true, optional: true },
         { title: `${mark}Allocations`, field: "allocations", format: count },
@@ -109,11 +95,16 @@ function siteTable(details) {
         { title: `${mark}Growth`, field: "growth_bytes_per_s", format: byteRate, optional: true },
     ], {
         sort: "allocations",
-        total: data.filters.match ? 0 : data.site_count,
-        empty: "No allocation was recorded.",
-        search: (site) => `${stackText(site.stack)} ${site.pool ?? ""}`,
-        choose: (site) => fill(details, ...siteDetails(site)),
+        total: data.filters.match || caller ? 0 : data.site_count,
+        empty: caller ? "The page has none of its sites." : "No allocation was recorded.",
+        search: (site) => stackText(site.stack),
+        key: siteKey,
+        describe: siteDetails,
     });
+    return element("div", "columns aside-last",
+        card("Sites", table.node, caller && element("p", "note", `Only the sites in ${caller}. `,
+            link("Show all sites", "heap", "", { at: "sites" }))),
+        card("Call stack", table.details));
 }
 
 /** @type {(buckets: number[]) => Bar[]} */
@@ -124,16 +115,15 @@ function powerOfTwoBars(buckets) {
 }
 
 function errorCard() {
-    const details = element("div", "details");
-    const table = new Table(/** @type {Fields[]} */ (data.heap.errors), [
+    const table = new Table("error", /** @type {Fields[]} */ (data.heap.errors), [
         { title: "Kind", field: "kind", narrow: true, render: ({ kind }) => inWords(kind) },
         siteColumn("Freed by"),
         { title: "Count", field: "count", format: count },
         { title: "First at", field: "time_ns", format: time },
-    ], { choose: (error) => fill(details, columns(
+    ], { key: (error) => `${error.kind}-${stackKey(error.stack)}`, describe: (error) => [columns(
         element("div", {}, element("h4", {}, "Freed by"), stackList(error.stack)),
-        element("div", {}, element("h4", {}, "Allocated by"), stackList(error.allocation_stack)))) });
-    return data.heap.errors.length > 0 && card("Wrong frees", table.node, details);
+        element("div", {}, element("h4", {}, "Allocated by"), stackList(error.allocation_stack)))] });
+    return data.heap.errors.length > 0 && card("Wrong frees", table.node, table.details);
 }
 
 function residentCard() {
@@ -150,8 +140,8 @@ function residentCard() {
 }
 
 function poolCard() {
-    return data.heap.pools.length > 0 && card("Pools", new Table(/** @type {Fields[]} */ (data.heap.pools), [
-        { title: "Pool", field: "name" },
+    return data.heap.pools.length > 0 && card("Pools", new Table("pools", /** @type {Fields[]} */ (data.heap.pools), [
+        { title: "Pool", field: "name", render: ({ name }) => link(name, "heap", "", { filter: name, at: "sites" }) },
         { title: "Allocations", field: "allocations", format: count },
         { title: "Bytes", field: "allocated_bytes", format: bytes },
         { title: "Peak", field: "peak_bytes", format: bytes },
@@ -159,30 +149,18 @@ function poolCard() {
     ], { sort: "peak_bytes" }).node, note("Pools are counted apart from malloc and from each other."));
 }
 
-/** @returns {View} */
 export function heapView() {
-    const details = element("div", "details");
-    const sites = siteTable(details);
     const hasMalloc = data.charts.live.total.some(Boolean) || data.heap.heap.allocations > 0;
-    /** @type {Record<string, HTMLElement | false>} */
-    const sections = { errors: errorCard(), resident: residentCard() };
-    return {
-        nodes: [
-            data.summary.recorded.includes("heap") ? heapTiles() : note("malloc was not recorded; see --only."),
-            sections.errors,
-            hasMalloc && liveChart(),
-            element("div", "columns aside-last", card("Sites", sites.node), card("Call stack", details)),
-            hasMalloc && columns(
-                card("Allocations by size", histogram("Sizes", powerOfTwoBars(data.charts.sizes), bytes)),
-                card("Freed blocks by lifetime",
-                    histogram("Lifetimes", powerOfTwoBars(data.charts.lifetimes), time))),
-            poolCard(),
-            sections.resident,
-        ],
-        open(item) {
-            const section = Object.hasOwn(sections, item) && sections[item];
-            if (section) section.scrollIntoView({ block: "center" });
-            return Boolean(section) || sites.goTo((site) => String(site.stack) === item);
-        },
-    };
+    return [
+        data.summary.recorded.includes("heap") ? heapTiles() : note("malloc was not recorded; see --only."),
+        anchored("errors", errorCard()),
+        hasMalloc && liveChart(),
+        anchored("sites", siteCards()),
+        hasMalloc && columns(
+            card("Allocations by size", histogram("Sizes", powerOfTwoBars(data.charts.sizes), bytes)),
+            card("Freed blocks by lifetime",
+                histogram("Lifetimes", powerOfTwoBars(data.charts.lifetimes), time))),
+        anchored("pools", poolCard()),
+        anchored("resident", residentCard()),
+    ];
 }

@@ -1,14 +1,15 @@
 // Locks: a table, the chosen lock's waiters against its holders, and cycles.
+import { anchored, ITEM } from "../base/address.js";
 import { data } from "../base/data.js";
-import { card, columns, element, facts, fill, link, note, swatch } from "../base/dom.js";
+import { card, columns, element, facts, note, swatch, untitledCard } from "../base/dom.js";
 import { count, counted, percent, time } from "../base/format.js";
+import { longestSpanLink } from "../timeline/spans.js";
 import { cycleDetails } from "../widgets/cycle.js";
-import { siteColumn, siteLine, stackList, stackText } from "../widgets/stack.js";
+import { siteColumn, siteLine, stackKey, stackList, stackText } from "../widgets/stack.js";
 import { Table } from "../widgets/table.js";
 
 /** @import { Fields } from "../base/data.js" */
 /** @import { Child } from "../base/dom.js" */
-/** @import { View } from "../main.js" */
 /** @import { Column } from "../widgets/table.js" */
 
 const DRAWN_CYCLES = 20;
@@ -19,12 +20,12 @@ function usesPanel(side, title, lock, layout) {
     const rows = lock[side];
     const isCut = (side === "waiters" ? ["wait_ns"] : ["blocked_ns", "hold_ns"])
         .some((field) => rows.reduce((sum, use) => sum + use[field], 0) < lock[field]);
-    const stack = element("div", "details");
     const sort = layout.find(({ field, format }) => format && rows.some((row) => row[field]))?.field;
-    const table = new Table(rows, layout,
-        { sort, pageSize: 6, choose: (use) => fill(stack, stackList(use.stack)) });
+    const table = new Table(side, rows, layout,
+        { sort, pageSize: 6, key: (use) => stackKey(use.stack), describe: (use) => [stackList(use.stack)] });
     return element("div", { "data-side": side }, element("h4", {}, title), table.node,
-        isCut && note(`Summarised: the page has the leading ${counted(rows.length, "stack")}.`), stack);
+        isCut && note(`Summarised: the page has the leading ${counted(rows.length, "stack")}.`),
+        rows.length > 0 && table.details);
 }
 
 /** @type {(lock: Fields) => Child[]} */
@@ -34,7 +35,6 @@ function lockDetails(lock) {
         [`${kind}_p50_ns`, `${kind}_p99_ns`, `longest_${kind}_ns`].map((f) => time(lock[f])).join(" / ");
     /** @type {(part: number) => string | false} */
     const ofWaiting = (part) => lock.wait_ns > 0 && `${time(part)} (${percent(part / lock.wait_ns)})`;
-    const hasWaits = data.timeline.wait.spans.some((span) => data.strings[span[3]] === lock.name);
     return [
         element("h2", {}, lock.name),
         facts([
@@ -44,7 +44,7 @@ function lockDetails(lock) {
             ["Wait: median / 99% / longest", spread("wait")],
             ["Hold: median / 99% / longest", spread("hold")],
             ["Condition waits", lock.condition_waits > 0 && time(lock.condition_wait_ns)],
-            ["Timeline", hasWaits && link("Show its longest wait", "timeline", lock.name)],
+            ["Timeline", longestSpanLink("Show its longest wait", "wait", lock.name)],
             [lock.origin === "allocation" ? "Allocated by" : "First used by", lock.stack > 0 && siteLine(lock.stack)],
         ]),
         columns(
@@ -72,11 +72,9 @@ function cycleCard(title, cycles, isDeadlock, meaning) {
         undrawn > 0 && note(`'holdup locks' lists ${counted(undrawn, "further cycle")}.`));
 }
 
-/** @returns {View} */
 export function locksView() {
     const { locks, deadlocks, order_cycles: cycles } = data.locks;
-    const details = element("section", { class: "card", "aria-label": "Chosen lock" });
-    const table = new Table(locks, [
+    const table = new Table(ITEM, locks, [
         { title: "Lock", field: "name" },
         { title: "Kind", field: "kind", narrow: true },
         { title: "Waited", field: "wait_ns", format: time },
@@ -90,22 +88,17 @@ export function locksView() {
         pageSize: 8,
         total: data.filters.match ? 0 : data.lock_count,
         empty: data.summary.recorded.includes("locks") ? "No lock was seen." : "Locks were not recorded.",
-        search: (lock) => [lock.name, ...[...lock.holders, ...lock.waiters].map((use) => stackText(use.stack))].join(" "),
-        choose: (lock) => fill(details, ...lockDetails(lock)),
+        search: (lock) => [...lock.holders, ...lock.waiters].map((use) => stackText(use.stack)).join(" "),
+        key: (lock) => lock.name,
+        inner: ["waiters", "holders"],
+        describe: lockDetails,
     });
-    /** @type {Record<string, HTMLElement | false>} */
-    const sections = {
-        "/deadlocks": cycleCard("Deadlocks", deadlocks, true,
-            "Each thread holds one lock and waits for the next, so none can go on."),
-        "/cycles": cycleCard("Lock order cycles", cycles, false,
-            "Each thread held one lock while it asked for the next. Had they done so at once, they would have hung."),
-    };
-    return {
-        nodes: [sections["/deadlocks"], card("Locks", table.node), locks.length > 0 && details, sections["/cycles"]],
-        open(item) {
-            const section = Object.hasOwn(sections, item) && sections[item];
-            if (section) section.scrollIntoView({ block: "center" });
-            return Boolean(section) || table.goTo((lock) => lock.name === item);
-        },
-    };
+    return [
+        anchored("deadlocks", cycleCard("Deadlocks", deadlocks, true,
+            "Each thread holds one lock and waits for the next, so none can go on.")),
+        card("Locks", table.node),
+        locks.length > 0 && untitledCard("Chosen lock", table.details),
+        anchored("cycles", cycleCard("Lock order cycles", cycles, false,
+            "Each thread held one lock while it asked for the next. Had they done so at once, they would have hung.")),
+    ];
 }

@@ -1,31 +1,18 @@
 // The first view: what is wrong, the totals, and what the recording may have missed.
+import { anchored, link } from "../base/address.js";
 import { data } from "../base/data.js";
-import { card, columns, element, facts, link, note } from "../base/dom.js";
+import { card, columns, element, facts, note } from "../base/dom.js";
 import { bytes, count, counted, exact, inWords, moment, percent, time } from "../base/format.js";
 import { siteLine, siteName } from "../widgets/stack.js";
 import { Table } from "../widgets/table.js";
 import { tiles, warningList } from "../widgets/tiles.js";
-import { allSites } from "./heap.js";
+import { evidenceLinks } from "./evidence.js";
+import { allSites, siteKey } from "./heap.js";
 
 /** @import { Fields } from "../base/data.js" */
-/** @import { View } from "../main.js" */
 
 const SEVERE_RANK = 60;
 const LEADING_ROWS = 5;
-
-/** @type {(finding: Fields) => HTMLElement[]} */
-function evidenceLinks({ section, lock, stack }) {
-    if (!section) return [];
-    if (section === "deadlocks") return [link("Show the deadlock", "locks", "/deadlocks")];
-    if (section === "cycles") return [link("Show the cycle", "locks", "/cycles")];
-    if (section === "resident") return [link("Show resident memory", "heap", "resident")];
-    if (section === "errors") return [link("Show the frees", "heap", "errors")];
-    if (section === "sites") return [link("Show the site", "heap", stack)];
-    if (!lock) return [link("Show the locks", "locks")];
-    const hasWaits = data.timeline.wait.spans.some((span) => data.strings[span[3]] === lock);
-    return [link("Show the lock", "locks", lock),
-        ...(hasWaits ? [link("Show its longest wait", "timeline", lock)] : [])];
-}
 
 /** @type {(finding: Fields) => HTMLElement} */
 function findingItem(finding) {
@@ -87,18 +74,14 @@ function leaders() {
     /** @type {(rows: Fields[], field: string) => Fields[]} */
     const leading = (rows, field) => [...rows].sort((a, b) => b[field] - a[field]).slice(0, LEADING_ROWS);
     /** @type {(site: Fields) => HTMLElement} */
-    function siteLink(site) {
-        const anchor = link("", "heap", site.stack);
-        anchor.append(siteLine(site.stack));
-        return anchor;
-    }
+    const siteLink = (site) => link(siteLine(site.stack), "heap", siteKey(site));
     return columns(
-        card("Sites that allocate most often", new Table(leading(allSites(), "allocations"), [
+        card("Sites that allocate most often", new Table("sites", leading(allSites(), "allocations"), [
             { title: "Allocations", field: "allocations", format: count },
             { title: "Bytes", field: "allocated_bytes", format: bytes },
-            { title: "Site", field: "stack", render: siteLink, text: (site) => siteName(site.stack) },
+            { title: "Site", field: "stack", render: siteLink, order: (site) => siteName(site.stack) },
         ], { sort: "allocations", empty: "No allocation was recorded." }).node),
-        card("Locks that are waited for longest", new Table(
+        card("Locks that are waited for longest", new Table("locks",
             leading(data.locks.locks.filter((lock) => lock.contended), "wait_ns"), [
                 { title: "Waited", field: "wait_ns", format: time },
                 { title: "Waits", field: "contended", format: count },
@@ -107,7 +90,7 @@ function leaders() {
 }
 
 function processTable() {
-    return new Table(/** @type {Fields[]} */ (data.summary.processes), [
+    return new Table("processes", /** @type {Fields[]} */ (data.summary.processes), [
         { title: "Pid", field: "pid", narrow: true },
         { title: "Command", field: "command",
             render: ({ command }) => element("span", { title: command }, command) },
@@ -118,17 +101,14 @@ function processTable() {
     ], { pageSize: 8, total: data.summary.process_count }).node;
 }
 
-/** @returns {View} */
 export function overviewView() {
     const { findings, warnings } = data.summary;
-    return {
-        nodes: [
-            warningList(warnings),
-            totalTiles(),
-            card("Findings", findings.length ? element("ol", "findings", ...findings.map(findingItem))
-                : note("None in what was recorded. holdup does not see CPU time or I/O.")),
-            leaders(),
-            card("Recording", recordingFacts(), processTable()),
-        ],
-    };
+    return [
+        warningList(warnings),
+        totalTiles(),
+        card("Findings", findings.length ? element("ol", "findings", ...findings.map(findingItem))
+            : note("None in what was recorded.")),
+        leaders(),
+        anchored("recording", card("Recording", recordingFacts(), processTable())),
+    ];
 }

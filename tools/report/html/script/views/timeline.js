@@ -1,23 +1,24 @@
 // The timeline: a lane for each thread, under the heap, the plots and the frames.
+import { addressed, adjust, ITEM, place, setting, stepTo } from "../base/address.js";
 import { addTooltip, scrollingCanvas } from "../base/canvas.js";
 import { data } from "../base/data.js";
 import { button, card, element, fill, note, swatch } from "../base/dom.js";
 import { count, moment, time } from "../base/format.js";
+import { bindKeys } from "../base/keys.js";
 import { spanDetails, spanThread, spanTitle } from "../timeline/details.js";
-import { AXIS_HEIGHT, layOutTimeline, ROW_HEIGHT } from "../timeline/layout.js";
-import { GUTTER, paintTimeline } from "../timeline/paint.js";
+import { AXIS_HEIGHT, ROW_HEIGHT, timelineLayout } from "../timeline/layout.js";
+import { gutter, paintTimeline } from "../timeline/paint.js";
+import { SPAN_KINDS, spanAt, spanKey, spansOf } from "../timeline/spans.js";
 import { Table } from "../widgets/table.js";
 
-/** @import { View } from "../main.js" */
-/** @import { Span } from "../timeline/layout.js" */
+/** @import { Span } from "../timeline/spans.js" */
 /** @import { Scene } from "../timeline/paint.js" */
 
 const SHORTEST_VIEW_NS = 200;
 const POINTER_REACH = 3;
 
 function timelineOmissions() {
-    const kinds = /** @type {const} */ (["wait", "hold", "zone", "frame"]);
-    const cut = kinds.filter((kind) => data.timeline[kind].seen > data.timeline[kind].spans.length)
+    const cut = SPAN_KINDS.filter((kind) => data.timeline[kind].seen > data.timeline[kind].spans.length)
         .map((kind) => `${count(data.timeline[kind].spans.length)} of ${
             count(data.timeline[kind].seen)} ${kind}s`);
     const { lanes, threads, plots_left_out: plots, events_from: first } = data.timeline;
@@ -32,9 +33,12 @@ function timelineOmissions() {
 
 class TimelinePanel {
     constructor() {
-        const { tracks, laneTracks, waits, height } = layOutTimeline();
-        this.waits = waits;
-        this.hasZoomedToSpan = false;
+        const { tracks, laneTracks, height } = timelineLayout();
+        this.waits = new Table("waits", spansOf("wait"), [
+            { title: "Waited", field: "duration", format: time },
+            { title: "At", field: "start", format: (at) => moment(at, 1e6, data.to) },
+            { title: "For", field: "name" },
+        ], { sort: "duration", pageSize: 8, pick: (wait) => this.visit(wait) });
         /** @type {Scene} */
         this.scene = { tracks, laneTracks, from: 0, to: 1 };
         this.view = scrollingCanvas("Timeline. Arrows pan, plus and minus zoom, N and P step through waits.",
@@ -43,16 +47,31 @@ class TimelinePanel {
         this.range = element("output", "dim");
         this.details = element("div", { class: "details", "aria-live": "polite" },
             note("Choose a span to see its figures."));
-        if (waits.length) this.choose(waits[0]);
-        const first = Math.max(data.from, data.timeline.events_from);
-        this.show(first, data.to - first);
+        this.restore();
         this.listenToPointer();
         this.listenToKeys();
         addTooltip(this.view.canvas, (event) => this.describe(event));
     }
 
+    /** The setting `time` is the visible span in nanoseconds. Without it, the view fits the item. */
+    restore() {
+        const [from, to] = setting("time").split("-").map(Number);
+        const first = Math.max(data.from, data.timeline.events_from);
+        const span = addressed(ITEM, spanAt, spansOf("wait")[0]);
+        if (span) this.select(span);
+        if (to > from) this.show(from, to - from);
+        else if (span && setting(ITEM)) this.fit(span);
+        else this.setRange(first, data.to - first);
+    }
+
     /** @type {(from: number, length: number) => void} */
     show(from, length) {
+        this.setRange(from, length);
+        adjust("time", `${Math.round(this.scene.from)}-${Math.round(this.scene.to)}`);
+    }
+
+    /** @type {(from: number, length: number) => void} */
+    setRange(from, length) {
         const kept = Math.max(Math.min(length, data.to - data.from), SHORTEST_VIEW_NS);
         this.scene.from = Math.max(Math.min(from, data.to - kept), data.from);
         this.scene.to = this.scene.from + kept;
@@ -70,11 +89,25 @@ class TimelinePanel {
     }
 
     get timePerPixel() {
-        return this.length / (this.view.canvas.clientWidth - GUTTER);
+        return this.length / (this.view.canvas.clientWidth - gutter());
     }
 
-    /** @type {(factor: number, anchor?: number) => void} */
-    zoom(factor, anchor = this.scene.from + this.length / 2) {
+    /** The middle of what is visible of the chosen span, or else of the view. */
+    get focus() {
+        const { from, to, chosen } = this.scene;
+        const left = Math.max(chosen?.start ?? from, from);
+        const right = Math.min(chosen ? chosen.start + chosen.duration : to, to);
+        return left <= right ? (left + right) / 2 : (from + to) / 2;
+    }
+
+    /** @param {number} factor */
+    zoomAboutFocus(factor) {
+        const length = Math.max(this.length * factor, SHORTEST_VIEW_NS);
+        this.show(this.focus - length / 2, length);
+    }
+
+    /** @type {(factor: number, anchor: number) => void} */
+    zoom(factor, anchor) {
         const limited = Math.max(factor, SHORTEST_VIEW_NS / this.length);
         this.show(anchor - (anchor - this.scene.from) * limited, this.length * limited);
     }
@@ -85,33 +118,48 @@ class TimelinePanel {
     }
 
     /** @param {Span} span */
-    choose(span) {
+    select(span) {
         this.scene.chosen = span;
         fill(this.details, ...spanDetails(span));
+        this.waits.mark(span);
         this.view.redraw();
     }
 
     /** @param {Span} span */
-    zoomTo(span) {
-        this.hasZoomedToSpan = true;
-        this.choose(span);
-        this.show(span.start - span.duration, 3 * span.duration);
+    fit(span) {
+        this.setRange(span.start - span.duration, 3 * span.duration);
         const top = span.row?.top ?? 0;
         this.view.reveal(top - AXIS_HEIGHT - 4 * ROW_HEIGHT, top + 4 * ROW_HEIGHT);
     }
 
-    /** @param {number} step Through the waits, from the longest to the shortest. */
+    /** @param {Span} span */
+    choose(span) {
+        stepTo(ITEM, spanKey(span));
+        this.select(span);
+        this.show(this.scene.from, this.length);
+    }
+
+    /** @param {Span} span */
+    visit(span) {
+        stepTo(ITEM, spanKey(span));
+        adjust("time", "");
+        this.select(span);
+        this.fit(span);
+    }
+
+    /** @param {number} step Through the waits, as their table lists them. */
     stepThroughWaits(step) {
-        const index = this.waits.findIndex((wait) => wait === this.scene.chosen);
-        const next = this.waits[Math.max(this.hasZoomedToSpan ? index + step : index, 0)];
-        if (next) this.zoomTo(next);
+        const { listed } = this.waits;
+        const index = listed.findIndex((wait) => wait === this.scene.chosen);
+        const next = listed[Math.max(setting(ITEM) ? index + step : index, 0)];
+        if (next) this.visit(next);
     }
 
     /** @param {MouseEvent} event */
     locate({ offsetX, offsetY }) {
         const y = offsetY + this.view.frame.scrollTop;
-        const at = this.scene.from + (offsetX - GUTTER) * this.timePerPixel;
-        const track = offsetX < GUTTER || offsetY < AXIS_HEIGHT ? undefined
+        const at = this.scene.from + (offsetX - gutter()) * this.timePerPixel;
+        const track = offsetX < gutter() || offsetY < AXIS_HEIGHT ? undefined
             : this.scene.tracks.find(({ top, height }) => y >= top && y < top + height);
         const spans = track?.rows.find(({ top }) => y >= top && y < top + ROW_HEIGHT)?.spans ?? [];
         /** @type {(reach: number) => Span | undefined} */
@@ -156,7 +204,7 @@ class TimelinePanel {
         });
         canvas.addEventListener("dblclick", (event) => {
             const { at, span } = this.locate(event);
-            if (span) this.zoomTo(span);
+            if (span) this.visit(span);
             else this.zoom(0.25, at);
         });
         canvas.addEventListener("wheel", (event) => {
@@ -169,57 +217,34 @@ class TimelinePanel {
     }
 
     listenToKeys() {
-        /** @type {[string[], () => void][]} */
-        const bindings = [
-            [["+", "=", "w"], () => this.zoom(0.5)],
-            [["-", "s"], () => this.zoom(2)],
-            [["ArrowLeft", "a"], () => this.pan(-0.2)],
-            [["ArrowRight", "d"], () => this.pan(0.2)],
-            [["0", "Escape"], () => this.showAll()],
-            [["n"], () => this.stepThroughWaits(1)],
-            [["p"], () => this.stepThroughWaits(-1)],
-        ];
-        this.view.canvas.addEventListener("keydown", (event) => {
-            const binding = bindings.find(([keys]) => keys.includes(event.key));
-            if (!binding || event.ctrlKey || event.metaKey || event.altKey) return;
-            event.preventDefault();
-            binding[1]();
-        });
+        const [zoomIn, zoomOut] = [0.5, 2].map((factor) => () => this.zoomAboutFocus(factor));
+        const [left, right] = [-0.2, 0.2].map((share) => () => this.pan(share));
+        const showAll = () => this.showAll();
+        bindKeys({
+            "+": zoomIn, "=": zoomIn, w: zoomIn, "-": zoomOut, s: zoomOut,
+            ArrowLeft: left, a: left, ArrowRight: right, d: right, 0: showAll, Escape: showAll,
+            n: () => this.stepThroughWaits(1), p: () => this.stepThroughWaits(-1),
+        }, place.visit.signal);
     }
 }
 
-/** @type {(panel: TimelinePanel) => Table<Span>} */
-function longestWaits(panel) {
-    return new Table(panel.waits, [
-        { title: "Waited", field: "duration", format: time },
-        { title: "At", field: "start", format: (at) => moment(at, 1e6, data.to) },
-        { title: "Lock", field: "name" },
-    ], { sort: "duration", pageSize: 8, startsUnchosen: true, choose: (wait) => panel.zoomTo(wait) });
-}
-
-/** @returns {View} */
 export function timelineView() {
     const panel = new TimelinePanel();
-    const waits = longestWaits(panel);
+    const hasWaits = spansOf("wait").length > 0;
     const omissions = timelineOmissions();
     const { timeline } = data;
     const toolbar = element("div", "toolbar",
-        button("+", () => panel.zoom(0.5), { "aria-label": "Zoom in" }),
-        button("−", () => panel.zoom(2), { "aria-label": "Zoom out" }),
+        button("+", () => panel.zoomAboutFocus(0.5), { "aria-label": "Zoom in" }),
+        button("−", () => panel.zoomAboutFocus(2), { "aria-label": "Zoom out" }),
         button("Show all", () => panel.showAll()), panel.range, element("span", "spacer"),
         timeline.zone.seen > 0 && swatch("zone-0", "zone"),
         timeline.frame.seen > 0 && swatch("over", "▲ frame over budget"),
         timeline.hold.seen > 0 && swatch("hold", "holds a lock"),
         timeline.wait.seen > 0 && swatch("wait", "waits for a lock"));
     const hints = "Click a wait to see who held the lock. Drag or ← → to pan. Ctrl + wheel or + − to zoom. N and P step through the longest waits.";
-    return {
-        nodes: [
-            element("section", "card timeline", toolbar, panel.view.frame,
-                note(`${hints} ${omissions}`)),
-            element("div", panel.waits.length ? "columns aside-first" : "columns",
-                panel.waits.length > 0 && card("Longest waits", waits.node),
-                card("Selection", panel.details)),
-        ],
-        open: (lock) => waits.goTo((wait) => wait.name === lock),
-    };
+    return [
+        element("section", "card timeline", toolbar, panel.view.frame, note(`${hints} ${omissions}`)),
+        element("div", hasWaits ? "columns aside-first" : "columns",
+            hasWaits && card("Longest waits", panel.waits.node), card("Selection", panel.details)),
+    ];
 }

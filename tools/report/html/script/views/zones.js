@@ -1,13 +1,14 @@
 // Zones: their totals, and the chosen one's distribution.
+import { ITEM } from "../base/address.js";
 import { data } from "../base/data.js";
-import { card, element, facts, fill } from "../base/dom.js";
+import { card, element, facts, untitledCard } from "../base/dom.js";
 import { baseName, bytes, count, time } from "../base/format.js";
+import { longestSpanLink } from "../timeline/spans.js";
 import { durationHistogram } from "../widgets/charts.js";
 import { Table } from "../widgets/table.js";
 
 /** @import { Fields } from "../base/data.js" */
 /** @import { Child } from "../base/dom.js" */
-/** @import { View } from "../main.js" */
 
 /** @type {(row: Fields) => [string, Child][]} */
 export function percentileFacts(row) {
@@ -15,11 +16,9 @@ export function percentileFacts(row) {
         ["Longest", "max"]].map(([title, field]) => [title, time(row[`${field}_ns`])]);
 }
 
-/** @returns {View} */
 export function zonesView() {
-    const details = element("section", { class: "card", "aria-label": "Chosen zone" });
     const mark = data.summary.estimated ? "~" : "";
-    const table = new Table(data.zones.zones, [
+    const table = new Table(ITEM, data.zones.zones, [
         { title: "Zone", field: "name" },
         { title: "Count", field: "count", format: count },
         { title: "Total", field: "total_ns", format: time },
@@ -33,14 +32,13 @@ export function zonesView() {
         sort: "total_ns",
         pageSize: 10,
         total: data.filters.match ? 0 : data.zone_count,
-        search: (zone) => zone.name,
-        choose: (zone) => fill(details, element("h2", {}, `Durations of ${zone.name}`),
+        search: (zone) => zone.file ?? "",
+        key: (zone) => zone.name,
+        describe: (zone) => [element("h2", {}, `Durations of ${zone.name}`),
             facts([...percentileFacts(zone), ["Source", zone.file && `${baseName(zone.file)}:${zone.line}`],
-                ["Not seen whole", zone.partial > 0 && count(zone.partial)]]),
-            durationHistogram(data.charts.zones, zone.name)),
+                ["Not seen whole", zone.partial > 0 && count(zone.partial)],
+                ["Timeline", longestSpanLink("Show the longest", "zone", zone.name)]]),
+            durationHistogram(data.charts.zones, zone.name)],
     });
-    return {
-        nodes: [card("Zones", table.node), details],
-        open: (name) => table.goTo((zone) => zone.name === name),
-    };
+    return [card("Zones", table.node), untitledCard("Chosen zone", table.details)];
 }

@@ -1,7 +1,7 @@
 // Call stacks, which the page stores once and refers to by number.
-import { data, text } from "../base/data.js";
+import { data, once, text } from "../base/data.js";
 import { button, element, note } from "../base/dom.js";
-import { baseName, counted } from "../base/format.js";
+import { baseName, counted, hashOf } from "../base/format.js";
 
 /**
  * @typedef {object} Frame
@@ -42,8 +42,24 @@ export function siteName(id) {
     return frames[caller]?.label ?? "unknown";
 }
 
+const nodeHashes = once(() => {
+    const { frames, nodes } = data.stacks;
+    const texts = frames.map(([label, , , line, , , offset]) => `${text(label)}:${line}:${offset}`);
+    const hashes = [0];
+    for (let at = 2; at < nodes.length; at += 2) hashes.push(hashOf(texts[nodes[at + 1]], hashes[nodes[at]]));
+    return hashes;
+});
+
+/**
+ * Names a stack in an address. Unlike its number, this is the same in every page of a trace.
+ * @type {(id: number) => string}
+ */
+export function stackKey(id) {
+    return `${siteName(id).replace(/\W+/g, "_").slice(0, 40)}-${nodeHashes()[data.stacks.stacks[id][0]].toString(36)}`;
+}
+
 /** @type {(id: number) => string} */
-export const stackText = (id) => stackAt(id).frames.map((f) => `${f.name} ${f.path}`).join(" ");
+export const stackText = (id) => stackAt(id).frames.map((f) => `${f.label} ${f.name} ${f.path}`).join(" ");
 
 /**
  * The caller that matters on one line, followed by its own callers as far as there is room.
@@ -101,5 +117,5 @@ export function stackList(id, shown = SHOWN_FRAMES) {
 /** @type {(title: string) => import("./table.js").Column<import("../base/data.js").Fields>} */
 export function siteColumn(title) {
     return { title, field: "stack", render: (row) => siteLine(row.stack),
-        text: (row) => siteName(row.stack) };
+        order: (row) => siteName(row.stack) };
 }

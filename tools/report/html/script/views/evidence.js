@@ -1,0 +1,33 @@
+// Leads from a finding to its evidence, by the `section` that findings/kinds.h gives its kind.
+import { link } from "../base/address.js";
+import { longestSpanLink } from "../timeline/spans.js";
+import { allSites, siteKey } from "./heap.js";
+
+/** @import { Fields } from "../base/data.js" */
+/** @import { Child } from "../base/dom.js" */
+
+/** @type {(finding: Fields) => Child[]} */
+function siteEvidence({ stack }) {
+    const site = allSites().find((other) => other.stack === stack);
+    return [site ? link("Show the site", "heap", siteKey(site)) : link("Show the sites", "heap", "", { at: "sites" })];
+}
+
+/** @type {(finding: Fields) => Child[]} */
+function lockEvidence({ lock }) {
+    if (!lock) return [link("Show the locks", "locks")];
+    return [link("Show the lock", "locks", lock), longestSpanLink("Show its longest wait", "wait", lock)];
+}
+
+/** @type {Record<string, (finding: Fields) => Child[]>} */
+const EVIDENCE = {
+    cycles: () => [link("Show the cycle", "locks", "", { at: "cycles" })],
+    deadlocks: () => [link("Show the deadlock", "locks", "", { at: "deadlocks" })],
+    errors: () => [link("Show the frees", "heap", "", { at: "errors" })],
+    locks: lockEvidence,
+    processes: () => [link("Show the process", "overview", "", { at: "recording" })],
+    resident: () => [link("Show resident memory", "heap", "", { at: "resident" })],
+    sites: siteEvidence,
+};
+
+/** @type {(finding: Fields) => Child[]} */
+export const evidenceLinks = (finding) => EVIDENCE[finding.section ?? finding.subject]?.(finding) ?? [];
