@@ -2,7 +2,6 @@
 
 import collections
 import functools
-import gzip
 import json
 import re
 from decimal import Decimal
@@ -10,9 +9,8 @@ from decimal import Decimal
 import pytest
 
 from harness import build, holdup, record, run, scratch, total
+from profiles import Profile
 from zone_scenarios import HOSTILE_NAME, MS, by, scenario
-
-PROTO_DIRECTORY = "/usr/share/gocode/src/github.com/google/pprof/proto"
 
 
 def chrome(trace, *arguments):
@@ -94,41 +92,12 @@ def test_chrome_has_frames_messages_plots_fibers_and_gpu_spans():
     assert HOSTILE_NAME in [each["name"] for each in chrome(scenario("hostile"))["zone"]]
 
 
-def parse_text_format(text):
-    """Turns protoc's output into nested dictionaries of lists."""
-    path = [collections.defaultdict(list)]
-    for line in map(str.strip, text.splitlines()):
-        if line == "}":
-            path.pop()
-        elif ":" not in line:
-            path[-1][line.split()[0]].append(inner := collections.defaultdict(list))
-            path.append(inner)
-        else:
-            key, value = line.split(": ", 1)
-            path[-1][key].append(int(value) if value.isdigit() else value.strip('"'))
-    return path[0]
-
-
 @functools.cache
 def pprof(trace, metric, *arguments):
-    """Returns the default type, and the samples with their values, labels and functions."""
+    """Returns the default type, and the samples."""
     exported = holdup("export", trace, "-f", "pprof", "--metric", metric, *arguments, binary=True)
-    decoded = run("protoc", f"-I{PROTO_DIRECTORY}", "--decode=perftools.profiles.Profile",
-                  "profile.proto", input=gzip.decompress(exported.stdout), binary=True)
-    assert not decoded.stderr
-    profile = parse_text_format(decoded.stdout.decode())
-    strings = profile["string_table"]
-    assert strings[0] == ""
-    types = [strings[each["type"][0]] for each in profile["sample_type"]]
-    names = {each["id"][0]: strings[each["name"][0]] for each in profile["function"]}
-    places = {each["id"][0]: [names[line["function_id"][0]] for line in each["line"]]
-              for each in profile["location"]}
-    return strings[profile["default_sample_type"][0]], [
-        dict(zip(types, sample["value"], strict=True),
-             labels={strings[each["key"][0]]: strings[each["str"][0]]
-                     for each in sample["label"] if each["str"]},
-             stack=[name for place in sample["location_id"] for name in places[place]])
-        for sample in profile["sample"]]
+    profile = Profile(exported.stdout)
+    return profile.default_type, profile.samples
 
 
 @pytest.mark.parametrize("section, metric, default_type", [

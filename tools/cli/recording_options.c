@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "tools/cli/framework/arguments.h"
+#include "tools/cli/serve/server.h"
 #include "tools/collect/clock.h"
 #include "tools/collect/flight/ring.h"
 #include "tools/collect/sampling/perf.h"
@@ -18,6 +19,7 @@ enum { DEFAULT_SAMPLE_HZ = 199, MOST_SAMPLE_HZ = 1000 };
 enum { ALLOCATOR_CHOICE_JEMALLOC = 1, CLOCK_CHOICE_MONOTONIC = 1 };
 
 #define LEAST_MAX_BYTES (256 << 10)
+#define SERVING_FLIGHT_BYTES (8 << 20)
 #define NO_NUMBER UINT64_MAX
 #define MAX_SAMPLE_BYTES (UINT64_C(1) << 40)
 
@@ -28,6 +30,7 @@ static struct collect_options given = {
     .region_bytes = DRAIN_DEFAULT_REGION_BYTES,
     .flight_bytes = NO_NUMBER,
     .sample_hz = NO_NUMBER,
+    .serve.run = server_run,
     .max_bytes = UINT64_C(2) << 30,
     .triggers = {.wait_ns = NO_NUMBER,
                  .zone_ns = NO_NUMBER,
@@ -72,6 +75,9 @@ const struct command_option recording_options[] = {
      .help = "Least time between two snapshots of one trigger (default 10s)"},
     {"max-snapshots", .count = &given.triggers.max_snapshots,
      .help = "Most snapshots that triggers write in one recording (default 20)"},
+    {"serve", .text = &given.serve.address, .value = "ADDRESS",
+     .help =
+         "Answer /metrics and /debug/pprof/ at PORT (on loopback), HOST:PORT or a socket's path"},
     {"standby", .flag = &given.drain.standby, .help = "Record nothing until 'holdup start'"},
     {"allocator", .choice = &allocator, .choices = "default|jemalloc",
      .help = "Run the program on this allocator"},
@@ -201,8 +207,19 @@ static void settle_drain(struct drain_settings *drain)
     drain->monotonic_clock = clock_choice == CLOCK_CHOICE_MONOTONIC;
 }
 
+// A fleet's hosts should collect no files. The ring is for snapshots, and bounds the definitions.
+static void settle_serving(void)
+{
+    if (!given.serve.address || given.output || given.flight_bytes != NO_NUMBER ||
+        given.drain.standby)
+        return;
+    given.output = "/dev/null";
+    given.flight_bytes = SERVING_FLIGHT_BYTES;
+}
+
 struct collect_options recording_options_get(void)
 {
+    settle_serving();
     struct collect_options options = given;
     recording_options_check_output(options.output);
     options.jemalloc = allocator == ALLOCATOR_CHOICE_JEMALLOC;

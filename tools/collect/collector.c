@@ -92,7 +92,8 @@ struct collector *collector_open(const struct collect_options *options,
     collector->output = names_expand(options->output, program, pid);
     collector->sleep_ms = BUSY_SLEEP_MS;
     raise_descriptor_limit();
-    collector->prepared = writer_open(collector->output, MAY_OVERWRITE, failure);
+    if (serving_start(&collector->serving, &options->serve, &collector->session, failure))
+        collector->prepared = writer_open(collector->output, MAY_OVERWRITE, failure);
     if (!collector->prepared || !create_parts(collector, failure)) {
         collector_close(collector, NULL);
         return NULL;
@@ -112,6 +113,7 @@ static void create_recording(struct collector *collector, struct writer *writer,
 void collector_begin(struct collector *collector)
 {
     struct failure unused;
+    serving_begin(&collector->serving, &collector->setting);
     // A pipe would take its closing for the end, so only a file is given back until it is needed.
     if (!collector->options.drain.standby) {
         create_recording(collector, collector->prepared, string_format("%s", collector->output));
@@ -315,6 +317,7 @@ void collector_close(struct collector *collector, struct collector_result *resul
     jobs_finish(&collector->jobs);
     if (collector->prepared)
         writer_close(collector->prepared, &(struct failure){0});
+    serving_stop(&collector->serving);
     if (collector->images)
         images_destroy(collector->images);
     if (collector->poller)

@@ -8,6 +8,7 @@
 #include "tools/collect/listener.h"
 #include "tools/collect/process/images.h"
 #include "tools/collect/recording.h"
+#include "tools/collect/serving.h"
 
 struct collector {
     struct collect_options options;
@@ -21,6 +22,7 @@ struct collector {
     struct notices notices;
     struct jobs jobs;
     struct viewers viewers;
+    struct serving serving;
 
     char *output;
     char *base; // What further files are named after: the output, unless that is no file.

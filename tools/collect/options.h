@@ -15,6 +15,12 @@ struct trigger_options {
     uint64_t max_snapshots;
 };
 
+struct serve_options {
+    const char *address; // NULL for none.
+    // Runs in a process of its own, until `lifeline` is readable.
+    void (*run)(int listener, int lifeline, const char *session);
+};
+
 struct collect_options {
     const char *output; // A pattern for names_expand; NULL for the default.
     struct drain_settings drain;
@@ -30,5 +36,6 @@ struct collect_options {
     bool may_be_killed;
     enum overflow_policy overflow;
     struct trigger_options triggers;
+    struct serve_options serve;
     bool quiet;
 };

@@ -137,9 +137,6 @@ void analysis_prepare_streaming(struct analysis *analysis)
 static void warn_of_losses(struct analysis *analysis)
 {
     const struct model *model = analysis->model;
-    const char *warning;
-    for (size_t index = 0; (warning = reader_warning(analysis->source->reader, index)); index++)
-        analysis_warn(analysis, "%s", warning);
     if (model->dropped_events)
         analysis_warn(analysis,
                       "The recorder dropped %s event%s, so counts are too low, and a block whose "
@@ -226,20 +223,29 @@ static void settle_window(struct analysis *analysis, uint64_t end_time)
 void analysis_run(struct analysis *analysis)
 {
     struct analysis_source *source = analysis->source;
-    struct replay *replay = analysis->replay;
     source->progress = progress_begin("Reading");
     if (source->is_streaming && !analysis->options.output)
         source->progress.enabled = false;
-    replay_all(replay, source->reader);
+    replay_all(analysis->replay, source->reader);
     progress_end(&source->progress);
     source->has_run = true;
+    const char *warning;
+    for (size_t index = 0; (warning = reader_warning(source->reader, index)); index++)
+        analysis_warn(analysis, "%s", warning);
+    analysis_finish(analysis);
+}
 
+void analysis_finish(struct analysis *analysis)
+{
+    const struct reader *reader = analysis->source->reader;
+    const struct replay *replay = analysis->replay;
+    model_finish(analysis->model);
     settle_window(analysis, replay->end_time);
     analysis->misses_program = coverage_misses_program(analysis->model);
     analysis->is_flight = replay->has_flight;
     analysis->flight = replay->flight;
     bool is_flight_short = replay->flight.dropped || replay->flight.oversized;
-    analysis->complete = reader_status(source->reader).complete &&
+    analysis->complete = (!reader || reader_status(reader).complete) &&
                          !analysis->model->dropped_events && !analysis->model->gaps &&
                          !is_flight_short;
     symbols_set_end(analysis->symbols, replay->end_time);

@@ -54,6 +54,8 @@ struct analysis *analysis_begin_live(const struct block *first);
 void analysis_prepare_streaming(struct analysis *analysis);
 // Replays the trace and finishes the model, with a progress bar on a terminal.
 void analysis_run(struct analysis *analysis);
+// Takes the place of analysis_run for a live analysis, which can take no further block.
+void analysis_finish(struct analysis *analysis);
 void analysis_close(struct analysis *analysis);
 
 // Complete, and of more than what started the program.

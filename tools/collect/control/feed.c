@@ -19,17 +19,32 @@ struct feed {
     struct packer packer;
 };
 
-struct feed *feed_open(pid_t pid, enum control_kind kind, struct failure *failure)
+static struct feed *adopt(int connection, const struct control_reply *reply)
 {
-    struct control_reply reply;
-    int connection = control_ask(pid, kind, NULL, &reply, failure);
     if (connection < 0)
         return NULL;
     struct feed *feed = memory_zeroed(1, sizeof *feed);
     feed->connection = connection;
-    feed->has_history = reply.outcome == CONTROL_GRANTED;
-    feed->opening_time = strtoull(reply.text, NULL, 10);
+    feed->has_history = reply->outcome == CONTROL_GRANTED;
+    feed->opening_time = strtoull(reply->text, NULL, 10);
     return feed;
+}
+
+struct feed *feed_open(pid_t pid, enum control_kind kind, struct failure *failure)
+{
+    struct control_reply reply;
+    return adopt(control_ask(pid, kind, NULL, &reply, failure), &reply);
+}
+
+struct feed *feed_open_passive(const char *session, bool *is_in_standby)
+{
+    struct control_reply reply;
+    int connection = control_ask_own(session, CONTROL_FEED_PASSIVE, &reply);
+    *is_in_standby = connection >= 0 && reply.outcome == CONTROL_IN_STANDBY;
+    if (!*is_in_standby)
+        return adopt(connection, &reply);
+    close(connection);
+    return NULL;
 }
 
 void feed_close(struct feed *feed)

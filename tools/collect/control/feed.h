@@ -1,4 +1,4 @@
-// A live copy of a recording, for the live view.
+// A live copy of a recording, for the live view and for --serve.
 //
 // It yields the blocks of an ordinary trace: BLOCK_INFO, the history, and then new blocks, about
 // five times a second. The history is a flight recording's checkpoint and ring, or the trace file
@@ -23,6 +23,8 @@ struct feed;
 
 // `pid` is that of any watched process.
 struct feed *feed_open(pid_t pid, enum control_kind kind, struct failure *failure);
+// For a fork of the collector. Leaves a recording in standby as it is.
+struct feed *feed_open_passive(const char *session, bool *is_in_standby);
 void feed_close(struct feed *feed);
 
 int feed_descriptor(const struct feed *feed);

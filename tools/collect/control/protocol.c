@@ -135,6 +135,24 @@ static bool receive_reply(int connection, pid_t pid, struct control_reply *reply
            failure_set(failure, "process %d: %.900s", pid, reply->text);
 }
 
+static int exchange(int connection, pid_t pid, const struct control_request *request,
+                    struct control_reply *reply, struct failure *failure)
+{
+    if (connection < 0)
+        return -1;
+    // A refusal may come first, and is still there to be read if this fails.
+    send(connection, request, sizeof *request, MSG_NOSIGNAL);
+    // Only a stop has work to do before its reply.
+    set_timeout(connection, SO_RCVTIMEO,
+                request->kind == CONTROL_STOP ? 0 : REPLY_PATIENCE_SECONDS);
+    if (receive_reply(connection, pid, reply, failure)) {
+        set_timeout(connection, SO_RCVTIMEO, 0);
+        return connection;
+    }
+    close(connection);
+    return -1;
+}
+
 int control_ask(pid_t pid, enum control_kind kind, const char *output, struct control_reply *reply,
                 struct failure *failure)
 {
@@ -144,17 +162,11 @@ int control_ask(pid_t pid, enum control_kind kind, const char *output, struct co
         return -1;
     }
     snprintf(request.output, sizeof request.output, "%s", output ? output : "");
-    int connection = connect_to_collector(pid, failure);
-    if (connection < 0)
-        return -1;
-    // A refusal may come first, and is still there to be read if this fails.
-    send(connection, &request, sizeof request, MSG_NOSIGNAL);
-    // Only a stop has work to do before its reply.
-    set_timeout(connection, SO_RCVTIMEO, kind == CONTROL_STOP ? 0 : REPLY_PATIENCE_SECONDS);
-    if (receive_reply(connection, pid, reply, failure)) {
-        set_timeout(connection, SO_RCVTIMEO, 0);
-        return connection;
-    }
-    close(connection);
-    return -1;
+    return exchange(connect_to_collector(pid, failure), pid, &request, reply, failure);
+}
+
+int control_ask_own(const char *session, enum control_kind kind, struct control_reply *reply)
+{
+    struct control_request request = {.version = CONTROL_VERSION, .kind = kind};
+    return exchange(connect_here(session), 0, &request, reply, &(struct failure){0});
 }

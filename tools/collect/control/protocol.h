@@ -20,7 +20,7 @@ enum control_kind {
     CONTROL_SNAPSHOT,
     CONTROL_FEED,          // Leaves standby for as long as it is open.
     CONTROL_FEED_FROM_NOW, // Without the history. Refused in standby.
-    CONTROL_FEED_PASSIVE,  // Refused in standby, even while others have a feed.
+    CONTROL_FEED_PASSIVE,  // Only while a trace or a flight ring is being filled.
     CONTROL_KINDS,
 };
 
@@ -30,7 +30,12 @@ struct control_request {
     char output[PATH_MAX]; // For CONTROL_START: an absolute path, or empty.
 };
 
-enum control_outcome { CONTROL_REFUSED, CONTROL_GRANTED, CONTROL_GRANTED_WITHOUT_HISTORY };
+enum control_outcome {
+    CONTROL_REFUSED,
+    CONTROL_GRANTED,
+    CONTROL_GRANTED_WITHOUT_HISTORY,
+    CONTROL_IN_STANDBY, // Only for CONTROL_FEED_PASSIVE.
+};
 
 struct control_reply {
     uint32_t outcome;
@@ -45,3 +50,5 @@ void control_make_patient(int connection);
 // Finds the collector of a watched process, and waits for its reply. Returns the connection, or -1.
 int control_ask(pid_t pid, enum control_kind kind, const char *output, struct control_reply *reply,
                 struct failure *failure);
+// The same for a fork of the collector, which knows the session's name.
+int control_ask_own(const char *session, enum control_kind kind, struct control_reply *reply);

@@ -184,8 +184,11 @@ static void find_history(struct task *task)
 static bool serve_feed(struct collector *collector, int connection, enum control_kind kind,
                        struct failure *failure)
 {
-    if (kind == CONTROL_FEED_PASSIVE ? !is_writing(collector)
-                                     : kind == CONTROL_FEED_FROM_NOW && !collector->recording)
+    if (kind == CONTROL_FEED_PASSIVE && !is_writing(collector)) {
+        control_send_reply(connection, CONTROL_IN_STANDBY, "");
+        return true;
+    }
+    if (kind == CONTROL_FEED_FROM_NOW && !collector->recording)
         return failure_set(failure, "it is in standby");
     int copy = fcntl(connection, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)

@@ -49,6 +49,12 @@ static void set(struct resident *resident, struct readings *readings, enum readi
     gauge_set(&readings->gauges[reading], &resident->timeline, resident->model->now, value);
 }
 
+uint64_t resident_latest_bytes(const struct model_process *process)
+{
+    const struct readings *readings = process->parts[PART_RESIDENT];
+    return readings ? readings->gauges[ANONYMOUS].value + readings->gauges[FILE_BACKED].value : 0;
+}
+
 static void note_peak(struct readings *readings, uint64_t now)
 {
     uint64_t bytes = readings->gauges[ANONYMOUS].value + readings->gauges[FILE_BACKED].value;

@@ -31,6 +31,9 @@ struct resident_history {
 bool resident_explain(const struct model *model, const struct heap_summary *summary,
                       const struct model_process *process, struct resident_history *history);
 
+// As last sampled, without holdup's own; 0 where unknown.
+uint64_t resident_latest_bytes(const struct model_process *process);
+
 // By how much the anonymous resident memory of all selected processes rose between two times.
 double resident_rise(const struct model *model, uint64_t from, uint64_t to);
 

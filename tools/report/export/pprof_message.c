@@ -170,6 +170,12 @@ static void define_location(struct pprof_message *profile, uint64_t id,
     if (module && frames[0]->offset >> MAPPING_BITS == 0) {
         put_number(&inner, LOCATION_MAPPING, module);
         put_number(&inner, LOCATION_ADDRESS, module << MAPPING_BITS | frames[0]->offset);
+    } else {
+        // Scrapers tell locations apart by their addresses, from one profile to the next.
+        struct text label = text_of(frames[0]->label), file = text_of(frames[0]->file);
+        uint64_t hash = hash_bytes(hash_bytes(frames[0]->line, file.bytes, file.length),
+                                   label.bytes, label.length);
+        put_number(&inner, LOCATION_ADDRESS, hash >> 2 | UINT64_C(1) << 62);
     }
     for (size_t index = 0; index < count; index++) {
         put_number(&line, LINE_FUNCTION, function_id(profile, frames[index]));
@@ -227,14 +233,22 @@ void pprof_add_bytes_label(struct pprof_message *profile, uint64_t bytes)
     put_inner(&profile->sample_labels, SAMPLE_LABEL, &inner);
 }
 
-void pprof_end_sample(struct pprof_message *profile, const uint64_t *values)
+void pprof_end_signed_sample(struct pprof_message *profile, const uint64_t *values)
 {
     struct buffer packed = {0};
     for (size_t index = 0; index < profile->value_count; index++)
-        buffer_put_number(&packed, LESSER(values[index], INT64_MAX));
+        buffer_put_number(&packed, values[index]);
     put_inner(&profile->sample_labels, SAMPLE_LOCATIONS, &profile->sample_locations);
     put_inner(&profile->sample_labels, SAMPLE_VALUES, &packed);
     put_inner(&profile->message, PROFILE_SAMPLE, &profile->sample_labels);
+}
+
+void pprof_end_sample(struct pprof_message *profile, const uint64_t *values)
+{
+    uint64_t capped[PPROF_MAX_VALUES] = {0};
+    for (size_t index = 0; index < profile->value_count; index++)
+        capped[index] = LESSER(values[index], INT64_MAX);
+    pprof_end_signed_sample(profile, capped);
 }
 
 void pprof_finish(struct pprof_message *profile, FILE *out)

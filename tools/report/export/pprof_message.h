@@ -32,5 +32,7 @@ void pprof_add_label(struct pprof_message *profile, const char *key, const char 
 void pprof_add_bytes_label(struct pprof_message *profile, uint64_t bytes);
 void pprof_end_sample(struct pprof_message *profile, const uint64_t *values);
 
+// For a difference, in two's complement.
+void pprof_end_signed_sample(struct pprof_message *profile, const uint64_t *values);
 // Writes the message, not compressed, and frees the profile.
 void pprof_finish(struct pprof_message *profile, FILE *out);

@@ -22,11 +22,11 @@
 const struct metric metrics[] = {
     METRIC("allocations", "Allocations", HEAP(allocations), NULL, "alloc_objects",
            "Width is the number of allocations, whatever their size. A realloc counts as one.",
-           .profile = "heap"),
+           .profile = "heap", .counter = "heap_allocations_total"),
     METRIC("allocated_bytes", "Bytes allocated", HEAP(allocated_bytes), NULL, "alloc_space",
            "Width is all the bytes asked for, also those freed again. The allocator's overhead is "
            "not measured.",
-           .profile = "heap"),
+           .profile = "heap", .counter = "heap_allocated_bytes_total"),
     METRIC("peak_bytes", "Bytes at the peak", HEAP(peak_bytes), NULL, "peak_space",
            "Width is the bytes live when each process's heap was largest, which is not its "
            "resident size."),
@@ -42,7 +42,8 @@ const struct metric metrics[] = {
     METRIC("wait_ns", "Time waiting for locks",
            READS(lock_waiters_source, lock_counts, wait_ns, contended), "contentions", "delay",
            "Width is the time that these stacks waited for locks, over all threads. Waits on "
-           "conditions are left out."),
+           "conditions are left out.",
+           .counter = "lock_wait_seconds_total"),
     METRIC("hold_ns", "Time holding locks",
            READS(lock_holders_source, lock_counts, hold_ns, acquisitions), "holds", "hold",
            "Width is the time that locks taken here were held, whether or not anyone waited. Light "
@@ -58,12 +59,15 @@ const struct metric metrics[] = {
            "weight", "Width is the weight of the samples that the program supplied."),
     METRIC("cpu_ns", "Time on a CPU", SAMPLED(time.cpu_ns, samples), "samples", "cpu",
            "Width is the time that threads ran here, from samples. What no sample stands for, such "
-           "as system calls of an ordinary user, has no stack."),
+           "as system calls of an ordinary user, has no stack.",
+           .counter = "thread_cpu_seconds_total"),
     METRIC("run_queue_ns", "Time waiting for a CPU", SAMPLED(time.run_queue_ns, sleeps), NULL,
            "run_queue",
-           "Width is the time that threads were ready but had no CPU, where they were last seen."),
+           "Width is the time that threads were ready but had no CPU, where they were last seen.",
+           .counter = "thread_run_queue_seconds_total"),
     METRIC("off_cpu_ns", "Time asleep", SAMPLED(time.off_cpu_ns, sleeps), NULL, "off_cpu",
-           "Width is the time that threads slept here, idle or not, from samples."),
+           "Width is the time that threads slept here, idle or not, from samples.",
+           .counter = "thread_off_cpu_seconds_total"),
     METRIC("page_faults", "Page faults", SAMPLED(page_faults, samples), NULL, "page_faults",
            "Width is the number of page faults, from the samples of --counters page-faults."),
     METRIC("cache_misses", "Cache misses", SAMPLED(cache_misses, samples), NULL, "cache_misses",

@@ -68,6 +68,7 @@ struct metric {
     const char *count_type, *weight_type;
     const char *explanation;
     const char *profile; // Metrics that name the same one are exported together.
+    const char *counter; // For a total that only grows: its name in /metrics, after "holdup_".
 };
 
 // Ends with a NULL name.
