@@ -23,14 +23,14 @@ enum route {
 
 struct form {
     enum route route;
-    void *next; // NULL where no library had the operator at the start.
+    void **next; // To NULL where no library had the operator at the start.
     const char *name;
 };
 
 #define FORM_NUMBER(name, ...) FORM##name,
 enum { NEW_HOOKS(FORM_NUMBER) DELETE_HOOKS(FORM_NUMBER) FORM_COUNT };
 
-#define FORM_ENTRY(symbol, ...) {.name = #symbol},
+#define FORM_ENTRY(symbol, ...) {.next = &real.symbol, .name = #symbol},
 static struct form forms[FORM_COUNT] = {NEW_HOOKS(FORM_ENTRY) DELETE_HOOKS(FORM_ENTRY)};
 
 // By name, since a library with operators of its own may hold a static copy of all the rest.
@@ -52,8 +52,8 @@ void new_hooks_prepare(void)
         linkage_is_overridden("malloc") || linkage_is_overridden("free") ||
         linkage_next_definer("posix_memalign") != linkage_next_definer("aligned_alloc");
     for (struct form *form = forms; form < forms + FORM_COUNT; form++) {
-        struct link_map *definer = linkage_definer(linkage_self(), form->name);
-        form->next = linkage_address(definer, form->name, false);
+        struct link_map *definer = linkage_later_definer(form->name);
+        *form->next = linkage_address(definer, form->name, false);
         bool is_standard = !definer || is_standard_library(definer);
         bool is_allocator = definer && linkage_symbol(definer, "malloc", false);
         form->route = is_allocator ? ROUTE_ALLOCATOR : is_standard ? ROUTE_MALLOC : ROUTE_FORWARD;
@@ -67,7 +67,7 @@ void new_hooks_prepare(void)
 void new_hooks_withdraw_if_unused(void)
 {
     for (const struct form *form = forms; form < forms + FORM_COUNT; form++)
-        if (form->next)
+        if (*form->next)
             return;
     for (const struct form *form = forms; form < forms + FORM_COUNT; form++)
         rebind_symbol(linkage_self(), form->name, NULL);
@@ -83,7 +83,7 @@ static COLD void *find_late(const struct form *form)
 static COLD void *new_without_memory(const struct form *form, size_t size, size_t second,
                                      size_t third, bool is_nothrow)
 {
-    new_operator *next = form->next ? form->next : find_late(form);
+    new_operator *next = *form->next ? *form->next : find_late(form);
     if (!next && !is_nothrow)
         abort();
     return next ? next(size, second, third) : NULL;
@@ -98,7 +98,7 @@ ALWAYS_INLINE void *new_by_allocator(const struct form *form, size_t size, size_
     uint32_t control = session_control();
     uint64_t until_sample = this_thread.until_sample;
     this_thread.last_block = 0;
-    void *block = ((new_operator *)form->next)(size, second, third);
+    void *block = ((new_operator *)*form->next)(size, second, third);
     if (is_watched(control) && this_thread.last_block != (uintptr_t)block &&
         this_thread.until_sample == until_sample)
         heap_note_alloc(control, block, size, function, caller);
@@ -131,8 +131,8 @@ static NOINLINE void *new_otherwise(const struct form *form, size_t size, size_t
     session_control();
     if (form->route == ROUTE_ALLOCATOR)
         return new_by_allocator(form, size, second, third, shape.function, *caller);
-    if (form->route == ROUTE_FORWARD && form->next)
-        return ((new_operator *)form->next)(size, second, third);
+    if (form->route == ROUTE_FORWARD && *form->next)
+        return ((new_operator *)*form->next)(size, second, third);
     void *block;
     if (form->route == ROUTE_FORWARD)
         block = shape.is_aligned ? aligned_alloc(second, (size + second - !!size) & -second)
@@ -165,7 +165,7 @@ static NOINLINE void delete_otherwise(const struct form *form, void *block, size
                                       size_t third, const struct caller *caller)
 {
     uint32_t control = session_control();
-    delete_operator *next = form->next;
+    delete_operator *next = *form->next;
     if (form->route == ROUTE_ALLOCATOR && block && is_watched(control)) {
         heap_note_free(control, block, 0, *caller);
         IN_ALLOCATOR(next(block, second, third));

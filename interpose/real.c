@@ -3,18 +3,25 @@
 #include <string.h>
 
 #include "interpose/rebind.h"
+#include "runtime/heap/allocator.h"
 #include "runtime/linkage.h"
 #include "runtime/recorder.h"
 #include "runtime/unwind/readable.h"
 
 struct real_functions real;
 
-#define ROW_STANDARD(name) {#name, HOOK_EXPORTED, (void **)&real.name, NULL},
-#define ROW_OLD(name) {#name, HOOK_EXPORTED_AS_OLD, (void **)&real.old_##name, NULL},
-#define ROW_PROBED(name, kind, ...) {#name, kind, (void **)&real.name, hook_##name},
-#define ROW_ENTRY(name, signature) ROW_PROBED(name, HOOK_OF_ALLOCATOR)
-const struct hook hooks[] = {STANDARD_HOOKS(ROW_STANDARD) OLD_VERSION_HOOKS(ROW_OLD)
-                                 PROBED_HOOKS(ROW_PROBED) ALLOCATOR_HOOKS(ROW_ENTRY){0}};
+#define ROW(symbol, how, member) .name = #symbol, .kind = (how), .real = (void **)&real.member
+#define ROW_STANDARD(symbol) {ROW(symbol, HOOK_EXPORTED, symbol)},
+#define ROW_OLD(symbol) {ROW(symbol, HOOK_EXPORTED_AS_OLD, old_##symbol)},
+#define ROW_OPERATOR(symbol, ...) {ROW(symbol, HOOK_OF_OPERATOR, symbol)},
+#define ROW_PROBED(symbol, how, ...) {ROW(symbol, how, symbol), .function = hook_##symbol},
+#define ROW_ENTRY(symbol, signature) ROW_PROBED(symbol, HOOK_OF_ALLOCATOR)
+// clang-format off
+struct hook hooks[] = {
+    STANDARD_HOOKS(ROW_STANDARD) OLD_VERSION_HOOKS(ROW_OLD) NEW_HOOKS(ROW_OPERATOR)
+    DELETE_HOOKS(ROW_OPERATOR) PROBED_HOOKS(ROW_PROBED) ALLOCATOR_HOOKS(ROW_ENTRY) {0}
+};
+// clang-format on
 
 static void *find(const char *name, bool old)
 {
@@ -50,9 +57,12 @@ void hooks_prepare(void)
     struct link_map *c_library = linkage_next_definer("gnu_get_libc_version");
     if (c_library && !atomic_exchange(&is_pinned, true))
         rebind_own_imports(c_library, is_called_by_hooks);
-    for (const struct hook *hook = hooks; hook->name; hook++)
-        if (!hook->function)
-            *hook->real = find(hook->name, hook->kind == HOOK_EXPORTED_AS_OLD);
+    for (struct hook *hook = hooks; hook->name && hook_is_exported(hook); hook++) {
+        bool old = hook->kind == HOOK_EXPORTED_AS_OLD;
+        hook->function = linkage_address(linkage_self(), hook->name, old);
+        if (hook->kind != HOOK_OF_OPERATOR)
+            *hook->real = find(hook->name, old);
+    }
     struct link_map *duplicator = linkage_next_definer("strdup");
     real.allocator_duplicates =
         duplicator != c_library && duplicator == linkage_definer(linkage_first(), "malloc");
@@ -61,26 +71,72 @@ void hooks_prepare(void)
     is_prepared = true;
 }
 
-// `sign` is a name by which to know the library. False if it is there, but could not be hooked.
-static bool rebind_library(const char *sign, enum hook_kind kind)
+// `sign` is a name by which to know the library.
+static void choose_from_library(const char *sign, enum hook_kind kind)
 {
     // One that comes before this library serves calls that no hook sees.
-    struct link_map *definer = linkage_definer(linkage_self(), sign);
-    return !definer || linkage_is_overridden(sign) || rebind(definer, kind);
+    struct link_map *definer = linkage_is_overridden(sign) ? NULL : linkage_later_definer(sign);
+    for (struct hook *hook = hooks; definer && hook->name; hook++) {
+        if (hook->kind != kind || hook->definer ||
+            linkage_definer(linkage_first(), hook->name) != definer)
+            continue;
+        *hook->real = linkage_address(definer, hook->name, false);
+        hook->definer = definer;
+    }
+}
+
+static void choose_from_allocators(void)
+{
+    real.sallocx = find("sallocx", false);
+    real.mallctlnametomib = find("mallctlnametomib", false);
+    real.mi_heap_visit_blocks = find("mi_heap_visit_blocks", false);
+    choose_from_library("mallocx", HOOK_OF_ALLOCATOR);
+    choose_from_library("tc_malloc", HOOK_OF_ALLOCATOR);
+    choose_from_library("mi_malloc", HOOK_OF_ALLOCATOR);
 }
 
 void hooks_install(void)
 {
-    static const char *const allocators[] = {"mallocx", "tc_malloc", "mi_malloc"};
-    real.sallocx = find("sallocx", false);
-    real.mallctlnametomib = find("mallctlnametomib", false);
-    real.mi_heap_visit_blocks = find("mi_heap_visit_blocks", false);
+    choose_from_allocators();
     struct text text = text_of("the allocator's own entry points could not be hooked: their blocks "
                                "are missing, and blocks that they free look leaked");
-    for (size_t i = 0; i < COUNT_OF(allocators); i++)
-        if (!rebind_library(allocators[i], HOOK_OF_ALLOCATOR))
-            RECORD_EVENT(session_control(), .type = EVENT_NOTICE, .notice = {&text});
-    rebind_library("pidfd_spawn", HOOK_OF_SYSTEM);
+    if (!rebind(TO_HOOKS))
+        RECORD_EVENT(session_control(), .type = EVENT_NOTICE, .notice = {&text});
+    choose_from_library("pidfd_spawn", HOOK_OF_SYSTEM);
     // Without this one, __register_frame would leave pointers to freed data.
-    rebind_library("__deregister_frame", HOOK_OF_SYSTEM);
+    choose_from_library("__deregister_frame", HOOK_OF_SYSTEM);
+    rebind(TO_HOOKS);
+}
+
+// The standard library's operators need no hook, since they call malloc and free.
+static void choose_exported(void)
+{
+    linkage_stands_first = true;
+    new_hooks_prepare();
+    for (struct hook *hook = hooks; hook->name && hook_is_exported(hook); hook++) {
+        struct link_map *definer = linkage_next_definer(hook->name);
+        if (*hook->real && !linkage_is_overridden(hook->name) &&
+            (hook->kind != HOOK_OF_OPERATOR || linkage_symbol(definer, "malloc", false)))
+            hook->definer = definer;
+    }
+}
+
+bool hooks_bind(void)
+{
+    static bool has_chosen;
+    if (!has_chosen) {
+        if (linkage_is_overridden("gnu_get_libc_version"))
+            choose_exported();
+        choose_from_allocators();
+        // It goes by the symbols that are about to change.
+        if (!allocator.code.size)
+            allocator_identify();
+        has_chosen = true;
+    }
+    return rebind(TO_HOOKS);
+}
+
+void hooks_unbind(void)
+{
+    rebind(TO_REAL_FUNCTIONS);
 }

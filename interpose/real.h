@@ -32,11 +32,14 @@ ALLOCATOR_HOOKS(DECLARE_ENTRY)
 
 #define REAL_STANDARD(name) __typeof__(name) *(name);
 #define REAL_OLD(name) __typeof__(name) *old_##name;
+#define REAL_OPERATOR(name, ...) void *(name);
 #define REAL_REBOUND(name, ...) __typeof__(hook_##name) *(name);
 
 struct real_functions {
     STANDARD_HOOKS(REAL_STANDARD)
     OLD_VERSION_HOOKS(REAL_OLD)
+    NEW_HOOKS(REAL_OPERATOR)
+    DELETE_HOOKS(REAL_OPERATOR)
     PROBED_HOOKS(REAL_REBOUND)
     ALLOCATOR_HOOKS(REAL_REBOUND)
     // Not hooked, but called by the hooks of their allocator.
@@ -48,6 +51,11 @@ struct real_functions {
 };
 
 HIDDEN extern struct real_functions real;
+
+// For `holdup attach`, under the loader's lock: leads the calls of a running process to the hooks,
+// and away again. The first is false if some page could not be made writable.
+bool hooks_bind(void);
+void hooks_unbind(void);
 
 // Its part of hooks_prepare.
 void new_hooks_prepare(void);

@@ -1,18 +1,46 @@
 #include "interpose/rebind.h"
 
+#include <stdatomic.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "runtime/linkage.h"
 #include "runtime/modules.h"
+#include "runtime/shared/base/hash.h"
 #include "runtime/shared/base/system_call.h"
 
-struct job {
-    struct link_map *definer, *allocator;
-    struct code_range code; // The definer's.
+enum { FILTER_BITS = 12 };
+
+// Keeps one page writable, since neighbouring words tend to change together.
+struct editor {
+    struct dl_phdr_info object;
+    uintptr_t page;
+    int protection;
     bool has_failed;
 };
+
+struct job {
+    enum rebinding_direction direction;
+    const struct link_map *allocator;
+    uint64_t filter[(1 << FILTER_BITS) / 64]; // Of the addresses that are to be replaced.
+};
+
+// Without dl_iterate_phdr, whose lock stays taken in a child that another thread forks meanwhile.
+static struct editor edit(const struct link_map *object)
+{
+    struct dl_phdr_info headers = {.dlpi_addr = object->l_addr};
+    const ElfW(Ehdr) *header = (const void *)code_range_around(object->l_ld).start;
+    if (!object->l_prev) {
+        headers.dlpi_phdr = (const void *)getauxval(AT_PHDR);
+        headers.dlpi_phnum = (ElfW(Half))getauxval(AT_PHNUM);
+    } else if (header && header->e_ident[EI_MAG0] == ELFMAG0 && header->e_ident[EI_MAG1] == ELFMAG1) {
+        headers.dlpi_phdr = (const void *)((const char *)header + header->e_phoff);
+        headers.dlpi_phnum = header->e_phnum;
+    }
+    return (struct editor){.object = headers};
+}
 
 static int protection_at(const struct dl_phdr_info *object, uintptr_t address, uintptr_t page)
 {
@@ -29,95 +57,144 @@ static int protection_at(const struct dl_phdr_info *object, uintptr_t address, u
     return protection;
 }
 
-static bool overwrite(const struct dl_phdr_info *object, const void *word, uintptr_t value)
+// False if some word could not be changed.
+static bool finish(struct editor *editor)
 {
-    uintptr_t page = (uintptr_t)getpagesize();
-    void *start = (void *)((uintptr_t)word & -page);
-    int protection = protection_at(object, (uintptr_t)word, page);
-    if (protection == PROT_NONE || (uintptr_t)word % sizeof value ||
-        SYSTEM_CALL(SYS_mprotect, start, page, protection | PROT_WRITE) != 0)
-        return false;
-    *(volatile uintptr_t *)word = value;
-    SYSTEM_CALL(SYS_mprotect, start, page, protection);
-    return true;
+    if (editor->page && !(editor->protection & PROT_WRITE))
+        SYSTEM_CALL(SYS_mprotect, editor->page, getpagesize(), editor->protection);
+    editor->page = 0;
+    return !editor->has_failed;
 }
 
-static bool is_of_job(const struct job *job, const struct hook *hook)
+static bool make_writable(struct editor *editor, uintptr_t address)
 {
-    return hook->function && code_range_holds(job->code, (uintptr_t)*hook->real);
+    uintptr_t size = (uintptr_t)getpagesize(), page = address & -size;
+    if (page == editor->page)
+        return true;
+    finish(editor);
+    editor->protection = protection_at(&editor->object, address, size);
+    if (editor->protection != PROT_NONE &&
+        SYSTEM_CALL(SYS_mprotect, page, size, editor->protection | PROT_WRITE) == 0)
+        editor->page = page;
+    return editor->page;
 }
 
-// A slot that is bound lazily, and not yet, will get the hook from the symbol table.
-static void rebind_relocations(struct job *job, const struct dl_phdr_info *object,
-                               const struct link_map *map, long table_tag, long size_tag)
+// The word may be a variable that another thread sets at this moment.
+static void replace(struct editor *editor, const void *word, uintptr_t old, uintptr_t new)
 {
-    const ElfW(Rela) *table = linkage_table(map, table_tag);
-    const ElfW(Sym) *symbols = linkage_table(map, DT_SYMTAB);
-    const char *strings = linkage_table(map, DT_STRTAB);
-    size_t count = table ? linkage_number(map, size_tag) / sizeof *table : 0;
-    bool is_direct = map == job->definer || (map == job->allocator && table_tag == DT_JMPREL);
-    for (size_t i = 0; i < count; i++) {
+    if ((uintptr_t)word % sizeof new == 0 && make_writable(editor, (uintptr_t)word))
+        atomic_compare_exchange_strong((_Atomic uintptr_t *)word, &old, new);
+    else
+        editor->has_failed = true;
+}
+
+static uintptr_t origin_of(const struct job *job, const struct hook *hook)
+{
+    return (uintptr_t)(job->direction == TO_HOOKS ? *hook->real : hook->function);
+}
+
+static uintptr_t goal_of(const struct job *job, const struct hook *hook)
+{
+    return (uintptr_t)(job->direction == TO_HOOKS ? hook->function : *hook->real);
+}
+
+static unsigned filter_bit(uintptr_t address)
+{
+    return (unsigned)hash_top(address, 64 - FILTER_BITS);
+}
+
+// The symbols of one object lie close together, but not in order, so this goes page by page.
+static bool rebind_symbols(const struct job *job, const struct link_map *definer)
+{
+    struct editor editor = edit(definer);
+    for (bool has_more = true; has_more && !editor.has_failed; finish(&editor)) {
+        has_more = false;
+        for (const struct hook *hook = hooks; hook->name; hook++) {
+            // An earlier version of the name is often the same function.
+            for (int old = 0; old < 2 && hook->definer == definer; old++) {
+                const ElfW(Sym) *symbol = linkage_symbol(definer, hook->name, old);
+                if (!symbol || definer->l_addr + symbol->st_value != origin_of(job, hook))
+                    continue;
+                if (editor.page && (uintptr_t)&symbol->st_value - editor.page >= (size_t)getpagesize())
+                    has_more = true;
+                else
+                    replace(&editor, &symbol->st_value, symbol->st_value,
+                            goal_of(job, hook) - definer->l_addr);
+            }
+        }
+    }
+    return finish(&editor);
+}
+
+static bool stays_direct(const struct job *job, const struct hook *hook,
+                         const struct link_map *object, bool is_call)
+{
+    return !hook_is_exported(hook) &&
+           (object == hook->definer || (object == job->allocator && is_call));
+}
+
+static bool has_direct_calls(const struct job *job, const struct link_map *object)
+{
+    for (const struct hook *hook = hooks; hook->name; hook++)
+        if (hook->definer && stays_direct(job, hook, object, true))
+            return true;
+    return false;
+}
+
+// A slot that is bound lazily, and not yet, would get the hook from the symbol table.
+static void rebind_relocations(const struct job *job, struct editor *editor,
+                               const struct link_map *object, long table_tag, long size_tag)
+{
+    const ElfW(Rela) *table = linkage_table(object, table_tag);
+    const ElfW(Sym) *symbols = linkage_table(object, DT_SYMTAB);
+    const char *strings = linkage_table(object, DT_STRTAB);
+    size_t count = table ? linkage_number(object, size_tag) / sizeof *table : 0;
+    bool is_call = table_tag == DT_JMPREL, may_be_direct = is_call && has_direct_calls(job, object);
+    for (size_t i = is_call ? 0 : linkage_number(object, DT_RELACOUNT); i < count; i++) {
         size_t symbol = ELF64_R_SYM(table[i].r_info);
-        const void *slot = (const void *)(map->l_addr + table[i].r_offset);
-        void *bound;
-        if (!symbol || (is_direct && table_tag != DT_JMPREL))
+        const void *slot = (const void *)(object->l_addr + table[i].r_offset);
+        uintptr_t bound;
+        if (!symbol)
             continue;
         memcpy(&bound, slot, sizeof bound);
-        if (!is_direct && !code_range_holds(job->code, (uintptr_t)bound))
+        unsigned bit = filter_bit(bound);
+        if (!may_be_direct && !(job->filter[bit / 64] >> bit % 64 & 1))
             continue;
-        for (const struct hook *each = hooks; each->name; each++)
-            if (is_of_job(job, each) && (is_direct ? bound != *each->real : bound == *each->real) &&
-                strcmp(strings + symbols[symbol].st_name, each->name) == 0)
-                job->has_failed |=
-                    !overwrite(object, slot, (uintptr_t)(is_direct ? *each->real : each->function));
+        for (const struct hook *hook = hooks; hook->name; hook++) {
+            bool is_direct = hook->definer && stays_direct(job, hook, object, is_call);
+            bool is_due = is_direct ? is_call && bound != (uintptr_t)*hook->real
+                                    : hook->definer && bound == origin_of(job, hook);
+            if (is_due && strcmp(strings + symbols[symbol].st_name, hook->name) == 0)
+                replace(editor, slot, bound, is_direct ? (uintptr_t)*hook->real : goal_of(job, hook));
+        }
     }
 }
 
-static int rebind_object(struct dl_phdr_info *object, size_t size, void *context)
+bool rebind(enum rebinding_direction direction)
 {
-    (void)size;
-    struct job *job = context;
-    struct link_map *map = linkage_first();
-    while (map && (map->l_addr != object->dlpi_addr || map->l_name != object->dlpi_name))
-        map = map->l_next;
-    if (!map)
-        return 0;
-    for (const struct hook *each = hooks; map == job->definer && each->name; each++)
-        if (is_of_job(job, each))
-            job->has_failed |= !overwrite(object, &linkage_symbol(map, each->name, false)->st_value,
-                                          (uintptr_t)each->function - map->l_addr);
-    rebind_relocations(job, object, map, DT_RELA, DT_RELASZ);
-    rebind_relocations(job, object, map, DT_JMPREL, DT_PLTRELSZ);
-    return 0;
-}
-
-bool rebind(struct link_map *definer, enum hook_kind kind)
-{
-    struct job job = {definer, linkage_next_definer("malloc"), code_range_around(definer->l_ld),
-                      false};
-    for (const struct hook *hook = hooks; hook->name; hook++)
-        if (hook->kind == kind && !*hook->real &&
-            linkage_definer(linkage_first(), hook->name) == definer)
-            *hook->real = linkage_address(definer, hook->name, false);
-    dl_iterate_phdr(rebind_object, &job);
-    return !job.has_failed;
-}
-
-// For a shared object, whose first segment begins with its headers.
-static struct dl_phdr_info headers_of(const struct link_map *object)
-{
-    const ElfW(Ehdr) *header = (const void *)code_range_around(object->l_ld).start;
-    return (struct dl_phdr_info){.dlpi_addr = object->l_addr,
-                                 .dlpi_phdr =
-                                     (const void *)((const char *)header + header->e_phoff),
-                                 .dlpi_phnum = header->e_phnum};
+    struct job job = {.direction = direction, .allocator = linkage_next_definer("malloc")};
+    bool has_work = false, is_whole = true;
+    for (const struct hook *hook = hooks; hook->name; hook++) {
+        unsigned bit = filter_bit(origin_of(&job, hook));
+        job.filter[bit / 64] |= (uint64_t)(hook->definer != NULL) << bit % 64;
+        has_work |= hook->definer != NULL;
+    }
+    for (struct link_map *object = linkage_first(); has_work && object; object = object->l_next)
+        is_whole &= rebind_symbols(&job, object);
+    for (struct link_map *object = linkage_first(); has_work && object; object = object->l_next) {
+        struct editor editor = edit(object);
+        rebind_relocations(&job, &editor, object, DT_RELA, DT_RELASZ);
+        rebind_relocations(&job, &editor, object, DT_JMPREL, DT_PLTRELSZ);
+        is_whole &= finish(&editor);
+    }
+    return is_whole;
 }
 
 static void pin_relocations(const struct link_map *definer, bool (*is_wanted)(const char *name),
                             long table_tag, long size_tag)
 {
     const struct link_map *self = linkage_self();
-    const struct dl_phdr_info headers = headers_of(self);
+    struct editor editor = edit(self);
     const ElfW(Rela) *table = linkage_table(self, table_tag);
     const ElfW(Sym) *symbols = linkage_table(self, DT_SYMTAB);
     const char *strings = linkage_table(self, DT_STRTAB);
@@ -127,8 +204,9 @@ static void pin_relocations(const struct link_map *definer, bool (*is_wanted)(co
         void *const *slot = (void *const *)(self->l_addr + table[i].r_offset);
         void *function = *name && is_wanted(name) ? linkage_address(definer, name, false) : NULL;
         if (function && *slot != function)
-            overwrite(&headers, slot, (uintptr_t)function);
+            replace(&editor, slot, (uintptr_t)*slot, (uintptr_t)function);
     }
+    finish(&editor);
 }
 
 void rebind_own_imports(const struct link_map *definer, bool (*is_wanted)(const char *name))
@@ -139,10 +217,11 @@ void rebind_own_imports(const struct link_map *definer, bool (*is_wanted)(const 
 
 void rebind_symbol(const struct link_map *definer, const char *name, const void *function)
 {
-    const struct dl_phdr_info headers = headers_of(definer);
+    struct editor editor = edit(definer);
     const ElfW(Sym) *symbol = linkage_symbol(definer, name, false);
     // The loader passes over a symbol whose value is 0.
     if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
-        overwrite(&headers, &symbol->st_value,
-                  function ? (uintptr_t)function - definer->l_addr : 0);
+        replace(&editor, &symbol->st_value, symbol->st_value,
+                function ? (uintptr_t)function - definer->l_addr : 0);
+    finish(&editor);
 }

@@ -16,15 +16,6 @@ static void note_exit(int status, void *unused)
     connect_await_end();
 }
 
-// A program may crash before it calls any hook, and has been recorded all the same.
-static void announce_program(void)
-{
-    uint32_t control = session_control();
-    struct thread_state *thread = control & CONTROL_RECORDING ? thread_enter(control) : NULL;
-    if (thread)
-        thread_leave(thread);
-}
-
 static void load_unwinder(void)
 {
     struct silence before = thread_silence();
@@ -48,7 +39,7 @@ __attribute__((constructor)) static void start_library(void)
     on_exit(note_exit, NULL);
     thread_unsilence(before);
     if (session_has_collector()) {
-        announce_program();
+        thread_announce_program();
         malloc_hooks_reach_deep_bindings();
         if (gate.session->settings.use_libunwind)
             load_unwinder();

@@ -7,6 +7,8 @@
 
 enum { VERSION_IS_HIDDEN = 0x8000 };
 
+bool linkage_stands_first;
+
 struct link_map *linkage_self(void)
 {
     static struct link_map *self;
@@ -106,18 +108,32 @@ struct link_map *linkage_definer(struct link_map *object, const char *name)
     return object;
 }
 
+static struct link_map *first_after_self(void)
+{
+    return (linkage_stands_first ? linkage_first() : linkage_self())->l_next;
+}
+
+struct link_map *linkage_later_definer(const char *name)
+{
+    struct link_map *definer = linkage_definer(first_after_self(), name);
+    // In a running process, what follows the loader may be a plug-in, which can be unloaded.
+    for (struct link_map *before = definer; before && linkage_stands_first; before = before->l_prev)
+        if (before->l_addr == _r_debug.r_ldbase)
+            return NULL;
+    return definer;
+}
+
 struct link_map *linkage_next_definer(const char *name)
 {
-    struct link_map *next = linkage_definer(linkage_self(), name);
     // Loaded by dlopen, this library comes after the C library.
-    return next ? next : linkage_definer(linkage_first(), name);
+    return linkage_later_definer(name) ?: linkage_definer(linkage_first(), name);
 }
 
 bool linkage_is_overridden(const char *name)
 {
-    for (struct link_map *object = linkage_first(); object != linkage_self();
+    for (struct link_map *object = linkage_first(), *end = first_after_self(); object != end;
          object = object->l_next)
-        if (linkage_symbol(object, name, false))
+        if (object != linkage_self() && linkage_symbol(object, name, false))
             return true;
     return false;
 }

@@ -214,6 +214,16 @@ bool modules_start(void)
     find_paths();
     loader_code = code_range_around((const void *)_r_debug.r_brk);
     library_code = code_range_around((const void *)modules_start);
-    dl_iterate_phdr(add_object, NULL);
+    if (!linkage_stands_first)
+        dl_iterate_phdr(add_object, NULL);
     return true;
+}
+
+void modules_refresh(void)
+{
+    for (const struct module *module = modules_next(NULL); module; module = modules_next(module))
+        if (!module_is_loaded(module))
+            module_forget(module);
+    for (const struct link_map *object = linkage_first(); object; object = object->l_next)
+        modules_find((uintptr_t)object->l_ld);
 }

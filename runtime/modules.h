@@ -42,6 +42,8 @@ struct code_range code_range_around(const void *address);
 // Before the first recording. Notes the objects that are loaded by now.
 bool modules_start(void);
 
+// Under the loader's lock, after a time in which no hook ran.
+void modules_refresh(void);
 // NULL for an address in no object.
 const struct module *modules_find(uintptr_t address);
 // The next module after `previous`, or the first after NULL.

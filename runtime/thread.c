@@ -169,6 +169,14 @@ COLD struct thread_state *thread_enter_slowly(void)
     return thread;
 }
 
+void thread_announce_program(void)
+{
+    uint32_t control = session_control();
+    struct thread_state *thread = control & CONTROL_RECORDING ? thread_enter(control) : NULL;
+    if (thread)
+        thread_leave(thread);
+}
+
 static void end_thread(void *unused)
 {
     (void)unused;
@@ -183,6 +191,29 @@ static void end_thread(void *unused)
     this_thread.state = this_thread.own = NULL;
     pool->slots[own->index].owner = 0;
     pool->slots[own->index].free = own;
+}
+
+// The home may have gone with its thread, so the kernel does the reading.
+static bool is_at_home(const struct thread_state *thread)
+{
+    return pool->slots[thread->index].free == thread ||
+           SYSTEM_CALL(SYS_futex, thread->home, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, thread->home,
+                       (uint32_t)(uintptr_t)thread) == 0;
+}
+
+bool threads_let_go_of(const void *region)
+{
+    bool is_unused = true;
+    for (uint32_t slot = 0; pool && slot < LESSER(pool->count, MAX_STATES); slot++) {
+        struct thread_state *thread = pool->slots[slot].state;
+        if (!thread || !thread->writer.session || thread->writer.session->region.header != region)
+            continue;
+        if (is_at_home(thread))
+            thread->writer.session = NULL;
+        else
+            is_unused = false;
+    }
+    return is_unused;
 }
 
 bool threads_start(void)

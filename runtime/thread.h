@@ -53,9 +53,13 @@ HIDDEN extern _Thread_local struct thread_locals this_thread;
 
 // Before the first recording; not in a hook.
 bool threads_start(void);
+// While nothing is recorded. False if a thread is still inside a hook that writes to this region.
+bool threads_let_go_of(const void *region);
 // Abandons the parent's states. Returns the child's pid if the C library knows it, else 0.
 uint32_t threads_restart_in_child(void);
 bool thread_announce_fork(struct session *session, uint32_t parent);
+// A program may call no hook before it crashes or hangs, and has been recorded all the same.
+void thread_announce_program(void);
 // The kernel's id of a thread, without a system call; 0 if it has ended.
 uint32_t thread_tid(pthread_t thread);
 

@@ -30,3 +30,4 @@ ALWAYS_INLINE bool address_set_may_hold(uintptr_t address)
 bool address_set_add(uintptr_t address);
 // False if it was not there.
 bool address_set_remove(uintptr_t address);
+void address_set_clear(void);

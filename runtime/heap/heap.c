@@ -24,6 +24,13 @@ void heap_start(const struct region_settings *settings)
     }
 }
 
+void heap_forget_blocks(void)
+{
+    address_set_clear();
+    if (heap_mark_mask)
+        SYSTEM_CALL(SYS_madvise, heap_marks, heap_mark_mask + 1, MADV_DONTNEED);
+}
+
 // Another thread may free it, which must not look like the program's fault.
 COLD void heap_note_own(uintptr_t block)
 {

@@ -21,6 +21,8 @@ HIDDEN extern uintptr_t heap_mark_mask;
 
 // Before each recording.
 void heap_start(const struct region_settings *settings);
+// Between two collectors, since each numbers its recordings from the start.
+void heap_forget_blocks(void);
 
 void heap_note_own(uintptr_t block);
 void heap_sample(uintptr_t block, size_t size, enum alloc_function function, struct caller caller);

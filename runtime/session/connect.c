@@ -46,7 +46,7 @@ static const char *describe_error(long result)
     return description ? description : "unknown error";
 }
 
-static void limit_waits(int socket)
+void connect_limit_waits(int socket)
 {
     struct timeval limit = {HANDSHAKE_TIMEOUT_MS / 1000, HANDSHAKE_TIMEOUT_MS % 1000 * 1000L};
     SYSTEM_CALL(SYS_setsockopt, socket, SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
@@ -62,7 +62,7 @@ static int connect_to_session(const char *session)
     long socket = SYSTEM_CALL(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0), result;
     if (socket < 0)
         return (int)socket;
-    limit_waits((int)socket);
+    connect_limit_waits((int)socket);
     do
         result = SYSTEM_CALL(SYS_connect, socket, &address,
                              offsetof(struct sockaddr_un, sun_path) + 1 + length);
@@ -72,31 +72,35 @@ static int connect_to_session(const char *session)
     return (int)(result < 0 ? result : socket);
 }
 
-// Returns 0 once the welcome has come, with the region's descriptor if it has one.
-static long exchange(int socket, int *region)
+long connect_receive(int socket, struct welcome *received, int *region)
 {
     union {
         struct cmsghdr header;
         char bytes[CMSG_SPACE(sizeof(int))];
     } control = {0};
-    struct iovec content = {&welcome, sizeof welcome};
+    struct iovec content = {received, sizeof *received};
     struct msghdr message = {.msg_iov = &content,
                              .msg_iovlen = 1,
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
-    // A collector that refuses may have closed its end already; its reason is still there.
-    SYSTEM_CALL(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL);
     long size;
     do
         size = SYSTEM_CALL(SYS_recvmsg, socket, &message, MSG_CMSG_CLOEXEC);
     while (size == -EINTR || size == -ECONNRESET);
     if (size > 0 && message.msg_controllen && control.header.cmsg_type == SCM_RIGHTS)
         memcpy(region, CMSG_DATA(&control.header), sizeof *region);
-    welcome.session[sizeof welcome.session - 1] = welcome.refusal[sizeof welcome.refusal - 1] =
-        '\0';
+    received->session[sizeof received->session - 1] = '\0';
+    received->refusal[sizeof received->refusal - 1] = '\0';
     if (size <= 0)
         return size == -EAGAIN ? -ETIMEDOUT : size < 0 ? size : -ECONNREFUSED;
-    return size == sizeof welcome && welcome.version == HANDSHAKE_VERSION ? 0 : -EPROTO;
+    return size == sizeof *received && received->version == HANDSHAKE_VERSION ? 0 : -EPROTO;
+}
+
+static long exchange(int socket, int *region)
+{
+    // A collector that refuses may have closed its end already; its reason is still there.
+    SYSTEM_CALL(SYS_sendto, socket, &hello, sizeof hello, MSG_NOSIGNAL);
+    return connect_receive(socket, &welcome, region);
 }
 
 static long map_and_attach(int descriptor)
@@ -137,7 +141,7 @@ static bool join_new_collector(char *const *environment)
     restart_on_jemalloc_if_asked(environment);
     int socket = launch_collector(environment);
     if (socket >= 0)
-        limit_waits(socket);
+        connect_limit_waits(socket);
     long result = join(socket);
     if (result < 0)
         complain("not recording: cannot start ", launch_path(), ": ", describe_error(result), NULL);

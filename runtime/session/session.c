@@ -42,9 +42,13 @@ static struct region_settings checked_settings(struct region_settings settings)
 
 bool session_attach(void *region, size_t size, uint32_t process, bool has_collector)
 {
-    struct session *session =
-        modules_start() && threads_start() ? pages_map(sizeof *session) : NULL;
-    if (!session)
+    struct session *session = pages_map(sizeof *session);
+    return session && session_open(session, region, size, process, has_collector);
+}
+
+bool session_open(struct session *session, void *region, size_t size, uint32_t process, bool has_collector)
+{
+    if (!modules_start() || !threads_start())
         return false;
     session->region = region_at(region, size);
     session->settings = checked_settings(session->region.header->settings);

@@ -17,13 +17,20 @@ extern void *__libc_stack_end; // NOLINT(bugprone-reserved-identifier)
 // Where a thread's descriptor has the start of its stack, which its size follows; 0 if unknown.
 static size_t stack_start_word;
 
-// pthread_getattr_np allocates and locks. The first thread's stack is said to reach from 0 to
-// __libc_stack_end, which shows where glibc keeps the two.
+// The first thread's stack is said to reach from 0 to __libc_stack_end. Any other's has the
+// descriptor at its top.
+static bool is_own_stack(uintptr_t start, uintptr_t size)
+{
+    return start ? start % PAGE == 0 && start < pthread_self() && start + size - pthread_self() <= 2 * (uintptr_t)PAGE && size > PAGE
+                 : size == (uintptr_t)__libc_stack_end;
+}
+
+// pthread_getattr_np allocates and locks, so this looks for where glibc keeps the extent.
 void readable_start(void)
 {
     const uintptr_t *descriptor = (const uintptr_t *)pthread_self();
     for (size_t word = 1; word + 1 < DESCRIPTOR_WORDS && !stack_start_word; word++)
-        if (!descriptor[word] && descriptor[word + 1] == (uintptr_t)__libc_stack_end)
+        if (is_own_stack(descriptor[word], descriptor[word + 1]))
             stack_start_word = word;
 }
 

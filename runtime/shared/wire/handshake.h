@@ -6,6 +6,11 @@
 // With no SESSION_VARIABLE in its environment, the image starts `holdup collect` instead: detached,
 // with /dev/null on descriptors 0 to 2, one end of a socket pair on COLLECTOR_DESCRIPTOR, and its
 // own environment less LD_PRELOAD. The same exchange runs over that pair, with an empty session.
+//
+// `holdup attach` makes a thread call ATTACH_ENTRY with one end of a socket pair, while it holds
+// the loader's lock. The welcome is there already: with a process number to attach, or with 0 to
+// detach from the session that it names. The thread answers with an int32_t, which is 0 or a
+// negative errno value, and returns once the other end is shut down.
 #pragma once
 
 #include <stdint.h>
@@ -14,6 +19,7 @@
 // SESSION_NONE the library only passes calls through, as the children of --no-children do.
 #define SESSION_VARIABLE "HOLDUP_SESSION"
 #define SESSION_NONE "none"
+#define ATTACH_ENTRY "holdup_attach_entry"
 
 enum {
     HANDSHAKE_VERSION = 2, // Also covers the region's layout.
