@@ -247,7 +247,7 @@ def test_root_controls_a_service_in_another_network_namespace():
 
 @pytest.mark.parametrize("command", ["start", "stop", "snapshot"])
 @pytest.mark.parametrize("pid, advice", [
-    (os.getpid(), "holdup record --standby"), (2 ** 22 + 1, "no process"), ("redis", "no pid")],
+    (os.getpid(), "holdup attach"), (2 ** 22 + 1, "no process"), ("redis", "no pid")],
     ids=["unwatched", "missing", "malformed"])
 def test_wrong_pid_gets_advice(command, pid, advice):
     assert advice in holdup(command, pid, status=2, cwd=scratch()).stderr

@@ -42,7 +42,7 @@ static int run(const struct invocation *call)
         capture_messages();
     is_parsing = true;
     arguments_parse(&variables, call->operands);
-    struct collect_options options = recording_options_get();
+    struct collect_options options = recording_options_get(MODE_EXACT);
     is_parsing = false;
     return detached_collect(&options);
 }

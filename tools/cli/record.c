@@ -3,7 +3,7 @@
 
 static int run(const struct invocation *call)
 {
-    struct collect_options options = recording_options_get();
+    struct collect_options options = recording_options_get(MODE_EXACT);
     return record_command(&options, call->operands);
 }
 

@@ -38,7 +38,7 @@ static struct collect_options given = {
                  .interval_ns = 10 * SECOND,
                  .max_snapshots = 20},
 };
-static unsigned mode, overflow = NOT_GIVEN, allocator, unwinder, clock_choice;
+static unsigned mode = NOT_GIVEN, overflow = NOT_GIVEN, allocator, unwinder, clock_choice;
 static unsigned only = NOT_GIVEN, counters;
 static uint64_t max_depth = 1024;
 static bool no_children;
@@ -49,7 +49,7 @@ const struct command_option recording_options[] = {
     {"output", 'o', .path = &given.output,
      .help = "The trace; %p is the pid, %n the program and %t the time (default %n.%p.holdup)"},
     {"mode", .choice = &mode, .choices = "exact|light",
-     .help = "Every event (default), or a sampled heap and contended locks only"},
+     .help = "Every event (the default of record), or a sampled heap and contended locks only"},
     {"sample-bytes", .size = &given.drain.sample_bytes,
      .help = "Mean distance between sampled bytes in light mode (default 512K)"},
     {"only", .set = &only, .choices = "heap|locks|mmap|threads",
@@ -217,8 +217,9 @@ static void settle_serving(void)
     given.flight_bytes = SERVING_FLIGHT_BYTES;
 }
 
-struct collect_options recording_options_get(void)
+struct collect_options recording_options_get(enum recording_mode usual_mode)
 {
+    mode = mode == NOT_GIVEN ? usual_mode : mode;
     settle_serving();
     struct collect_options options = given;
     recording_options_check_output(options.output);

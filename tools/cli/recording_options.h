@@ -1,4 +1,4 @@
-// The options of a recording, which `record` and the bare preload's collector share.
+// The options of a recording, which `record`, `attach` and the bare preload's collector share.
 #pragma once
 
 #include <sys/types.h>
@@ -9,7 +9,7 @@
 extern const struct command_option recording_options[];
 
 // What has been parsed. Exits with a message where it makes no sense.
-struct collect_options recording_options_get(void);
+struct collect_options recording_options_get(enum recording_mode usual_mode);
 // Reads the operand of a control command. Exits with a message where it is no pid.
 pid_t recording_options_pid(const char *operand);
 // Exits with a message where this cannot be the name of a trace. NULL passes.

@@ -6,6 +6,7 @@
 #include "tools/cli/framework/command.h"
 #include "tools/cli/live/screen.h"
 #include "tools/cli/recording_options.h"
+#include "tools/collect/attach/attach.h"
 #include "tools/collect/clock.h"
 #include "tools/report/top/page.h"
 #include "tools/text/escape.h"
@@ -69,6 +70,8 @@ static int run(const struct invocation *call)
     bool unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
     bool interactive = !once && isatty(STDIN_FILENO) && terminal_is_capable(stdout);
     struct watch watch;
+    struct collect_options outside = recording_options_get(MODE_LIGHT);
+    attach_for_viewer(&outside, pid);
     watch_open(&watch, pid, interval_ns, !whole);
     if (!interactive || !screen_run(&watch, unicode))
         print_one_screen(&watch, unicode);

@@ -21,10 +21,10 @@ bool entrance_receive(int connection, struct hello *hello)
     return false;
 }
 
-static void send_with_descriptor(int connection, struct welcome *welcome, int descriptor)
+bool entrance_send(int connection, const struct welcome *welcome, int descriptor)
 {
     _Alignas(struct cmsghdr) char control[CMSG_SPACE(sizeof descriptor)] = {0};
-    struct iovec body = {welcome, sizeof *welcome};
+    struct iovec body = {(void *)welcome, sizeof *welcome};
     struct msghdr message = {.msg_iov = &body,
                              .msg_iovlen = 1,
                              .msg_control = control,
@@ -33,7 +33,8 @@ static void send_with_descriptor(int connection, struct welcome *welcome, int de
     *rights = (struct cmsghdr){
         .cmsg_len = CMSG_LEN(sizeof descriptor), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
     memcpy(CMSG_DATA(rights), &descriptor, sizeof descriptor);
-    sendmsg(connection, &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+    message.msg_controllen = descriptor < 0 ? 0 : sizeof control;
+    return sendmsg(connection, &message, MSG_DONTWAIT | MSG_NOSIGNAL) > 0;
 }
 
 void entrance_welcome(struct collector *collector, int connection, pid_t pid)
@@ -51,7 +52,7 @@ void entrance_welcome(struct collector *collector, int connection, pid_t pid)
     }
     memcpy(welcome.session, collector->session.value, sizeof welcome.session);
     collector_name_awaited_exit(collector);
-    send_with_descriptor(connection, &welcome, collector->session.memfd);
+    entrance_send(connection, &welcome, collector->session.memfd);
     images_inspect(collector->images, welcome.process);
 }
 
@@ -96,7 +97,8 @@ struct collector *entrance_open(const struct collect_options *options,
     collector->entrance =
         listener_create(collector->poller, session->name, "", SOCK_SEQPACKET,
                         (struct listener_handler){collector, admits, serve}, failure);
-    collector->control = collector->entrance ? server_listen(collector, failure) : NULL;
+    collector->control =
+        collector->entrance ? server_listen(collector, session->name, failure) : NULL;
     if (collector->control)
         return collector;
     collector_close(collector, NULL);

@@ -13,3 +13,5 @@ bool entrance_receive(int connection, struct hello *hello);
 void entrance_welcome(struct collector *collector, int connection, pid_t pid);
 // The program prints the reason, unless it is empty.
 void entrance_refuse(int connection, const char *reason);
+// Never waits. `descriptor` is the region's, or -1.
+bool entrance_send(int connection, const struct welcome *welcome, int descriptor);

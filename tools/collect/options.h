@@ -31,6 +31,7 @@ struct collect_options {
     uint64_t sample_hz;
     unsigned counters; // A bit for each sample_counter besides the CPU.
     bool follows_daemon;
+    bool is_attached; // The processes were running before, and have no preload to pass on.
     // Whoever manages the service may kill the collector the moment that the service ends, so a
     // flight recording is kept on disk, too.
     bool may_be_killed;

@@ -26,17 +26,6 @@ static int fail(const struct failure *failure, int status)
     return status;
 }
 
-static void tell_how_to_control(const struct collect_options *options, pid_t pid)
-{
-    if (options->quiet)
-        return;
-    if (options->drain.standby)
-        message_print("in standby; to record, run: holdup start %d", (int)pid);
-    else if (options->flight_bytes)
-        message_print("keeping the last %s of events; to see them, run: holdup snapshot %d",
-                      human_bytes(options->flight_bytes).text, (int)pid);
-}
-
 static void tell_of_background(const struct collector *collector, pid_t background)
 {
     pid_t watched = images_some_pid(collector->images);
@@ -137,6 +126,6 @@ int record_command(const struct collect_options *options, char *const *command)
     descriptors_silence(STDIN_FILENO);
     descriptors_silence(STDOUT_FILENO);
     descriptors_close_inherited();
-    tell_how_to_control(options, program.pid);
+    headline_print_control(options, program.pid);
     return collect(collector, &program, witnesses);
 }

@@ -79,7 +79,7 @@ struct command {
     const char *summary;     // One phrase, as for an option's help.
     const char *description; // Plain paragraphs with "\n\n" between them; they are wrapped.
     struct command_example examples[COMMAND_MAX_EXAMPLES];
-    const struct command_option *options;
+    const struct command_option *options, *more_options;
     // An option that is not given is read from its variable: HOLDUP_MAX_DEPTH for --max-depth.
     bool reads_environment;
     int failure_status; // For a wrong call and for message_fail; 0 means STATUS_WRONG_CALL.

@@ -149,6 +149,9 @@ struct option_list option_list_of(const struct command *command)
         choices_add(&list.metric_choices, each->figure.name);
     for (const struct command_option *option = command->options; option && option->name; option++)
         *ARRAY_ADD(&list.all) = *option;
+    for (const struct command_option *option = command->more_options; option && option->name;
+         option++)
+        *ARRAY_ADD(&list.all) = *option;
     list.own_count = list.all.count;
     for (size_t index = 0; command->formats && index < COUNT_OF(common); index++) {
         struct command_option option = common[index].option;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sched.h>
 #include <stdio.h>
 #include <string.h>
@@ -32,25 +33,12 @@ void control_make_patient(int connection)
     set_timeout(connection, SO_SNDTIMEO, CLIENT_PATIENCE_SECONDS);
 }
 
-static bool find_session(pid_t pid, pid_t entry, struct procfs_status *status,
-                         struct procfs_region *region, struct failure *failure)
+struct control_name control_name_of_outside(pid_t pid)
 {
-    if (!procfs_status(entry, status) || status->dead)
-        return failure_set(failure, "there is no process %d; look its pid up with ps or pgrep",
-                           pid);
-    enum procfs_mapping mapping = procfs_find_region(entry, NULL, region);
-    if (mapping == REGION_UNREADABLE && geteuid() != 0)
-        return failure_set(failure,
-                           "no permission to control process %d (%s); run this as its owner or as "
-                           "root",
-                           pid, status->name);
-    if (mapping != REGION_MAPPED)
-        return failure_set(failure,
-                           "process %d (%s) is not watched by holdup, which cannot attach to a "
-                           "running program; start it with 'holdup record --standby -- COMMAND' or "
-                           "with LD_PRELOAD=libholdup.so",
-                           pid, status->name);
-    return true;
+    struct control_name name;
+    snprintf(name.text, sizeof name.text, SESSION_PREFIX "outside-%d-%" PRIu64, pid,
+             procfs_start_ticks(procfs_entry(pid)));
+    return name;
 }
 
 static int connect_here(const char *session)
@@ -92,26 +80,71 @@ static bool is_trusted(int connection, uid_t owner)
            (peer.uid == 0 || peer.uid == owner || peer.uid == geteuid());
 }
 
+static int if_trusted(int connection, uid_t owner)
+{
+    if (connection < 0 || is_trusted(connection, owner))
+        return connection;
+    close(connection);
+    return -1;
+}
+
+static int connect_by_region(pid_t entry, uid_t owner, enum procfs_mapping *mapping)
+{
+    struct procfs_region region;
+    *mapping = procfs_find_region(entry, NULL, &region);
+    if (*mapping != REGION_MAPPED)
+        return -1;
+    int connection = connect_here(region.session);
+    return if_trusted(connection >= 0 ? connection : connect_in_namespace_of(entry, region.session),
+                      owner);
+}
+
 static int connect_to_collector(pid_t pid, struct failure *failure)
 {
     struct procfs_status status;
-    struct procfs_region region;
+    enum procfs_mapping mapping;
     pid_t entry = procfs_entry(pid);
-    if (!find_session(pid, entry, &status, &region, failure))
+    if (!procfs_status(entry, &status) || status.dead) {
+        failure_set(failure, "there is no process %d; look its pid up with ps or pgrep", pid);
         return -1;
-    int connection = connect_here(region.session);
+    }
+    int connection = connect_by_region(entry, status.user, &mapping);
     if (connection < 0)
-        connection = connect_in_namespace_of(entry, region.session);
-    if (connection >= 0 && is_trusted(connection, status.user))
-        return connection;
+        connection = if_trusted(connect_here(control_name_of_outside(pid).text), geteuid());
     if (connection >= 0)
-        close(connection);
-    failure_set(failure,
-                "process %d (%s) has no collector to talk to. If it has ended, restart the program "
-                "under holdup; if it is in a container, run this there or as root; a program that "
-                "calls holdup_start controls its recording itself",
-                pid, status.name);
+        return connection;
+    if (mapping == REGION_UNREADABLE && geteuid() != 0)
+        failure_set(failure,
+                    "no permission to control process %d (%s); run this as its owner or as root",
+                    pid, status.name);
+    else if (mapping != REGION_MAPPED)
+        failure_set(failure,
+                    "process %d (%s) is not watched by holdup; to record it, run: holdup attach %d",
+                    pid, status.name, pid);
+    else
+        failure_set(
+            failure,
+            "process %d (%s) has no collector to talk to. If it has ended, use 'holdup attach'; "
+            "if it is in a container, run this there or as root; a program that "
+            "calls holdup_start controls its recording itself",
+            pid, status.name);
     return -1;
+}
+
+bool control_can_reach(pid_t pid)
+{
+    int connection = connect_to_collector(pid, &(struct failure){0});
+    return connection >= 0 && close(connection) == 0;
+}
+
+bool control_is_loaded(pid_t pid)
+{
+    struct procfs_status status;
+    enum procfs_mapping mapping;
+    pid_t entry = procfs_entry(pid);
+    int connection =
+        procfs_status(entry, &status) ? connect_by_region(entry, status.user, &mapping) : -1;
+    return connection >= 0 && close(connection) == 0;
 }
 
 static bool receive_reply(int connection, pid_t pid, struct control_reply *reply,

@@ -47,6 +47,15 @@ void control_send_reply(int connection, enum control_outcome outcome, const char
 // Lets a fork of the collector wait for a slow client, though not for ever.
 void control_make_patient(int connection);
 
+// No region leads to a collector that looks on from outside, so it also listens by this name.
+struct control_name {
+    char text[64];
+};
+struct control_name control_name_of_outside(pid_t pid);
+// Whether a collector has this process in any way, and whether one has its library in it.
+bool control_can_reach(pid_t pid);
+bool control_is_loaded(pid_t pid);
+
 // Finds the collector of a watched process, and waits for its reply. Returns the connection, or -1.
 int control_ask(pid_t pid, enum control_kind kind, const char *output, struct control_reply *reply,
                 struct failure *failure);

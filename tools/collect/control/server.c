@@ -251,8 +251,9 @@ static bool admits(void *context, int connection, const struct ucred *peer)
     return is_owner;
 }
 
-struct listener *server_listen(struct collector *collector, struct failure *failure)
+struct listener *server_listen(struct collector *collector, const char *name,
+                               struct failure *failure)
 {
-    return listener_create(collector->poller, collector->session.name, CONTROL_SUFFIX, SOCK_STREAM,
+    return listener_create(collector->poller, name, CONTROL_SUFFIX, SOCK_STREAM,
                            (struct listener_handler){collector, admits, serve}, failure);
 }

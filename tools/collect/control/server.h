@@ -3,4 +3,5 @@
 
 #include "tools/collect/collector.h"
 
-struct listener *server_listen(struct collector *collector, struct failure *failure);
+struct listener *server_listen(struct collector *collector, const char *name,
+                               struct failure *failure);

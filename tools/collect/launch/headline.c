@@ -28,6 +28,17 @@ void headline_print_next(const char *path)
     free(quoted);
 }
 
+void headline_print_control(const struct collect_options *options, pid_t pid)
+{
+    if (options->quiet)
+        return;
+    if (options->drain.standby)
+        message_print("in standby; to record, run: holdup start %d", (int)pid);
+    else if (options->flight_bytes)
+        message_print("keeping the last %s of events; to see them, run: holdup snapshot %d",
+                      human_bytes(options->flight_bytes).text, (int)pid);
+}
+
 static void print_heap(const struct drain_totals *totals, bool is_light)
 {
     if (is_light)

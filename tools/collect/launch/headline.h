@@ -8,3 +8,5 @@ void headline_print(const struct collector_result *result, const struct collect_
                     int wait_status);
 // Suggests the report to run on a trace.
 void headline_print_next(const char *path);
+// At the start: the command that gets a trace out of standby or out of a flight ring.
+void headline_print_control(const struct collect_options *options, pid_t pid);

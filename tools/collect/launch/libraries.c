@@ -45,6 +45,14 @@ static char *find_own_directory(struct failure *failure)
     return found;
 }
 
+char *libraries_find_own(struct failure *failure)
+{
+    char *directory = find_own_directory(failure);
+    char *path = directory ? string_format("%s/" LIBRARY_NAME, directory) : NULL;
+    free(directory);
+    return path;
+}
+
 static int find_next_to(struct dl_phdr_info *module, size_t size, void *found)
 {
     (void)size;

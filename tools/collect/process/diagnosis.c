@@ -147,9 +147,13 @@ enum verdict diagnose_unwatched(struct diagnosis *diagnosis, pid_t entry, const 
 {
     const char *name = basename(path);
     if (environment_cleared) {
-        notices_add_unseen(diagnosis->notices, UNSEEN_ALL, name,
-                           "was started with a cleared environment, and is not recorded. Pass "
-                           "LD_PRELOAD and HOLDUP_SESSION on to it.");
+        notices_add_unseen(
+            diagnosis->notices, UNSEEN_ALL, name,
+            diagnosis->is_attached
+                ? "was started by exec, which attaching does not follow. Attach to it by its own "
+                  "pid."
+                : "was started with a cleared environment, and is not recorded. Pass "
+                  "LD_PRELOAD and HOLDUP_SESSION on to it.");
         return VERDICT_EXPLAINED;
     }
     int file = executable_open(path);

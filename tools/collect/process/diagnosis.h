@@ -10,6 +10,7 @@
 // A zeroed one is ready, once `notices` is set.
 struct diagnosis {
     struct notices *notices;
+    bool is_attached;
     struct map inspected; // Executables, so that each is read once.
 };
 

@@ -53,6 +53,7 @@ struct images *images_create(const struct collect_setting *setting)
     struct images *images = memory_zeroed(1, sizeof *images);
     images->setting = *setting;
     images->diagnosis.notices = setting->notices;
+    images->diagnosis.is_attached = setting->options->is_attached;
     images->spawns.diagnosis = &images->diagnosis;
     images->spawns.session = setting->session->name;
     forget_mappings(images);
@@ -254,6 +255,20 @@ uint32_t images_greet(struct images *images, pid_t pid)
     image->parent_pid = parent ? parent_pid : image->parent_pid;
     announce(image, ORIGIN_EXEC);
     return image->process;
+}
+
+uint32_t images_attach(struct images *images, pid_t pid)
+{
+    struct image *image = add_image(images, drain_reserve_process(images->setting.drain), pid);
+    image->executable = procfs_executable(image->entry);
+    procfs_read(image->entry, "cmdline", &image->command);
+    announce(image, ORIGIN_LATE);
+    return image->process;
+}
+
+bool images_has(const struct images *images, pid_t pid)
+{
+    return map_get(&images->by_pid, (uint64_t)pid);
 }
 
 void images_missed(struct images *images, pid_t pid)

@@ -16,7 +16,13 @@
 #include "runtime/shared/base/map.h"
 #include "runtime/shared/base/memory.h"
 
-enum { PATH_BYTES = 64, READ_BYTES = 4096, MAX_NAMESPACE_DEPTH = 33, STAT_EXIT_CODE_FIELD = 52 };
+enum {
+    PATH_BYTES = 64,
+    READ_BYTES = 4096,
+    MAX_NAMESPACE_DEPTH = 33,
+    STAT_START_FIELD = 22,
+    STAT_EXIT_CODE_FIELD = 52
+};
 
 // PIDFD_GET_INFO, which tells the exit status since Linux 6.15.
 struct pidfd_answer {
@@ -43,8 +49,7 @@ static bool read_file(const char *path, struct buffer *out)
     return size == 0;
 }
 
-// `label` begins with a newline. The result is empty where the line is missing.
-static const char *value_of(const struct buffer *file, const char *label)
+const char *procfs_value(const struct buffer *file, const char *label)
 {
     const char *line = strstr((const char *)file->bytes, label);
     return line ? line + strlen(label) : "";
@@ -52,14 +57,14 @@ static const char *value_of(const struct buffer *file, const char *label)
 
 static uint64_t number_of(const struct buffer *file, const char *label)
 {
-    return strtoull(value_of(file, label), NULL, 10);
+    return strtoull(procfs_value(file, label), NULL, 10);
 }
 
 // A process's number in each namespace, from that of /proc inwards.
 static size_t namespace_pids(const struct buffer *file, pid_t pids[MAX_NAMESPACE_DEPTH])
 {
     size_t count = 0;
-    char *next = (char *)value_of(file, "\nNSpid:");
+    char *next = (char *)procfs_value(file, "\nNSpid:");
     while (*next == '\t' && count < MAX_NAMESPACE_DEPTH)
         pids[count++] = (pid_t)strtol(next, &next, 10);
     if (!count)
@@ -146,7 +151,7 @@ static void parse_status(const struct buffer *file, struct procfs_status *status
 {
     pid_t pids[MAX_NAMESPACE_DEPTH];
     size_t count = namespace_pids(file, pids), depth = own_depth();
-    char state = *value_of(file, "\nState:\t");
+    char state = *procfs_value(file, "\nState:\t");
     *status = (struct procfs_status){
         .dead = (state == 'Z' || state == 'X') && number_of(file, "\nThreads:") <= 1,
         .user = (uid_t)number_of(file, "\nUid:"),
@@ -158,7 +163,7 @@ static void parse_status(const struct buffer *file, struct procfs_status *status
         .file = number_of(file, "\nRssFile:") << 10,
         .shared = number_of(file, "\nRssShmem:") << 10,
     };
-    const char *name = value_of(file, "Name:\t");
+    const char *name = procfs_value(file, "Name:\t");
     snprintf(status->name, sizeof status->name, "%.*s", (int)strcspn(name, "\n"), name);
 }
 
@@ -276,14 +281,31 @@ static bool end_of_child(pid_t pid, struct process_end *end)
     return true;
 }
 
+// From the space before it; NULL where there is none. The name, which is the second, may hold
+// spaces.
+static const char *stat_field(const struct buffer *file, int wanted)
+{
+    const char *field = strrchr((const char *)file->bytes, ')');
+    for (int number = 2; field && number < wanted; number++)
+        field = strchr(field + 1, ' ');
+    return field;
+}
+
+uint64_t procfs_start_ticks(pid_t entry)
+{
+    struct buffer file = {0};
+    procfs_read(entry, "stat", &file);
+    uint64_t ticks = strtoull(stat_field(&file, STAT_START_FIELD) ?: "", NULL, 10);
+    buffer_free(&file);
+    return ticks;
+}
+
 static bool end_of_zombie(pid_t pid, pid_t entry, struct process_end *end)
 {
     struct buffer file = {0};
     procfs_read(entry, "stat", &file);
-    const char *field = strrchr((const char *)file.bytes, ')');
-    bool is_zombie = field && strncmp(field, ") Z", 3) == 0;
-    for (int number = 2; field && number < STAT_EXIT_CODE_FIELD; number++)
-        field = strchr(field + 1, ' ');
+    const char *field = stat_field(&file, STAT_EXIT_CODE_FIELD);
+    bool is_zombie = field && stat_field(&file, 3)[1] == 'Z';
     int wait_status = field ? (int)strtol(field, NULL, 10) : 0;
     buffer_free(&file);
     // The field reads 0 for a process that the caller may not inspect.

@@ -53,6 +53,10 @@ pid_t procfs_pid_of_pidfd(pid_t entry, int pidfd);
 int procfs_open(pid_t entry, const char *name);
 // Replaces the contents of `out`, and puts a NUL after them. On failure they are empty.
 bool procfs_read(pid_t entry, const char *name, struct buffer *out);
+// Of a file like `status`. `label` begins with a newline. Empty where the line is missing.
+const char *procfs_value(const struct buffer *file, const char *label);
+// When the process began, in the kernel's ticks since it booted; 0 if it is gone.
+uint64_t procfs_start_ticks(pid_t entry);
 // The caller frees it. Empty where it cannot be read.
 char *procfs_executable(pid_t entry);
 // Also takes the entry of a thread.

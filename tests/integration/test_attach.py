@@ -1,0 +1,263 @@
+"""`holdup attach` records a running process, which notices nothing, whatever becomes of holdup."""
+
+import os
+import platform
+import random
+import re
+import shutil
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from attached import (attach, attach_and_kill, attachment, await_detached, children_of, is_attached,
+                      maps, playing)
+from harness import (HOLDUP, TIMEOUT_SECONDS, Trace, background, build, functions, holdup, rows_in,
+                     run, total, wait_for)
+from puppet import AS_NOBODY, namespaces, needs_root, open_directory, public_tree
+
+pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="loads only on x86-64")
+
+EXACT = ("--mode", "exact")
+BUSY = ("paced_churn", "paced_churn", "state", "forker", "loader", "registers")
+
+
+def sites(trace, function):
+    return rows_in(trace.json("heap", "--top", "0")["sites"], function)
+
+
+def test_heap_and_locks_are_recorded_in_light_mode_unless_asked():
+    with playing("keep", "slow_holder", "paced_churn") as process:
+        light, exact = attach(process.pid), attach(process.pid, *EXACT)
+        assert not is_attached(process.pid)
+    assert [trace.json("summary")["mode"] for trace in (light, exact)] == ["light", "exact"]
+    kept = sites(exact, "keep")
+    assert total(kept, "allocated_bytes") == total(kept, "allocations") * 1000 > 0
+    for trace in light, exact:
+        lock = trace.json("locks")["locks"][0]
+        assert lock["name"] == "first" and "slow_holder" in functions(lock["holders"][0]["stack"])
+
+
+def test_older_blocks_and_holds_are_no_errors_even_in_a_later_attachment():
+    with playing("slow_holder", "state", "paced_churn") as process:
+        for _ in range(3):
+            trace = attach(process.pid, *EXACT, duration="50ms")
+            assert trace.json("heap")["errors"] == []
+            assert trace.json("summary")["complete"]
+
+
+@pytest.mark.parametrize("role", ["registers", "epoll", "sigtimed", "state", "churn", "loader"])
+def test_only_thread_notices_nothing(role):
+    with playing(role) as process:
+        for _ in range(3):
+            assert "attached to" in attach(process.pid, duration="1ms").stderr
+        assert not is_attached(process.pid)
+
+
+def test_sleep_goes_on_for_what_was_left_of_it():
+    with playing("timed", ends=False) as process:
+        time.sleep(2)
+        attach(process.pid, duration="1ms")
+        assert 4000 <= int(process.stdout.readline()) < 5900
+
+
+def test_later_objects_and_forked_children_are_followed():
+    with playing("loader", "forker") as process:
+        with attachment(process.pid, *EXACT) as trace:
+            time.sleep(0.3)
+    plugin = sites(trace, "plugin_work")
+    assert total(plugin, "allocations") > 1 and total(plugin, "leaked_bytes") <= 777
+    assert len(trace.json("summary")["processes"]) > 2 and sites(trace, "forker")
+
+
+@pytest.mark.parametrize("options, count", [((), 1), (("--children",), 2)])
+def test_existing_children_are_taken_in_when_asked(options, count):
+    with playing("prefork") as process:
+        child, = wait_for(lambda: children_of(process.pid), "the child")
+        trace = attach(process.pid, *EXACT, *options)
+        assert not is_attached(child)
+    assert len(trace.json("summary")["processes"]) == count
+    assert bool(sites(trace, "keep")) == bool(options)
+
+
+@pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
+def test_program_on_another_allocator_is_recorded(allocator):
+    with playing("paced_churn", env={"LD_PRELOAD": allocator}) as process:
+        trace = attach(process.pid, *EXACT)
+    churned = sites(trace, "churn")
+    assert total(churned, "allocations") > 100 and total(churned, "leaked_bytes") <= 1000
+
+
+def test_process_does_not_grow_with_each_attachment():
+    def footprint():
+        status = Path(f"/proc/{process.pid}/status").read_text()
+        return re.search(r"VmSize:.*", status)[0], os.listdir(f"/proc/{process.pid}/fd")
+
+    with playing("paced_churn") as process:
+        for _ in range(3):
+            attach(process.pid, *EXACT, duration="20ms")
+        before = footprint()
+        for _ in range(12):
+            attach(process.pid, *EXACT, duration="1ms")
+        assert footprint() == before
+
+
+def test_detaching_restores_every_binding():
+    def unwritable_pages():
+        with open(f"/proc/{process.pid}/mem", "rb", buffering=0) as memory:
+            return [os.pread(memory.fileno(), int(end, 16) - int(start, 16), int(start, 16))
+                    for start, end in ranges]
+
+    with playing("paced_churn", program=build("attach/roles.c", "-Wl,-z,now")) as process:
+        ranges = re.findall(r"(?m)^(\w+)-(\w+) r-.p .*/(?:roles|libc\.so\.6)$", maps(process.pid))
+        before = unwritable_pages()
+        with attachment(process.pid):
+            assert unwritable_pages() != before
+        assert unwritable_pages() == before
+
+
+def test_killed_holdup_still_detaches():
+    with playing("prefork", "paced_churn") as process:
+        child, = wait_for(lambda: children_of(process.pid), "the child")
+        with background(HOLDUP, "attach", process.pid, "--children", "-o/dev/null") as recorder:
+            assert "and 1 more" in recorder.stderr.readline()
+            os.killpg(recorder.pid, signal.SIGKILL)
+        await_detached(process.pid)
+        await_detached(child)
+
+
+@pytest.mark.parametrize("rounds", [15, pytest.param(300, marks=pytest.mark.heavy)])
+@pytest.mark.parametrize("roles, victims", [
+    (BUSY, ("collector", "steward")),
+    (("registers",), ("steward",)),
+    (("state",), ("steward",)),
+    (("epoll", "sigtimed"), ("collector",)),
+], ids=["busy", "registers", "state", "epoll"])
+def test_program_survives_holdup_being_killed_at_any_moment(roles, victims, rounds):
+    delays = random.Random(1)
+    # Only the first attachment to a process loads the library.
+    for _ in range(rounds // 5):
+        with playing(*roles) as process:
+            for _ in range(5):
+                attach_and_kill(process.pid, delays.uniform(0, 0.17) ** 2, victims)
+            assert "attached to" in attach(process.pid, duration="1ms").stderr
+            assert not is_attached(process.pid)
+
+
+def test_top_snapshot_and_triggers_work_while_attached(tmp_path):
+    with playing("slow_holder", "paced_churn") as process:
+        with attachment(process.pid, "--flight", "4M", "--trigger-wait", "5ms") as trace:
+            assert "first" in holdup("top", process.pid, "--interval", "300ms").stdout
+            holdup("snapshot", process.pid, "-o", tmp_path / "now.holdup")
+            wait_for(lambda: len(list(trace.path.parent.iterdir())) > 1, "a triggered snapshot")
+            again = attach(process.pid, status=125)
+    assert Trace(tmp_path / "now.holdup").json("locks")["locks"][0]["name"] == "first"
+    assert "is being recorded already" in again.stderr and not again.path.exists()
+
+
+def test_recording_ends_with_the_process(tmp_path):
+    trace = Trace(tmp_path / "trace.holdup")
+    with playing("keep") as process:
+        with background(HOLDUP, "attach", process.pid, "-o", trace) as recorder:
+            recorder.stderr.readline()
+            process.terminate()
+            assert recorder.wait(TIMEOUT_SECONDS) == 0
+    assert trace.json("summary")["processes"][0]["exit_status"] == 0
+
+
+@pytest.mark.parametrize("role, flags, reason", [
+    ("keep", ("-static",), "is statically linked"),
+    ("sandboxed", (), "has a seccomp filter"),
+    ("handler", (), "has no thread at a safe point"),
+])
+def test_process_is_watched_from_outside_where_loading_is_unsafe(role, flags, reason):
+    with playing(role, program=build("attach/roles.c", *flags)) as process:
+        time.sleep(0.1)
+        trace = attach(process.pid)
+        assert "libholdup" not in maps(process.pid)
+    assert reason in trace.stderr and reason in str(trace.json("summary")["warnings"])
+
+
+def test_filter_that_allows_loading_can_be_disregarded():
+    with playing("sandboxed", env={"ALLOW_ALL": 1}) as process:
+        assert sites(attach(process.pid, *EXACT, "--despite-seccomp"), "keep")
+
+
+def test_stopped_process_stays_stopped():
+    def state():
+        return Path(f"/proc/{process.pid}/stat").read_text().split()[2]
+
+    with playing("keep") as process:
+        process.send_signal(signal.SIGSTOP)
+        wait_for(lambda: state() == "T", "the stop")
+        assert "is stopped" in attach(process.pid).stderr and state() == "T"
+        process.send_signal(signal.SIGCONT)
+
+
+def test_outside_loads_nothing_and_top_needs_no_recording():
+    with playing("keep", "epoll") as process:
+        trace = attach(process.pid, "--outside")
+        assert str(process.pid) in holdup("top", process.pid, "--interval", "300ms").stdout
+        assert "holdup" not in maps(process.pid).replace(str(process.args[0]), "")
+    assert [each["pid"] for each in trace.json("summary")["processes"]] == [process.pid]
+
+
+def test_process_in_other_namespaces_gets_its_symbols(tmp_path):
+    # Neither holdup's files nor, from outside, the program's are to be seen.
+    script = (f"mount -t tmpfs none {tmp_path} && cp $0 {tmp_path}/inner && "
+              f"mount -t tmpfs none {HOLDUP.parents[1]} && exec {tmp_path}/inner $@")
+    before = (*namespaces("-m", "-n", "-p", "--fork", "--mount-proc"), "sh", "-c", script)
+    with playing("keep", "slow_holder", "paced_churn", before=before) as process:
+        with attachment(process.target, *EXACT) as trace:
+            assert "memfd:/libholdup.so" in maps(process.target)
+            holdup("top", process.target, "--interval", "300ms")
+        assert not is_attached(process.target)
+    assert sites(trace, "keep") and trace.json("locks")["locks"][0]["name"] == "first"
+
+
+@needs_root
+def test_root_attaches_to_another_user_and_leaves_nothing_with_it():
+    program = shutil.copy(build("attach/roles.c"), open_directory())
+    with playing("keep", before=AS_NOBODY, program=program) as process:
+        descriptors = os.listdir(f"/proc/{process.pid}/fd")
+        with attachment(process.pid, *EXACT) as trace:
+            assert os.listdir(f"/proc/{process.pid}/fd") == descriptors
+            refused = run(*AS_NOBODY, public_tree() / "bin/holdup", "stop", process.pid, status=2)
+            time.sleep(0.1)
+    assert "no permission" in refused.stderr and sites(trace, "keep")
+
+
+@needs_root
+def test_user_attaches_to_its_own_process_but_not_to_another_users():
+    folder, tool = open_directory(), public_tree() / "bin/holdup"
+    program, trace = shutil.copy(build("attach/roles.c"), folder), Trace(folder / "trace.holdup")
+    command = (*AS_NOBODY, tool, "attach", "-o", trace, *EXACT, "--duration", "200ms")
+    with playing("keep") as process:
+        assert "belongs to another user (root" in run(*command, process.pid, status=125).stderr
+    with playing("keep", before=AS_NOBODY, program=program) as process:
+        run(*command, process.pid)
+    assert sites(trace, "keep")
+
+
+def test_another_tracer_is_named():
+    with playing("keep") as process:
+        with background("strace", "-o", "/dev/null", "-p", process.pid) as tracer:
+            assert "attached" in tracer.stderr.readline()
+            message = attach(process.pid, status=125).stderr
+            attach(process.pid, "--outside", duration="1ms")
+            tracer.terminate()
+    assert f"has another tracer, process {tracer.pid} (strace)" in message
+
+
+def test_wrong_pid_changes_nothing(tmp_path):
+    output = tmp_path / "trace.holdup"
+    output.write_text("earlier")
+    with playing("keep", "epoll") as process:
+        thread, = set(os.listdir(f"/proc/{process.pid}/task")) - {str(process.pid)}
+        for pid, message in [(2 ** 22 + 1, "there is no process"), ("x", "is no pid"),
+                             (thread, f"is a thread; give its process, {process.pid}")]:
+            assert message in holdup("attach", pid, "-o", output, status=125).stderr
+        assert "cannot" in holdup("attach", process.pid, "-o", output / "x", status=125).stderr
+        assert "libholdup" not in maps(process.pid)
+    assert output.read_text() == "earlier"
