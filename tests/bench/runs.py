@@ -1,8 +1,11 @@
 """Runs a load natively, under holdup and under heaptrack, in turns, and keeps the best of each."""
 
+import contextlib
 import re
+import socket
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor, wait
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Callable, Optional
@@ -11,7 +14,8 @@ from harness import HOLDUP, Trace, build, run, scratch
 
 HERE = Path(__file__).resolve().parent
 TIMEOUT_SECONDS = 900
-RECORD_OPTIONS = {"exact": [], "light": ["--mode", "light"], "standby": ["--standby"]}
+RECORD_OPTIONS = {"exact": [], "light": ["--mode", "light"], "standby": ["--standby"],
+                  "scraped": ["--mode", "light", "--serve"]}
 MODES = ["native", *RECORD_OPTIONS, "heaptrack"]
 
 # Runs the work behind a command prefix, and returns what it printed.
@@ -39,6 +43,26 @@ def real_load(name: str, scale: int) -> Load:
                               env={"WRAP": " ".join(prefix), "SCALE": scale}).stdout
 
 
+def scrape(address: Path) -> bool:
+    """False where the server has not begun, or has ended."""
+    with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(address))
+        connection.sendall(b"GET /metrics HTTP/1.0\r\n\r\n")
+        return b"holdup_recording 1" in connection.makefile("rb").read()
+    return False
+
+
+def scraped_every_second(address: Path, work: Callable[[], str]) -> str:
+    with ThreadPoolExecutor() as pool:
+        result, due, answers = pool.submit(work), time.monotonic() + 0.1, 0
+        while not wait([result], max(due - time.monotonic(), 0)).done:
+            answers += scrape(address)
+            due += 1
+    if not answers:
+        print("no scrape was answered; is the load too short?", file=sys.stderr)
+    return result.result()
+
+
 def run_once(load: Load, mode: str) -> Run:
     folder = scratch()
     if mode == "native":
@@ -48,9 +72,10 @@ def run_once(load: Load, mode: str) -> Run:
         run("rm", "-r", folder)
         return Run(output)
     trace, seconds = folder / "trace.holdup", folder / "seconds"
-    prefix = [build(HERE / "own_cpu.c"), seconds, HOLDUP, "record", "--quiet", "-o", trace,
-              *RECORD_OPTIONS[mode], "--"]
-    output = load([str(word) for word in prefix])
+    address = [folder / "holdup.sock"] if mode == "scraped" else []
+    prefix = list(map(str, [build(HERE / "own_cpu.c"), seconds, HOLDUP, "record", "--quiet", "-o",
+                            trace, *RECORD_OPTIONS[mode], *address, "--"]))
+    output = scraped_every_second(*address, lambda: load(prefix)) if address else load(prefix)
     return Run(output, trace, float(seconds.read_text()))
 
 

@@ -28,7 +28,6 @@ static bool write_answer(struct answer answer, const struct served_page *page,
     struct readings earlier = {0};
     if (before >= 0 && !readings_load(&earlier, before))
         return false;
-    answering->before = before >= 0 ? &earlier : NULL;
     answering->out = fdopen(answer.body, "w");
     if (!answering->out)
         return false;
@@ -36,6 +35,7 @@ static bool write_answer(struct answer answer, const struct served_page *page,
     struct recording_info *info = &answering->analysis->model->info;
     info->start_realtime_ns =
         kernel_clock_ns(CLOCK_REALTIME) - (clock_now() - info->start_monotonic_ns);
+    answering->before = before >= 0 ? &earlier : NULL;
     served_page_write(page, answering);
     answering->before = NULL;
     bool has_failed = ferror(answering->out);
