@@ -5,6 +5,7 @@ import contextlib
 import http.client
 import json
 import os
+import platform
 import re
 import shutil
 import signal
@@ -60,11 +61,14 @@ class Service(Client):
         self.process, self.directory = process, directory
         self.pid = int(process.stdout.readline())
 
-    def do(self, steps):
-        """Returns when the served figures include the steps."""
+    def tell(self, steps):
         for step in steps:
             print(step, file=self.process.stdin, flush=True)
             assert self.process.stdout.readline() == f"{step}\n"
+
+    def do(self, steps):
+        """Returns when the served figures include the steps."""
+        self.tell(steps)
         done = time.time()
         return self.metrics_once(lambda all: all.get("holdup_figures_time_seconds", 0) > done)
 
@@ -214,6 +218,33 @@ def test_stuck_and_greedy_clients_cost_no_event():
         assert service.ask("/debug/pprof/heap?seconds=1").status == 200
     assert after["holdup_heap_allocations_total"] - before["holdup_heap_allocations_total"] == 2e6
     assert after["holdup_dropped_events_total"] == after["holdup_gaps_total"] == 0
+
+
+def test_a_server_that_falls_behind_says_so_and_recovers_every_block():
+    with serving("--buffer", "4M") as service:
+        before = service.do("k")
+        os.kill(service.server_pid(), signal.SIGSTOP)
+        service.tell("nk")
+        os.kill(service.server_pid(), signal.SIGCONT)
+        wait_for(lambda: b"\nholdup_feed_breaks_total 1" in service.ask("/metrics").body)
+        after = service.do("")
+    assert after["holdup_heap_live_bytes"] == before["holdup_heap_live_bytes"] + KEPT_BYTES
+    assert after["holdup_dropped_events_total"] == after["holdup_gaps_total"] == 0
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="attach loads only on x86-64")
+def test_an_attachment_serves():
+    directory = scratch()
+    with background(build("served.c")) as process:
+        service = Service(process, directory, str(directory / "holdup.sock"))
+        with background(HOLDUP, "attach", service.pid, "--mode", "exact", "--serve", "holdup.sock",
+                        cwd=directory) as attachment:
+            assert any("attached to" in line for line in attachment.stderr)
+            assert service.do("k")["holdup_heap_live_bytes"] == KEPT_BYTES
+            attachment.send_signal(signal.SIGINT)
+            assert attachment.wait() == 0
+        service.end()
+    assert not list(directory.iterdir())
 
 
 def test_the_recording_outlives_its_server():

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/random.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -79,6 +80,16 @@ STEP mark_zones(void)
     }
 }
 
+// More than the collector keeps for a reader that has stopped, even when it is compressed.
+STEP make_noise(void)
+{
+    static char noise[4000];
+    for (int round = 0; round < 25000; round++) {
+        if (getrandom(noise, sizeof noise, 0) > 0)
+            holdup_message_sized(noise, sizeof noise);
+    }
+}
+
 STEP fork_workers(void)
 {
     for (int index = 0; index < WORKERS; index++) {
@@ -93,8 +104,9 @@ STEP fork_workers(void)
 int main(void)
 {
     static void (*const steps[128])(void) = {
-        ['k'] = keep_blocks,   ['f'] = free_blocks, ['c'] = churn,        ['h'] = hold_table,
-        ['r'] = release_table, ['z'] = mark_zones,  ['w'] = fork_workers, ['s'] = spin};
+        ['k'] = keep_blocks,  ['f'] = free_blocks,   ['c'] = churn,
+        ['h'] = hold_table,   ['r'] = release_table, ['z'] = mark_zones,
+        ['w'] = fork_workers, ['s'] = spin,          ['n'] = make_noise};
     char line[64];
     setvbuf(stdout, NULL, _IOLBF, 0);
     printf("%d\n", getpid());

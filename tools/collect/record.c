@@ -34,7 +34,8 @@ static void tell_of_background(const struct collector *collector, pid_t backgrou
     message_print("the program has ended, but not all that it started; the collector goes on in "
                   "the background, as process %d",
                   (int)background);
-    if (!collector->recording || !collector->recording->path)
+    if (!collector->recording || !collector->recording->path ||
+        !writer_is_file(collector->recording->writer))
         return;
     message_print("the trace is finished when they end, or by: holdup stop %d",
                   (int)(watched ? watched : background));
