@@ -22,6 +22,7 @@ struct threads_state {
     struct model *model;
     ARRAY(struct thread_observer) observers;
     struct accounts accounts;
+    unsigned explained; // A bit for each account_kind that is being kept.
 };
 
 struct ledger *ledger_of(struct model_thread *thread);

@@ -219,7 +219,6 @@ static void close_ledger(struct threads_state *state, struct model_thread *threa
     run_until(state, thread, end, time, 1);
     ledger->is_asleep = ledger->sleep.is_last;
     ledger->is_closed = true;
-    history_free(&ledger->history);
 }
 
 static void on_gone(void *state, struct model_thread *thread, const struct event *event)
@@ -228,6 +227,7 @@ static void on_gone(void *state, struct model_thread *thread, const struct event
     bool end_is_known = thread->ended && thread->end_time >= last_look;
     close_ledger(state, thread,
                  end_is_known ? thread->end_time : last_look + (event->time - last_look) / 2);
+    history_free(&ledger_of(thread)->history);
 }
 
 static void on_sampling(void *state, struct model_thread *thread, const struct event *event)
@@ -341,11 +341,11 @@ const struct thread_sleep *thread_sleep(const struct model_thread *thread)
     return ledger && ledger->is_asleep ? &ledger->sleep : NULL;
 }
 
-void threads_explain(struct threads *threads, struct model_thread *thread, uint64_t start,
+void threads_explain(struct threads *threads, const struct model_thread *thread, uint64_t start,
                      uint64_t end, uint64_t key)
 {
     struct ledger *ledger = thread->parts[PART_THREADS];
-    if (ledger && !ledger->is_closed && end >= start + SHORTEST_EXPLAINED_NS)
+    if (ledger && end >= start + SHORTEST_EXPLAINED_NS)
         history_claim(&ledger->history, &((struct threads_state *)threads)->accounts,
                       (struct claim){start, end, key});
 }

@@ -57,7 +57,7 @@ const struct thread_sleep *thread_sleep(const struct model_thread *thread);
 
 // Adds what the thread did between two times, up to now, to the account of that key. Short
 // stretches are ignored. Accounts are whole once the model has finished, and are in no checkpoint.
-void threads_explain(struct threads *threads, struct model_thread *thread, uint64_t start,
+void threads_explain(struct threads *threads, const struct model_thread *thread, uint64_t start,
                      uint64_t end, uint64_t key);
 // NULL where nothing is known.
 const struct activity *threads_explanation(const struct threads *threads, uint64_t key);

@@ -1,13 +1,19 @@
 #include <string.h>
 
 #include "tools/model/ordering.h"
+#include "tools/model/threads/explanations.h"
 #include "tools/report/findings/inquiry.h"
 
 #define needs_heap heap_results_attach
 
 static void needs_locks(struct analysis *analysis)
 {
-    model_attach(analysis->model, &locks_part);
+    explain_holds(analysis->model);
+}
+
+static void needs_threads(struct analysis *analysis)
+{
+    model_attach(analysis->model, &threads_part);
 }
 
 #define ROW(name, subject, section, attach, ...) \

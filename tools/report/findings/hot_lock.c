@@ -1,8 +1,10 @@
+#include "tools/report/findings/cpu_starvation.h"
 #include "tools/report/findings/lock_holders.h"
+#include "tools/report/findings/private_locks.h"
 
 enum { HOT_ACQUISITIONS = 1000, HOT_INTERVAL_NS = 20000, HOT_LIGHT_WAITS = 100 };
 
-static const double crippling_share = 0.5;
+static const double crippling_share = 0.5, busy_lock_share = 0.5;
 
 static bool is_hot(struct inquiry *inquiry, const struct lock_row *row, uint64_t waiting)
 {
@@ -59,6 +61,15 @@ static void add_hot_lock(struct inquiry *inquiry, const struct lock_row *row,
     free(figures);
 }
 
+// A lock that is mostly free and seldom waited for only shows how long a woken thread lacks a CPU.
+static bool only_lacks_cpus(struct inquiry *inquiry, const struct lock_row *row)
+{
+    const struct lock_counts *counts = &row->counts;
+    uint64_t held = inquiry->is_light ? counts->blocking_hold_ns : counts->hold_ns;
+    return threads_lack_cpus(inquiry) && counts->handoff_ns >= counts->wait_ns / 4 * 3 &&
+           share_of_run(inquiry, held) < busy_lock_share;
+}
+
 // Waiting behind long holds, or behind holders that stood still, has findings of its own.
 static void judge(struct inquiry *inquiry, const struct lock_row *row, const lock_uses *holders)
 {
@@ -66,11 +77,13 @@ static void judge(struct inquiry *inquiry, const struct lock_row *row, const loc
     ARRAY_FOR_EACH (holder, holders)
         explained += lock_is_held_long(inquiry, row, holder) ? holder->counts.blocked_ns : 0;
     uint64_t rest = row->counts.wait_ns - LESSER(explained, row->counts.wait_ns);
-    if (holders->count && rest >= row->counts.wait_ns / 4 && is_hot(inquiry, row, rest))
+    if (holders->count && rest >= row->counts.wait_ns / 4 && is_hot(inquiry, row, rest) &&
+        !only_lacks_cpus(inquiry, row))
         add_hot_lock(inquiry, row, holders->items, rest);
 }
 
 void find_hot_lock(struct inquiry *inquiry)
 {
     lock_holders_judge(inquiry, judge);
+    find_hot_private_locks(inquiry);
 }

@@ -24,6 +24,7 @@
     KIND(wait_chain, "locks", "locks", needs_locks, .ranks = {0, 59}) \
     KIND(allocation_under_lock, "locks", "locks", needs_locks, .ranks = {0, 59}) \
     KIND(lock_held_across_condition_wait, "locks", "locks", needs_locks, .ranks = {1, 59}) \
+    KIND(cpu_starvation, "threads", "threads", needs_threads, .ranks = {0, 59}) \
     KIND(churn, "heap", "sites", needs_heap, .ranks = {0, 59}, .most = 3) \
     KIND(small_reallocs, "heap", "sites", needs_heap, .ranks = {0, 59}, .most = 3) \
     KIND(fragmentation, "resident", "resident", needs_heap, .ranks = {0, 59}, .most = 3)

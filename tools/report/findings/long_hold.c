@@ -1,4 +1,7 @@
+#include <string.h>
+
 #include "tools/report/findings/lock_holders.h"
+#include "tools/report/threads/story.h"
 
 enum {
     LONG_MEAN_HOLD_NS = MILLISECOND,
@@ -82,25 +85,69 @@ static char *long_hold_evidence(struct inquiry *inquiry, const struct lock_row *
                          human_time(counts->longest_hold_ns).text, share.text);
 }
 
+static const char *const remedies[CAUSE_LIMIT] = {
+    [CAUSE_UNKNOWN] = "Move slow work, I/O and sleeps out of the critical section: copy what is "
+                      "needed under the lock, and work on the copy.",
+    [CAUSE_COMPUTING] =
+        "The holder computes. Copy what is needed under the lock, work on the copy, "
+        "and take the lock again only to publish the result.",
+    [CAUSE_PREEMPTION] =
+        "The holder was preempted. Give it a CPU: raise its priority, widen its "
+        "affinity, or run fewer busy threads. Shortening the critical section will "
+        "help little.",
+    [CAUSE_IO] = "The holder waits for I/O. Do that outside the lock: take what is to be written "
+                 "under it, or read first and then lock.",
+    [CAUSE_TIMER] = "The holder sleeps. Release the lock before the sleep, or wait on a condition, "
+                    "which does so.",
+    [CAUSE_OTHER_THREAD] =
+        "The holder waits for another thread or process. Release the lock before "
+        "that wait.",
+    [CAUSE_RECORDER] = "The holder waited for holdup itself. Record with --mode light, or with a "
+                       "larger --buffer.",
+};
+
+// Of all the row's holders that have this one's caller.
+static struct story story_of_holder(struct analysis *analysis, const struct lock_row *row,
+                                    const struct lock_use *holder, uint64_t length_ns)
+{
+    struct activity holds = {0};
+    const char *site = stack_site(analysis, holder->stack);
+    ARRAY_FOR_EACH (use, &row->holders) {
+        const struct activity *account = account_of(analysis, ACCOUNT_HOLDS, use->stack);
+        if (account && strcmp(stack_site(analysis, use->stack), site) == 0)
+            activity_add(&holds, account);
+    }
+    struct story story = story_of(analysis, &holds, length_ns);
+    activity_free(&holds);
+    return story;
+}
+
 static void add_long_hold(struct inquiry *inquiry, const struct lock_row *row,
                           const struct lock_use *holder)
 {
     const struct lock_counts *counts = &holder->counts;
-    char *evidence = long_hold_evidence(inquiry, row, holder);
-    finding_add(
-        inquiry,
-        &(struct finding){
-            .lock = row->name,
-            .text =
-                string_format("%s holds the lock '%s' for long, and kept others waiting for %s.",
-                              lock_rows_site(inquiry->locks, holder->stack), row->name,
-                              human_time(counts->blocked_ns).text),
-            .evidence = evidence,
-            .remedy = "Move slow work, I/O and sleeps out of the critical section: copy what is "
-                      "needed under the lock, and work on the copy.",
-            .stack = holder->stack,
-            .cost_ns = counts->blocked_ns,
-        });
+    char *figures = long_hold_evidence(inquiry, row, holder), *evidence = figures;
+    uint64_t usual_ns =
+        inquiry->is_light ? 0 : counts->blocking_hold_ns / GREATER(counts->blocking_holds, 1);
+    struct story story = story_of_holder(inquiry->analysis, row, holder, usual_ns);
+    if (story.text) {
+        evidence = usual_ns ? string_format("%s Of %s in such a hold, the holder spent %s.",
+                                            figures, human_time(usual_ns).text, story.text)
+                            : string_format("%s Meanwhile the holder was %s.", figures, story.text);
+        free(figures);
+        free(story.text);
+    }
+    finding_add(inquiry, &(struct finding){
+                             .lock = row->name,
+                             .text = string_format(
+                                 "%s holds the lock '%s' for long, and kept others waiting for %s.",
+                                 lock_rows_site(inquiry->locks, holder->stack), row->name,
+                                 human_time(counts->blocked_ns).text),
+                             .evidence = evidence,
+                             .remedy = remedies[story.cause],
+                             .stack = holder->stack,
+                             .cost_ns = counts->blocked_ns,
+                         });
 }
 
 static void judge(struct inquiry *inquiry, const struct lock_row *row, const lock_uses *holders)

@@ -3,6 +3,7 @@
 #include "runtime/shared/base/memory.h"
 #include "tools/model/annotations/fibers.h"
 #include "tools/model/ordering.h"
+#include "tools/model/threads/explanations.h"
 #include "tools/report/labels.h"
 
 struct slowest {
@@ -10,6 +11,8 @@ struct slowest {
     struct zones *zones;
     struct locks *locks;
     struct fibers *fibers;
+    struct threads *threads;
+    uint64_t kept;
     size_t wanted;
     uint64_t least_ns; // Shorter instances cannot be among those wanted.
     struct map open;   // By track: the contents of the instance that is under way.
@@ -136,7 +139,11 @@ static void keep(struct slowest *slowest, const struct zone_instance *zone,
         .thread_name = name_copy(thread->name),
         .fiber_name = name_copy(fibers_name(slowest->fibers, thread->process, zone->fiber)),
         .contents = *contents,
+        .account = ++slowest->kept,
     };
+    if (!zone->fiber)
+        threads_explain(slowest->threads, thread, zone->start, zone->end,
+                        account_key(ACCOUNT_ZONE_INSTANCE, instance->account));
     instance->zone.thread = NULL;
     instance->zone.text.bytes =
         zone->text.length ? memory_copy_text(zone->text.bytes, zone->text.length) : NULL;
@@ -181,6 +188,7 @@ struct slowest *slowest_create(struct model *model, uint64_t count)
     slowest->locks = model_attach(model, &locks_part);
     slowest->zones = model_attach(model, &zones_part);
     slowest->fibers = model_attach(model, &fibers_part);
+    slowest->threads = model_attach(model, &threads_part);
     slowest->wanted = count ?: SIZE_MAX;
     zones_observe(slowest->zones, &(struct zone_observer){slowest, .ended = on_zone});
     locks_observe(slowest->locks, (struct lock_observer){.wait = on_wait, .context = slowest});

@@ -44,6 +44,7 @@ struct slow_instance {
     uint32_t pid, tid;
     char *thread_name, *fiber_name; // NULL where unknown.
     struct slow_contents contents;
+    uint64_t account; // Its id among those of ACCOUNT_ZONE_INSTANCE.
 };
 
 typedef ARRAY(struct slow_instance) slow_instance_list;

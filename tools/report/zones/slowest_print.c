@@ -6,7 +6,7 @@
 #include "tools/report/labels.h"
 #include "tools/report/locks/rows.h"
 #include "tools/report/output/table.h"
-#include "tools/report/stack.h"
+#include "tools/report/threads/story.h"
 #include "tools/text/message.h"
 #include "tools/text/units.h"
 
@@ -167,12 +167,26 @@ static void print_waits(struct report *report, const struct slow_contents *conte
                     plural(contents->wait_count - shown));
 }
 
+static void print_story(struct report *report, const struct slow_instance *instance)
+{
+    const struct activity *account =
+        account_of(report->analysis, ACCOUNT_ZONE_INSTANCE, instance->account);
+    struct story story =
+        story_of(report->analysis, account, instance->zone.end - instance->zone.start);
+    if (report->json)
+        json_string(report->json, "time_spent", story.text);
+    else if (story.text)
+        report_paragraph(report, INDENT, STYLE_PLAIN, "Its thread spent %s.", story.text);
+    free(story.text);
+}
+
 static void print_contents(struct report *report, const void *row, void *locks)
 {
     const struct slow_instance *instance = ((const struct instance_row *)row)->instance;
     if (report->json)
         json_string(report->json, "color",
                     instance->zone.color ? color_text(instance->zone.color).text : NULL);
+    print_story(report, instance);
     print_parts(report, &instance->contents);
     print_waits(report, &instance->contents, locks);
 }

@@ -7,6 +7,7 @@
 #include "tools/model/ordering.h"
 #include "tools/model/zones/groups.h"
 #include "tools/report/labels.h"
+#include "tools/report/threads/story.h"
 #include "tools/text/message.h"
 #include "tools/text/units.h"
 
@@ -21,7 +22,7 @@ struct zone_row {
     uint64_t min_ns, mean_ns, p50_ns, p90_ns, p99_ns, max_ns;
     uint64_t allocations, allocated_bytes, wait_ns;
     uint64_t self_allocations, self_allocated_bytes, self_wait_ns;
-    uint64_t suspended_ns, partial;
+    uint64_t suspended_ns, partial, cpu_ns;
     const char *function, *file;
     uint64_t line;
     char *color;
@@ -40,6 +41,7 @@ typedef ARRAY(struct zone_row) zone_row_list;
         ZONE(allocated_bytes, COLUMN_BYTES, "bytes", .estimated = true, .hide_empty = true,        \
              .optional = true),                                                                    \
         ZONE(wait_ns, COLUMN_TIME, "lock wait", .hide_empty = true),                               \
+        ZONE(cpu_ns, COLUMN_TIME, "~CPU", .hide_empty = true, .optional = true),                   \
         ZONE(self_allocations, COLUMN_COUNT), ZONE(self_allocated_bytes, COLUMN_BYTES),            \
         ZONE(self_wait_ns, COLUMN_TIME),                                                           \
         ZONE(suspended_ns, COLUMN_TIME, "suspended", .hide_empty = true, .optional = true),        \
@@ -69,7 +71,19 @@ static const struct column tree_columns[] = {
 struct zones *zone_tables_attach(struct analysis *analysis)
 {
     model_attach(analysis->model, &locks_part);
+    explain_zones(analysis->model);
     return model_attach(analysis->model, &zones_part);
+}
+
+// A checkpoint does not have it, and without perf events nothing tells it.
+static uint64_t sampled_cpu_ns(const struct analysis *analysis, enum account_kind kind, uint32_t id)
+{
+    const struct threads *threads = model_part(analysis->model, PART_THREADS);
+    const struct activity *account = account_of(analysis, kind, id);
+    if (!threads || !threads->period_ns || threads->lacks & SAMPLING_LACKS_RUNNING ||
+        analysis->from < analysis->model->checkpoint_time)
+        return TABLE_UNKNOWN;
+    return account ? account->total.time.cpu_ns : 0;
 }
 
 static struct zone_row make_row(const struct catalog *catalog, uint32_t name, uint32_t location,
@@ -103,14 +117,18 @@ static struct zone_row make_row(const struct catalog *catalog, uint32_t name, ui
     };
 }
 
-static zone_row_list list_rows(const struct catalog *catalog, const struct zones *zones,
+static zone_row_list list_rows(const struct analysis *analysis, const struct zones *zones,
                                enum zone_grouping by)
 {
+    const struct catalog *catalog = analysis->catalog;
     zone_row_list rows = {0};
     zone_group_list groups = zone_groups_collect(zones, by);
     ARRAY_FOR_EACH (group, &groups) {
         struct zone_row *row = ARRAY_ADD(&rows);
         *row = make_row(catalog, group->name, group->location, &group->totals, &group->durations);
+        row->cpu_ns = by == ZONES_BY_LOCATION
+                          ? sampled_cpu_ns(analysis, ACCOUNT_ZONE_LOCATION, group->location)
+                          : sampled_cpu_ns(analysis, ACCOUNT_ZONE_NAME, group->name);
         row->label = by == ZONES_BY_LOCATION ? location_label(catalog, group->location) : NULL;
     }
     zone_groups_free(&groups);
@@ -118,7 +136,7 @@ static zone_row_list list_rows(const struct catalog *catalog, const struct zones
 }
 
 struct tree {
-    const struct catalog *catalog;
+    const struct analysis *analysis;
     const struct zones *zones;
     uint64_t *ranks; // By node: above 0 where it is shown, and never less than a child's.
     size_t left_out;
@@ -139,7 +157,7 @@ static void choose_nodes(struct tree *tree, const struct report_options *options
     for (uint32_t id = zones_node_count(tree->zones) - 1; id > 0; id--) {
         const struct zone_node *node = zones_node(tree->zones, id);
         if (node->totals.count &&
-            report_matches(options, zones_name_text(tree->catalog, node->name)))
+            report_matches(options, zones_name_text(tree->analysis->catalog, node->name)))
             tree->ranks[id] = GREATER(tree->ranks[id], node->totals.total_ns | 1);
         tree->ranks[node->parent] = GREATER(tree->ranks[node->parent], tree->ranks[id]);
         if (tree->ranks[id])
@@ -161,8 +179,10 @@ static void add_tree_row(void *context, uint32_t id)
     if (!tree->ranks[id])
         return;
     struct zone_row *row = ARRAY_ADD(&tree->rows);
-    *row = make_row(tree->catalog, node->name, node->location, &node->totals, &node->durations);
+    *row = make_row(tree->analysis->catalog, node->name, node->location, &node->totals,
+                    &node->durations);
     row->id = id;
+    row->cpu_ns = sampled_cpu_ns(tree->analysis, ACCOUNT_ZONE_NODE, id);
     row->parent = node->parent ?: TABLE_UNKNOWN;
     row->depth = node->depth - 1;
     if (row->depth <= TREE_MAX_INDENT)
@@ -175,7 +195,7 @@ static void add_tree_row(void *context, uint32_t id)
 static zone_row_list print_tree(struct report *report, const struct zones *zones)
 {
     const struct report_options *options = report->options;
-    struct tree tree = {report->analysis->catalog, zones,
+    struct tree tree = {report->analysis, zones,
                         .ranks = memory_zeroed(zones_node_count(zones), sizeof *tree.ranks)};
     size_t usual_limit = report->format == FORMAT_TEXT ? TREE_ROWS : SIZE_MAX;
     choose_nodes(&tree, options, report_top(options, usual_limit));
@@ -193,8 +213,8 @@ static zone_row_list print_tree(struct report *report, const struct zones *zones
 
 static zone_row_list print_list(struct report *report, const struct zones *zones, bool by_location)
 {
-    zone_row_list rows = list_rows(report->analysis->catalog, zones,
-                                   by_location ? ZONES_BY_LOCATION : ZONES_BY_NAME);
+    zone_row_list rows =
+        list_rows(report->analysis, zones, by_location ? ZONES_BY_LOCATION : ZONES_BY_NAME);
     table_print(report, &(struct table){"zones", by_location ? location_columns : zone_columns,
                                         TABLE_ROWS(&rows), .sort = "total_ns", .is_main = true,
                                         .top = LIST_ROWS});
@@ -231,7 +251,8 @@ const char *zone_tables_print(struct report *report, const struct zones *zones, 
         "count recursion once; self time leaves nested zones out. An instance that is cut by the "
         "timespan or never ends is 'partial': it counts with the part that was seen, but enters "
         "the percentiles only where no instance was seen whole. Percentiles are interpolated. "
-        "Work that a zone hands to another thread is not counted in it.");
+        "Work that a zone hands to another thread is not counted in it. CPU time is from samples, "
+        "and for an ordinary user leaves out system calls.");
     zone_row_list rows = view == VIEW_TREE ? print_tree(report, zones)
                                            : print_list(report, zones, view == VIEW_BY_LOCATION);
     uint64_t recorded = report->analysis->model->info.recorded;

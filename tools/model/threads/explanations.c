@@ -1,0 +1,77 @@
+#include "tools/model/threads/explanations.h"
+
+#include "tools/model/locks/locks.h"
+#include "tools/model/threads/state.h"
+#include "tools/model/zones/zones.h"
+
+// NULL if it was asked for that kind before.
+static struct threads_state *begin(struct model *model, enum account_kind kind)
+{
+    struct threads_state *state = model_attach(model, &threads_part);
+    bool is_new = !(state->explained >> kind & 1);
+    state->explained |= 1U << kind;
+    return is_new && model->info.recorded & RECORD_THREADS ? state : NULL;
+}
+
+static void on_hold(void *threads, const struct lock_span *hold)
+{
+    if (hold->blocked_ns)
+        threads_explain(threads, hold->thread, hold->start, hold->end,
+                        account_key(ACCOUNT_HOLDS, hold->stack));
+}
+
+// Light mode sees a hold only while somebody waits.
+static void on_wait(void *context, const struct lock_span *wait)
+{
+    struct threads_state *state = context;
+    const struct lock_blame *blame = wait->blames;
+    const struct model_process *process = wait->thread->process;
+    const struct model_thread *holder =
+        wait->counted && wait->blame_count && blame->pid == process->pid
+            ? model_find_thread(state->model, process->id, blame->tid)
+            : NULL;
+    if (holder)
+        threads_explain(context, holder, blame->hold_start, blame->hold_start + blame->blocked_ns,
+                        account_key(ACCOUNT_HOLDS, blame->stack));
+}
+
+void explain_holds(struct model *model)
+{
+    struct locks *locks = model_attach(model, &locks_part);
+    struct threads_state *state = begin(model, ACCOUNT_HOLDS);
+    bool is_light = model->info.mode == MODE_LIGHT;
+    if (state)
+        locks_observe(locks, (struct lock_observer){.hold = is_light ? NULL : on_hold,
+                                                    .wait = is_light ? on_wait : NULL,
+                                                    .context = state});
+}
+
+static void on_sample(void *context, struct model_thread *thread, const struct event *event)
+{
+    struct threads_state *state = context;
+    const struct zones *zones = model_part(state->model, PART_ZONES);
+    if (event->detail != COUNTER_CPU || !model_counts(state->model, thread))
+        return;
+    struct map credited = {0}; // Keeps recursion from counting twice.
+    for (uint32_t id = zones_current_node(thread); id; id = zones_node(zones, id)->parent) {
+        const struct zone_node *node = zones_node(zones, id);
+        uint64_t keys[] = {account_key(ACCOUNT_ZONE_NODE, id),
+                           account_key(ACCOUNT_ZONE_NAME, node->name),
+                           account_key(ACCOUNT_ZONE_LOCATION, node->location)};
+        for (size_t i = 0; i < COUNT_OF(keys); i++) {
+            if (!map_get(&credited, keys[i]))
+                KEYED_GET(&state->accounts.by_key, keys[i])->total.time.cpu_ns +=
+                    event->thread_sample.weight;
+            map_put(&credited, keys[i], true);
+        }
+    }
+    map_free(&credited);
+}
+
+void explain_zones(struct model *model)
+{
+    model_attach(model, &zones_part);
+    struct threads_state *state = begin(model, ACCOUNT_ZONE_NODE);
+    if (state)
+        model_subscribe(model, EVENT_THREAD_SAMPLE, on_sample, state);
+}
