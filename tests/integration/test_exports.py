@@ -73,7 +73,7 @@ def test_chrome_cuts_slices_at_the_timespan_and_puts_outer_ones_first():
     start = chrome(trace)["wait"][0]["start"] + 10 * MS
     events = chrome(trace, "-t", f"{start}ns-{start + 20 * MS}ns", "--thread", "server")
     assert [(each["name"], each["start"], each["ns"]) for each in events["X"]
-            if each["cat"] != "blocking"] == [
+            if each["cat"] not in ("blocking", "state")] == [
         (name, start, 20 * MS) for name in ("request", "lookup", "wait for table_lock")]
 
 

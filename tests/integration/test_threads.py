@@ -165,3 +165,36 @@ def test_only_can_leave_sampling_out():
     report = record(known(), "signal", options=["--only", "heap"]).json("threads")
     assert report["threads"] == []
     assert "were not sampled" in report["warnings"][0]
+
+
+def test_used_up_quota_is_a_finding():
+    prefix = [PROGRAMS / "threads/with_quota"]
+    if run(*prefix, "true", status=None).returncode:
+        pytest.skip("this machine allows no mount namespace")
+    finding = record_under(prefix, "sleep", "1").json("summary")["findings"][0]
+    assert finding["kind"] == "cpu_starvation"
+    assert "quota of 0.50 CPUs" in finding["text"]
+
+
+def test_slow_zone_says_where_its_time_went():
+    trace = record(known())
+    report = trace.json("zones", "--slowest", "0")
+    stories = {row["name"]: row["time_spent"] for row in report["slowest"]}
+    assert "asleep in usleep under nap < long_nap" in stories["rest"]
+    with_perf_events(trace)
+    assert {row["name"]: row["cpu_ns"] for row in report["zones"]} == {
+        "work": pytest.approx(600 * MS, rel=0.15), "rest": pytest.approx(0, abs=20 * MS)}
+
+
+def test_chrome_export_has_the_states(plain):
+    events = json.loads(plain.text("export", "-f", "chrome"))["traceEvents"]
+    states = [event for event in events if event.get("cat") == "state"]
+    assert sum(event["args"]["cpu_ns"] for event in states) == (
+        plain.json("threads")["totals"]["cpu_ns"])
+    assert [event["dur"] for event in states if "long_nap" in event["args"].get("site", "")] == [
+        pytest.approx(600_000, rel=0.15)]
+
+
+def test_check_gates_cpu_time(plain):
+    plain.text("check", "--max", "threads.cpu_ns=2s")
+    assert "threads.cpu_ns" in plain.text("check", "--max", "threads.cpu_ns=300ms", status=1)

@@ -177,6 +177,8 @@ void model_finish(struct model *model);
 // Both create what they do not find.
 struct model_process *model_process(struct model *model, uint32_t id);
 struct model_thread *model_thread(struct model *model, uint32_t process, uint32_t tid);
+// NULL where it is not known.
+struct model_thread *model_find_thread(const struct model *model, uint32_t process, uint32_t tid);
 // Finds the module that holds a variable or code. False where none does.
 bool model_locate(const struct model_process *process, uint64_t address, uint32_t *module,
                   uint64_t *offset);

@@ -1,4 +1,5 @@
 // Threads whose times are known. Each prints its tid and the kernel's figures as a line of JSON.
+#include <holdup.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -73,6 +74,7 @@ static void *measured(void *function)
 
 static void work(void)
 {
+    HOLDUP_ZONE("work");
     heavy();
     light();
     NO_TAIL_CALL;
@@ -80,6 +82,7 @@ static void work(void)
 
 static void rest(void)
 {
+    HOLDUP_ZONE("rest");
     long_nap();
     short_nap();
     NO_TAIL_CALL;

@@ -122,17 +122,21 @@ static void end_thread(struct sampled_thread *thread, uint64_t now, bool is_list
     free_thread(thread);
 }
 
-// False if the thread moved meanwhile, so that what was read may be a mix of two stacks.
+// False if the thread moved meanwhile, so that what was read may be a mix of two stacks. Else it
+// may only just have fallen asleep, so the times are brought up to date.
 static bool describe_sleep(struct sampled_thread *thread, const struct task_sleep *sleep,
-                           struct event *event)
+                           struct event *event, struct task_times *times, uint64_t *now)
 {
     struct space *space = &thread->process->space;
     struct backtrace *backtrace = &thread->process->sampler->backtrace;
     struct task_times after;
     space->reader = thread->tid;
     unwind(space, &sleep->thread, backtrace);
-    if (!task_read_times(&thread->task, &after) || after.slices != thread->times.slices)
+    uint64_t time = clock_now();
+    if (!task_read_times(&thread->task, &after) || after.slices != times->slices)
         return false;
+    *times = after;
+    *now = time;
     const struct code *code = space_find(space, sleep->thread.registers.pc);
     if (code && code->binary && code->binary->is_holdup)
         event->detail = SLEEP_RECORDER;
@@ -142,21 +146,21 @@ static bool describe_sleep(struct sampled_thread *thread, const struct task_slee
     return true;
 }
 
-static void report_change(struct sampled_thread *thread, const struct task_times *times,
-                          uint64_t now)
+static void report_change(struct sampled_thread *thread, struct task_times times, uint64_t now)
 {
     struct sampler *sampler = thread->process->sampler;
-    struct event ran = {.type = EVENT_THREAD_RAN,
-                        .thread_ran = {times->cpu_ns - thread->times.cpu_ns,
-                                       times->run_queue_ns - thread->times.run_queue_ns,
-                                       now - thread->last_look}};
     struct task_sleep sleep;
     enum task_state state = task_read_state(&thread->task, &sleep);
     struct event asleep = {.type = EVENT_THREAD_ASLEEP, .detail = sleep.kind};
-    thread->times = *times;
     thread->is_asleep =
-        state == TASK_HIDDEN || (state == TASK_ASLEEP && describe_sleep(thread, &sleep, &asleep));
-    ran.detail = (thread->is_new ? RAN_FIRST : 0) | (thread->is_asleep ? RAN_UNTIL_SLEEP : 0);
+        state == TASK_HIDDEN ||
+        (state == TASK_ASLEEP && describe_sleep(thread, &sleep, &asleep, &times, &now));
+    struct event ran = {
+        .type = EVENT_THREAD_RAN,
+        .detail = (thread->is_new ? RAN_FIRST : 0) | (thread->is_asleep ? RAN_UNTIL_SLEEP : 0),
+        .thread_ran = {times.cpu_ns - thread->times.cpu_ns,
+                       times.run_queue_ns - thread->times.run_queue_ns, now - thread->last_look}};
+    thread->times = times;
     emit(thread->process, thread->own_tid, now, ran);
     if (thread->is_asleep)
         emit(thread->process, thread->own_tid, now, asleep);
@@ -181,7 +185,7 @@ static void look_at(struct sampled_thread *thread)
     if (!lives || times.cpu_ns < thread->times.cpu_ns) {
         end_thread(thread, now, false);
     } else if (thread->is_new || memcmp(&times, &thread->times, sizeof times) != 0) {
-        report_change(thread, &times, now);
+        report_change(thread, times, now);
     } else {
         thread->last_look = now;
         bool is_dormant = thread->is_asleep && now > thread->last_change + DORMANT_AFTER;

@@ -55,10 +55,14 @@ static void link_thread(struct model *model, struct core_thread *thread)
     *ARRAY_ADD(&model->threads) = &thread->public;
 }
 
+struct model_thread *model_find_thread(const struct model *model, uint32_t process, uint32_t tid)
+{
+    return map_get_pointer(&model->core->threads, map_pair_key(process, tid));
+}
+
 struct model_thread *model_thread(struct model *model, uint32_t process, uint32_t tid)
 {
-    struct model_thread *thread =
-        map_get_pointer(&model->core->threads, map_pair_key(process, tid));
+    struct model_thread *thread = model_find_thread(model, process, tid);
     if (thread)
         return thread;
     thread = memory_zeroed(1, sizeof(struct core_thread));

@@ -341,6 +341,12 @@ const struct thread_sleep *thread_sleep(const struct model_thread *thread)
     return ledger && ledger->is_asleep ? &ledger->sleep : NULL;
 }
 
+uint32_t thread_last_stack(const struct model_thread *thread)
+{
+    const struct ledger *ledger = thread->parts[PART_THREADS];
+    return ledger ? ledger->last_stack : 0;
+}
+
 void threads_explain(struct threads *threads, const struct model_thread *thread, uint64_t start,
                      uint64_t end, uint64_t key)
 {

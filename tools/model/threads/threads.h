@@ -55,6 +55,9 @@ const struct activity *thread_activity(const struct model_thread *thread);
 // Where it sleeps just now, or did at the end; NULL if it is awake.
 const struct thread_sleep *thread_sleep(const struct model_thread *thread);
 
+// Of its latest sample or sleep; 0 for none.
+uint32_t thread_last_stack(const struct model_thread *thread);
+
 // Adds what the thread did between two times, up to now, to the account of that key. Short
 // stretches are ignored. Accounts are whole once the model has finished, and are in no checkpoint.
 void threads_explain(struct threads *threads, const struct model_thread *thread, uint64_t start,

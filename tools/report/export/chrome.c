@@ -155,7 +155,8 @@ static void finish_owner(struct chrome_writer *writer, struct slice_owner *owner
     static const char *const contents[] = {[OWNER_THREAD] = "holds",
                                            [OWNER_FIBER] = "",
                                            [OWNER_FRAMES] = "frames",
-                                           [OWNER_GPU] = "GPU"};
+                                           [OWNER_GPU] = "GPU",
+                                           [OWNER_STATES] = "states"};
     char *name = owner->kind == OWNER_FIBER ? string_format("fiber %s", owner->name ?: "[unnamed]")
                  : owner->name              ? name_copy(owner->name)
                                             : thread_label(NULL, owner->place.tid);
@@ -210,6 +211,7 @@ void chrome_export(FILE *out, struct analysis *analysis, const struct chrome_set
     chrome_begin(&export.writer, out, model->filter.from);
     chrome_observe_locks(&export);
     chrome_observe_counters(&export);
+    chrome_observe_threads(&export);
     zones_observe(model_attach(model, &zones_part),
                   &(struct zone_observer){&export, .ended = on_zone});
     model_attach(model, &fibers_part);
@@ -221,6 +223,7 @@ void chrome_export(FILE *out, struct analysis *analysis, const struct chrome_set
     gpu->observer_context = &export;
     analysis_run(analysis);
     chrome_finish_counters(&export);
+    chrome_finish_threads(&export);
     write_names(&export);
     write_ending(&export);
 }

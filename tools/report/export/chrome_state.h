@@ -1,7 +1,7 @@
 // What the files of the Chrome export share.
 #pragma once
 
-#include "tools/model/keyed.h"
+#include "tools/model/threads/threads.h"
 #include "tools/report/export/chrome.h"
 #include "tools/report/export/chrome_writer.h"
 
@@ -12,7 +12,7 @@ struct blocking_hold {
     uint32_t lane;
 };
 
-enum owner_kind { OWNER_THREAD, OWNER_FIBER, OWNER_FRAMES, OWNER_GPU };
+enum owner_kind { OWNER_THREAD, OWNER_FIBER, OWNER_FRAMES, OWNER_GPU, OWNER_STATES };
 
 // Whatever has slices of its own. Names are written last, since they may change.
 struct slice_owner {
@@ -22,6 +22,7 @@ struct slice_owner {
     struct chrome_lanes lanes;
     struct blocking_hold holds[REMEMBERED_HOLDS]; // A thread's latest, for arrows to start from.
     unsigned next_hold;
+    struct thread_span state; // Not written yet.
 };
 
 // Live bytes are written at most once a step, along with the highest that they were within it.
@@ -51,6 +52,10 @@ static inline struct slice_owner *chrome_thread(struct chrome_export *export,
 
 // chrome_locks.c
 void chrome_observe_locks(struct chrome_export *export);
+
+// chrome_threads.c
+void chrome_observe_threads(struct chrome_export *export);
+void chrome_finish_threads(struct chrome_export *export);
 
 // chrome_counters.c
 void chrome_observe_counters(struct chrome_export *export);

@@ -45,7 +45,7 @@ static char *describe_from(const struct symbol_stack *stack, size_t first)
 
 char *place_text(struct analysis *analysis, struct activity_place place)
 {
-    const struct symbol_stack *stack = stack_resolve(analysis, place.stack);
+    const struct symbol_stack *stack = stack_resolve_folded(analysis, place.stack);
     if (place.kind == SLEEP_RECORDER)
         return string_format("holdup, for room to record");
     if (stack->frames.count)
@@ -72,14 +72,14 @@ struct leading_place activity_leader(struct analysis *analysis, const struct act
         placed += time;
         if (time > leader.time_ns)
             leader = (struct leading_place){NULL, time, site->place};
-        const struct symbol_stack *stack = stack_resolve(analysis, site->place.stack);
+        const struct symbol_stack *stack = stack_resolve_folded(analysis, site->place.stack);
         ARRAY_FOR_EACH (frame, &stack->frames) {
             struct function_time *function = KEYED_GET(&functions, (uintptr_t)(*frame)->label);
             function->time_ns += function->last_site == site ? 0 : time;
             function->last_site = site;
         }
     }
-    const struct symbol_stack *stack = stack_resolve(analysis, leader.place.stack);
+    const struct symbol_stack *stack = stack_resolve_folded(analysis, leader.place.stack);
     for (size_t i = stack_first_telling(stack); i < stack->frames.count && !leader.text; i++) {
         uint64_t time = KEYED_GET(&functions, (uintptr_t)stack->frames.items[i]->label)->time_ns;
         if (time <= placed / 2 || leader.place.kind == SLEEP_RECORDER)

@@ -99,7 +99,8 @@ static void print_stacks(struct report *report, const struct activity *activity,
         uint64_t time = time_of(&site->counts.time, kind), key = hash_word(site->place.call);
         if (!time)
             continue;
-        const struct symbol_stack *stack = stack_resolve(report->analysis, site->place.stack);
+        const struct symbol_stack *stack =
+            stack_resolve_folded(report->analysis, site->place.stack);
         for (size_t i = stack_first_telling(stack); i < stack->frames.count; i++)
             key = hash_combine(key, (uintptr_t)stack->frames.items[i]->label);
         struct place_row *row = KEYED_GET(&rows, key);
@@ -172,7 +173,8 @@ static void print_functions(struct report *report, const struct activity *all)
     ARRAY_FOR_EACH (site, &all->sites) {
         uint64_t time = site->counts.time.cpu_ns;
         total += time;
-        const struct symbol_stack *stack = stack_resolve(report->analysis, site->place.stack);
+        const struct symbol_stack *stack =
+            stack_resolve_folded(report->analysis, site->place.stack);
         for (size_t depth = 0; time && depth < GREATER(stack->frames.count, 1); depth++) {
             const char *label =
                 stack->frames.count ? stack->frames.items[depth]->label : "[no stack]";

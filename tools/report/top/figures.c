@@ -5,6 +5,7 @@
 #include "tools/model/heap/heap.h"
 #include "tools/model/locks/locks.h"
 #include "tools/model/ordering.h"
+#include "tools/model/threads/threads.h"
 #include "tools/text/message.h"
 
 static const uint64_t GROWTH_TURN_NS = 10000000000;
@@ -12,6 +13,7 @@ static const uint64_t GROWTH_TURN_NS = 10000000000;
 void top_attach(struct analysis *analysis)
 {
     locks_ignore_order(model_attach(analysis->model, &locks_part));
+    model_attach(analysis->model, &threads_part);
 }
 
 void top_figures_sample(struct top_figures *figures, const struct model *model)
@@ -108,6 +110,7 @@ static void free_baseline(struct top_baseline *baseline)
     map_free(&baseline->wait_ns);
     map_free(&baseline->blocked_ns);
     map_free(&baseline->open_wait_ns);
+    map_free(&baseline->thread_ns);
     *baseline = (struct top_baseline){0};
 }
 
@@ -151,6 +154,7 @@ void top_figures_update(struct top_figures *figures, struct analysis *analysis)
     figures->history = figures->running_history;
     add_heap(figures, analysis, &next);
     top_add_locks(figures, analysis, &next);
+    top_add_threads(figures, analysis, &next);
     turn_growth_baselines(figures, &next);
     free_baseline(&figures->previous);
     figures->previous = next;

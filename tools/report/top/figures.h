@@ -7,7 +7,7 @@
 #include "runtime/shared/base/map.h"
 #include "tools/report/analysis.h"
 
-enum top_panel { PANEL_SITES, PANEL_GROWTH, PANEL_LOCKS, PANEL_WAITS, PANEL_COUNT };
+enum top_panel { PANEL_SITES, PANEL_GROWTH, PANEL_LOCKS, PANEL_WAITS, PANEL_THREADS, PANEL_COUNT };
 
 // The indexes of a row's values. Rates are per second.
 enum { SITE_LIVE_BYTES, SITE_BLOCKS, SITE_ALLOCATION_RATE, SITE_BYTE_RATE, TOP_VALUES };
@@ -44,6 +44,7 @@ struct top_baseline {
     struct map live_bytes, allocations, allocated_bytes; // By heap site.
     struct map waits, wait_ns, blocked_ns;               // By lock site.
     struct map open_wait_ns;                             // By lock group.
+    struct map thread_ns;                                // By thread and kind of time.
 };
 
 // A zeroed one is empty, and its first rates are means since the recording began.
@@ -51,6 +52,7 @@ struct top_figures {
     uint64_t now, rate_span_ns, growth_span_ns;
     uint64_t live_bytes, live_blocks, peak_bytes;
     double allocation_rate, byte_rate, wait_rate, wait_ns_rate;
+    double running_threads, queued_threads; // On average.
     struct top_history history, running_history;
     top_rows panels[PANEL_COUNT];
     // Growth is taken from the older of two baselines, which take turns.
@@ -69,6 +71,8 @@ void top_figures_free(struct top_figures *figures);
 // For the parts of an update.
 void top_add_locks(struct top_figures *figures, struct analysis *analysis,
                    struct top_baseline *next);
+void top_add_threads(struct top_figures *figures, struct analysis *analysis,
+                     struct top_baseline *next);
 // Stores a counter in `next`, and returns by how much it has grown since `previous`.
 uint64_t top_advance(const struct map *previous, struct map *next, uint64_t key, uint64_t value);
 double top_rate(double amount, uint64_t span_ns);

@@ -43,6 +43,11 @@ static const struct panel_layout layouts[PANEL_COUNT] = {
                       {"waited", human_time},
                       {"waits", human_count}}},
     [PANEL_WAITS] = {"Waiting now", "no thread is waiting", {{"so far", human_time}}},
+    [PANEL_THREADS] = {"Busiest threads",
+                       "no thread has run",
+                       {{"on CPU/s", human_time},
+                        {"queued/s", human_time},
+                        {"asleep/s", human_time}}},
 };
 
 void top_page_add(top_page *page, enum top_style style, const char *format, ...)
@@ -118,6 +123,10 @@ static void add_totals(top_page *page, const struct analysis *analysis,
                      human_count(rounded(figures->wait_rate)).text,
                      human_time(rounded(figures->wait_ns_rate)).text,
                      human_time(figures->rate_span_ns).text);
+    if (recorded & RECORD_THREADS)
+        top_page_add(page, TOP_PLAIN,
+                     "CPU    %.2f threads running and %.2f waiting for a CPU, on average",
+                     figures->running_threads, figures->queued_threads);
 }
 
 static const char *chart_cell(int level, bool unicode)
@@ -226,7 +235,10 @@ static void add_panel(top_page *page, struct analysis *analysis, const struct to
     if (rows->count)
         return;
     const char *why = layouts[panel].when_empty;
-    if (!(analysis->model->info.recorded & (panel < PANEL_LOCKS ? RECORD_HEAP : RECORD_LOCKS)))
+    unsigned subject = panel < PANEL_LOCKS     ? RECORD_HEAP
+                       : panel < PANEL_THREADS ? RECORD_LOCKS
+                                               : RECORD_THREADS;
+    if (!(analysis->model->info.recorded & subject))
         why = "not recorded";
     else if (panel == PANEL_GROWTH && !figures->growth_span_ns)
         why = "not measured yet";
