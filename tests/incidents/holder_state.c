@@ -1,8 +1,8 @@
 // One thread holds a lock for about 50 ms at a time. The finding must say what it did meanwhile.
 // Expect: -- compute => long_hold refresh checksum
-// Expect: -- pipe => long_hold refresh asleep.in.read.under.fetch I/O
-// Expect: -- sleep => long_hold refresh asleep.in.usleep holder.sleeps
-// Expect: -- preempt => long_hold refresh holder.was.preempted
+// Expect: -- pipe => long_hold refresh asleep fetch I/O
+// Expect: -- sleep => long_hold refresh asleep usleep sleeps
+// Expect: -- preempt => long_hold refresh preempted priority
 // Expect: --mode light -- sleep => long_hold refresh usleep
 // Expect: -- outside => not long_hold hot_lock
 #include <pthread.h>
