@@ -120,6 +120,8 @@ def test_keys_sort_open_pause_and_take_a_snapshot(terminal):
         terminal.shows(">churn", below="*allocs/s")
 
         terminal.press("BTab")
+        terminal.shows(r">.* \(\d+\) (runs|sleeps) in ", below="Busiest threads")
+        terminal.press("BTab")
         terminal.shows(">" + WAIT)
         terminal.press("Enter")
         terminal.shows(r"took the lock at\n +hoard +\S*top_subject.c:\d+\n +main")
