@@ -60,6 +60,7 @@ static bool find_code(struct glibc *glibc, const struct remote *remote)
     glibc->unlock = remote_symbol(remote, glibc->library, "pthread_mutex_unlock").address;
     glibc->mutex_lock = remote_symbol(remote, glibc->library, "pthread_mutex_lock");
     glibc->private_lock_wait = remote_symbol(remote, glibc->library, "__lll_lock_wait_private");
+    glibc->barrier_wait = remote_symbol(remote, glibc->library, "pthread_barrier_wait");
     glibc->syscall = remote_symbol(remote, glibc->library, "syscall");
     glibc->sigreturn =
         remote_find_code(remote, glibc->library, SIGRETURN_CODE, sizeof SIGRETURN_CODE - 1);

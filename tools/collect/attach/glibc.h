@@ -13,7 +13,7 @@ struct glibc {
     // The loader's recursive mutexes: around dlopen and dlclose, and around its list of objects.
     uint64_t load_lock, list_lock;
     uint64_t dlopen, bcopy, trylock, unlock;
-    struct remote_symbol mutex_lock, private_lock_wait, syscall;
+    struct remote_symbol mutex_lock, barrier_wait, private_lock_wait, syscall;
     // From the thread pointer.
     int64_t errno_offset, dlerror_offset;
     // Instructions: one return from a signal handler, and one system call that then returns.

@@ -299,6 +299,7 @@ static bool is_resting(const struct safe_point *judge)
         return !is_lock && standing->number != SYS_nanosleep &&
                standing->number != SYS_clock_nanosleep;
     return !is_lock || remote_symbol_holds(judge->glibc->mutex_lock, judge->caller) ||
+           remote_symbol_holds(judge->glibc->barrier_wait, standing->pc) ||
            remote_symbol_holds(judge->glibc->syscall, standing->pc);
 }
 
