@@ -92,13 +92,18 @@ struct listing {
 };
 
 // The line has the call's number, its six arguments, the stack pointer and the address.
-static enum rank rank_of(struct listing *listing, pid_t entry, char *line)
+static enum rank rank_of(struct listing *listing, pid_t entry, char *line, struct standing *sleep)
 {
     if (strncmp(line, "running", strlen("running")) == 0)
         return RANK_RUNNING;
     uint64_t words[9];
     for (size_t i = 0; i < COUNT_OF(words); i++)
         words[i] = strtoull(line, &line, 0);
+    *sleep = (struct standing){.pc = words[8],
+                               .sp = words[7],
+                               .number = (long)words[0],
+                               .second_argument = words[2],
+                               .was_asleep = true};
     const struct sleeping_call *call = words[8] ? sleeping_call((long)words[0]) : NULL;
     if (remote_symbol_holds(listing->glibc->private_lock_wait, words[8]))
         listing->on_private_lock = entry;
@@ -111,12 +116,14 @@ static void list_thread(void *context, pid_t entry)
 {
     struct listing *listing = context;
     struct buffer line = {0};
+    struct standing sleep = {0};
     enum rank rank = procfs_read(entry, "syscall", &line)
-                         ? rank_of(listing, entry, (char *)line.bytes)
+                         ? rank_of(listing, entry, (char *)line.bytes, &sleep)
                          : RANK_NEVER;
     // While the first thread is traced, even a signal that is ignored wakes one of the others.
     if (rank != RANK_NEVER)
-        *ARRAY_ADD(listing->list) = (struct candidate){entry, rank * 2 + (entry == listing->first)};
+        *ARRAY_ADD(listing->list) =
+            (struct candidate){entry, rank * 2 + (entry == listing->first), sleep};
     buffer_free(&line);
 }
 
@@ -199,8 +206,12 @@ static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *co
 static bool set_registers(Dwfl_Thread *thread, void *context)
 {
     const struct safe_point *judge = context;
-    return dwfl_thread_state_registers(thread, 0, DWARF_REGISTERS,
-                                       judge->standing->dwarf_registers);
+    const struct standing *standing = judge->standing;
+    if (!standing->thread_pointer) {
+        dwfl_thread_state_register_pc(thread, standing->pc);
+        return dwfl_thread_state_registers(thread, DWARF_STACK_POINTER, 1, &standing->sp);
+    }
+    return dwfl_thread_state_registers(thread, 0, DWARF_REGISTERS, standing->dwarf_registers);
 }
 
 static bool note_mapping(void *context, const struct procfs_map *map, const char *path)
@@ -262,12 +273,13 @@ static int note_frame(Dwfl_Frame *frame, void *context)
     struct safe_point *judge = context;
     Dwarf_Addr pc;
     bool was_interrupted;
-    if (judge->depth == MOST_FRAMES || !dwfl_frame_pc(frame, &pc, &was_interrupted) ||
-        (judge->depth && was_interrupted))
+    if (judge->depth == MOST_FRAMES || !dwfl_frame_pc(frame, &pc, &was_interrupted))
         return DWARF_CB_ABORT;
     if (judge->depth == 1)
         judge->caller = pc;
     char place = place_of(judge, dwfl_addrmodule(judge->dwfl, pc));
+    if (judge->depth && was_interrupted)
+        place = IN_FORBIDDEN;
     judge->frames[judge->depth++] = place;
     return place == IN_FORBIDDEN ? DWARF_CB_ABORT : DWARF_CB_OK;
 }
@@ -320,15 +332,31 @@ static uint64_t floor_of_stack(const struct safe_point *judge, uint64_t sp)
     return 0;
 }
 
-bool safe_point_holds(struct safe_point *judge, const struct standing *standing,
-                      uint64_t *stack_floor)
+// Returns how many frames lie above the root; -1 if the stack is not whole, or has a forbidden one.
+static long walk(struct safe_point *judge, const struct standing *standing)
 {
     judge->standing = standing;
     judge->depth = judge->caller = 0;
     bool is_whole = dwfl_getthread_frames(judge->dwfl, 1, note_frame, judge) == 0;
     judge->frames[judge->depth] = '\0';
-    long count = is_whole ? frames_above_root(judge) : -1;
+    return is_whole ? frames_above_root(judge) : -1;
+}
+
+bool safe_point_holds(struct safe_point *judge, const struct standing *standing,
+                      uint64_t *stack_floor)
+{
+    long count = walk(judge, standing);
     *stack_floor = floor_of_stack(judge, standing->sp);
     return count >= 0 && *stack_floor && (judge->glibc->entry || may_load(judge, (size_t)count));
+}
+
+// For want of the frame pointer, the walk may end early.
+bool safe_point_rules_out(struct safe_point *judge, const struct candidate *candidate)
+{
+    if (!candidate->sleep.pc)
+        return false;
+    walk(judge, &candidate->sleep);
+    return strchr(judge->frames, IN_FORBIDDEN) ||
+           (!judge->glibc->entry && judge->frames[0] == IN_C_LIBRARY && !is_resting(judge));
 }
 #endif

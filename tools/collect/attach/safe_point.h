@@ -8,6 +8,7 @@
 struct candidate {
     pid_t entry;
     unsigned rank;
+    struct standing sleep; // Without the DWARF registers. All zero while it runs.
 };
 typedef ARRAY(struct candidate) candidate_list;
 
@@ -23,3 +24,5 @@ void safe_point_destroy(struct safe_point *judge);
 // nor a signal handler. Then `*stack_floor` is how far down that stack may be written.
 bool safe_point_holds(struct safe_point *judge, const struct standing *standing,
                       uint64_t *stack_floor);
+// Whether a sleeping thread is seen to be unsafe without a stop, which it is then spared.
+bool safe_point_rules_out(struct safe_point *judge, const struct candidate *candidate);

@@ -6,7 +6,7 @@
 
 #include "tools/collect/attach/remote.h"
 
-enum { DWARF_REGISTERS = 17, RED_ZONE_BYTES = 128, PAGE_BYTES = 4096 };
+enum { DWARF_REGISTERS = 17, DWARF_STACK_POINTER = 7, RED_ZONE_BYTES = 128, PAGE_BYTES = 4096 };
 
 struct remote_call {
     uint64_t function; // 0 for the system call `number`.

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -248,6 +249,8 @@ static enum outcome try_thread(struct visit *visit, pid_t entry)
     if (!procfs_status(entry, &thread))
         return outcome;
     procfs_read(entry, "status", &status);
+    // On a busy machine, each step would otherwise keep the thread waiting for this one's turn.
+    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1});
     uint64_t start = clock_now();
     if (!obstacles_allow_thread(&status, visit->request->despite_seccomp,
                                 &visit->result->failure)) {
@@ -261,6 +264,7 @@ static enum outcome try_thread(struct visit *visit, pid_t entry)
     } else if (errno == EPERM) {
         fail(visit, "be traced", -EPERM);
     }
+    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
     buffer_free(&status);
     return outcome;
 }
@@ -282,10 +286,15 @@ static bool find_thread_and_call(struct visit *visit)
         visit->judge = safe_point_create(&visit->remote, &visit->glibc);
         safe_point_list(&visit->remote, &visit->glibc, &candidates);
         // The list grows stale, so a round is short, and the next goes on from where it ended.
-        for (size_t i = 0;
-             i < LESSER(candidates.count, MOST_STOPS_IN_A_ROUND) && outcome == OUTCOME_TRY_AGAIN;
-             i++)
-            outcome = try_thread(visit, candidates.items[passed++ % candidates.count].entry);
+        for (size_t i = 0, stops = 0;
+             i < candidates.count && stops < MOST_STOPS_IN_A_ROUND && outcome == OUTCOME_TRY_AGAIN;
+             i++) {
+            const struct candidate *candidate = &candidates.items[passed++ % candidates.count];
+            if (safe_point_rules_out(visit->judge, candidate))
+                continue;
+            stops++;
+            outcome = try_thread(visit, candidate->entry);
+        }
         safe_point_destroy(visit->judge);
     }
     ARRAY_FREE(&candidates);
