@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Optional
 
+from attaching import TITLES, attach_once
 from harness import HOLDUP, LIBRARY, scratch
 from runs import (MODES, Run, interleaved, peak_mebibytes, program_load, real_load, seconds_for,
                   summary_of)
@@ -155,7 +156,17 @@ def measure_zone(options: argparse.Namespace) -> None:
                  [f"{zone:.1f} ns", f"{clocks:.1f} ns", f"{zone / clocks:.2f}x"]])
 
 
-OTHER_ROWS = {"threads": measure_threads, "start": measure_start,
+def measure_attaching(options: argparse.Namespace) -> None:
+    tools = ["native", "holdup", *(["heaptrack"] if "heaptrack" in options.modes else [])]
+    rounds = [[attach_once(tool) for tool in tools] for _ in range(options.repeats)]
+    print_table("Attaching, median (targets: a pause of 5 ms, hooks within 100 ms)",
+                [["", *tools]] + [
+                    [title, *(f"{statistics.median(each[tool][figure] for each in rounds):.1f}"
+                              for tool in range(len(tools)))]
+                    for figure, title in enumerate(TITLES)])
+
+
+OTHER_ROWS = {"threads": measure_threads, "start": measure_start, "attach": measure_attaching,
               "distortion": measure_distortion, "zone": measure_zone}
 
 
