@@ -6,7 +6,8 @@
 #define STANDARD_HOOKS(HOOK) \
     HOOK(malloc) HOOK(free) HOOK(calloc) HOOK(realloc) HOOK(reallocarray) HOOK(posix_memalign) \
     HOOK(aligned_alloc) HOOK(memalign) HOOK(valloc) HOOK(pvalloc) HOOK(strdup) HOOK(strndup) \
-    HOOK(mmap) HOOK(mmap64) HOOK(munmap) HOOK(mremap) \
+    HOOK(mmap) HOOK(mmap64) HOOK(munmap) HOOK(mremap) HOOK(mprotect) \
+    HOOK(brk) HOOK(sbrk) HOOK(shmat) HOOK(shmdt) \
     HOOK(pthread_mutex_lock) HOOK(pthread_mutex_trylock) HOOK(pthread_mutex_unlock) \
     HOOK(pthread_mutex_timedlock) HOOK(pthread_mutex_clocklock) \
     HOOK(pthread_mutex_init) HOOK(pthread_mutex_destroy) \

@@ -33,24 +33,40 @@ static uint8_t describe(int protection, int flags)
            (protection == PROT_NONE ? MAPPING_INACCESSIBLE : 0);
 }
 
+static void note_map(uint32_t control, uintptr_t address, size_t length, uint8_t detail,
+                     struct caller caller)
+{
+    if (detail & MAPPING_SHARED)
+        has_shared_mappings = true;
+    struct thread_state *thread = enter(control, detail & MAPPING_SHARED);
+    if (!thread)
+        return;
+    detail |= is_allocators(caller.pc) ? MAPPING_HEAP : 0;
+    uint32_t stack = detail & MAPPING_HEAP ? 0 : recorder_stack(thread, caller);
+    recorder_emit(thread, &(struct event){.type = EVENT_MAP,
+                                          .detail = detail,
+                                          .map = {stack, whole_pages(length), address}});
+    thread_leave(thread);
+}
+
+static void note_unmap(uint32_t control, uintptr_t address, size_t length)
+{
+    bool is_valid =
+        length && address == whole_pages(address) && !((address | length) >> FRAME_ADDRESS_BITS);
+    struct thread_state *thread = is_valid ? enter(control, has_shared_mappings) : NULL;
+    if (!thread)
+        return;
+    recorder_emit(thread,
+                  &(struct event){.type = EVENT_UNMAP, .unmap = {whole_pages(length), address}});
+    thread_leave(thread);
+}
+
 void *mmap(void *hint, size_t length, int protection, int flags, int descriptor, off_t offset)
 {
     uint32_t control = session_control();
     void *address = real.mmap(hint, length, protection, flags, descriptor, offset);
-    struct caller caller = CALLER;
-    if (flags & MAP_SHARED)
-        has_shared_mappings = true;
-    struct thread_state *thread = address == MAP_FAILED ? NULL : enter(control, flags & MAP_SHARED);
-    if (thread) {
-        uint8_t detail =
-            describe(protection, flags) | (is_allocators(caller.pc) ? MAPPING_HEAP : 0);
-        uint32_t stack = detail & MAPPING_HEAP ? 0 : recorder_stack(thread, caller);
-        recorder_emit(thread,
-                      &(struct event){.type = EVENT_MAP,
-                                      .detail = detail,
-                                      .map = {stack, whole_pages(length), (uintptr_t)address}});
-        thread_leave(thread);
-    }
+    if (address != MAP_FAILED)
+        note_map(control, (uintptr_t)address, length, describe(protection, flags), CALLER);
     return address;
 }
 
@@ -58,15 +74,7 @@ __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
 
 int munmap(void *address, size_t length)
 {
-    uint32_t control = session_control();
-    bool is_valid = length && (uintptr_t)address == whole_pages((uintptr_t)address) &&
-                    !(((uintptr_t)address | length) >> FRAME_ADDRESS_BITS);
-    struct thread_state *thread = is_valid ? enter(control, has_shared_mappings) : NULL;
-    if (thread) {
-        recorder_emit(thread, &(struct event){.type = EVENT_UNMAP,
-                                              .unmap = {whole_pages(length), (uintptr_t)address}});
-        thread_leave(thread);
-    }
+    note_unmap(session_control(), (uintptr_t)address, length);
     // It may have been a coroutine's stack.
     if (this_thread.own)
         readable_forget(&this_thread.own->walker.readable, (uintptr_t)address, length);
@@ -102,4 +110,68 @@ void *mremap(void *old_address, size_t old_length, size_t length, int flags, ...
     if (address != MAP_FAILED)
         note_remap(control, event, CALLER);
     return address;
+}
+
+int mprotect(void *address, size_t length, int protection)
+{
+    uint32_t control = session_control();
+    int result = real.mprotect(address, length, protection);
+    struct caller caller = CALLER;
+    struct thread_state *thread = result == 0 ? enter(control, false) : NULL;
+    if (thread) {
+        uint8_t detail = describe(protection, 0);
+        uint32_t stack = detail || is_allocators(caller.pc) ? 0 : recorder_stack(thread, caller);
+        recorder_emit(thread,
+                      &(struct event){.type = EVENT_PROTECT,
+                                      .detail = detail,
+                                      .protect = {stack, whole_pages(length), (uintptr_t)address}});
+        thread_leave(thread);
+    }
+    return result;
+}
+
+// glibc's malloc moves the break without coming through here.
+static void note_break(uint32_t control, const void *before, const void *after,
+                       struct caller caller)
+{
+    uintptr_t from = whole_pages((uintptr_t)before), to = whole_pages((uintptr_t)after);
+    if (to > from)
+        note_map(control, from, to - from, MAPPING_ANONYMOUS, caller);
+    else
+        note_unmap(control, to, from - to);
+}
+
+void *sbrk(intptr_t increment)
+{
+    uint32_t control = session_control();
+    char *before = real.sbrk(increment);
+    if (before != MAP_FAILED)
+        note_break(control, before, before + increment, CALLER);
+    return before;
+}
+
+int brk(void *end)
+{
+    uint32_t control = session_control();
+    const void *before = real.sbrk(0);
+    int result = real.brk(end);
+    if (result == 0)
+        note_break(control, before, real.sbrk(0), CALLER);
+    return result;
+}
+
+void *shmat(int id, const void *hint, int flags)
+{
+    uint32_t control = session_control();
+    void *address = real.shmat(id, hint, flags);
+    if (address != MAP_FAILED)
+        note_map(control, (uintptr_t)address, 1,
+                 MAPPING_ANONYMOUS | MAPPING_SHARED | MAPPING_SEGMENT, CALLER);
+    return address;
+}
+
+int shmdt(const void *address)
+{
+    note_unmap(session_control(), (uintptr_t)address, 1);
+    return real.shmdt(address);
 }

@@ -6,10 +6,11 @@
 
 #include "runtime/shared/base/system_call.h"
 
-// Zeroed, and resident only once touched. NULL on failure.
+// Zeroed, and resident only once touched. NULL on failure. Pages that can be written can be read,
+// so asking for PROT_WRITE alone only marks them: the collector tells them by that.
 static inline void *pages_map(size_t size)
 {
-    long address = SYSTEM_CALL(SYS_mmap, NULL, size, PROT_READ | PROT_WRITE,
+    long address = SYSTEM_CALL(SYS_mmap, NULL, size, PROT_WRITE,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return address < 0 ? NULL : (void *)address;
 }

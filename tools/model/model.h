@@ -33,6 +33,8 @@ enum part_id {
     PART_FIBERS,
     PART_SYSTEM,
     PART_THREADS = 14,
+    PART_HOLDINGS = 15,
+    PART_LEAKS = 16,
     PART_LIMIT = 24,
 };
 

@@ -168,7 +168,8 @@ static bool is_observed(unsigned type)
 {
     return type == EVENT_EXIT || type == EVENT_SPAWN || type == EVENT_THREAD_START ||
            type == EVENT_ALLOCATOR || type == EVENT_SNAPSHOT_REQUEST || type == EVENT_MAP ||
-           type == EVENT_UNMAP || type == EVENT_REMAP || type == EVENT_MODULE_MAP;
+           type == EVENT_UNMAP || type == EVENT_PROTECT || type == EVENT_REMAP ||
+           type == EVENT_MODULE_MAP;
 }
 
 // Returns the event's words, or 0 if it is malformed.

@@ -59,9 +59,9 @@
     /* The new range keeps the flags of the old one. */ \
     EVENT(22, REMAP, remap, remap_flags, FIELD(STACK, stack) FIELD(NUMBER, old_length) \
           FIELD(NUMBER, old_address) FIELD(NUMBER, length) FIELD(ADDRESS, address)) \
-    /* Resident bytes, sampled by the collector. `recorder` is holdup's own part of the others. */ \
+    /* Resident bytes, sampled by the collector. The last two are holdup's own parts. */ \
     EVENT(23, RESIDENT, resident, none, FIELD(NUMBER, anonymous) FIELD(NUMBER, file) \
-          FIELD(NUMBER, shared) FIELD(NUMBER, recorder)) \
+          FIELD(NUMBER, shared) FIELD(NUMBER, recorder) FIELD(NUMBER, recorder_anonymous)) \
     /* jemalloc's own figures, in bytes. */ \
     EVENT(24, ALLOCATOR_STATS, allocator_stats, none, FIELD(NUMBER, allocated) \
           FIELD(NUMBER, active) FIELD(NUMBER, resident) FIELD(NUMBER, mapped) \
@@ -82,6 +82,36 @@
     /* Comes before the MAP of a shared file. `file` is the same in every process. */ \
     EVENT(31, MAP_FILE, map_file, none, FIELD(NUMBER, file) FIELD(NUMBER, offset) \
           FIELD(NUMBER, address)) \
+    /* mprotect has opened these pages, or has made them MAPPING_INACCESSIBLE. */ \
+    EVENT(92, PROTECT, protect, map_flags, FIELD(STACK, stack) FIELD(NUMBER, length) \
+          FIELD(ADDRESS, address)) \
+    /* Where the collector found the anonymous resident bytes. `unclaimed` is in mappings that no \
+       hook saw made, as are the blocks that glibc maps one by one. */ \
+    EVENT(93, CENSUS, census, none, FIELD(NUMBER, heap) FIELD(NUMBER, mappings) \
+          FIELD(NUMBER, stacks) FIELD(NUMBER, globals) FIELD(NUMBER, unclaimed)) \
+    /* How much of the process's own mappings from one stack is resident, where that changed. */ \
+    EVENT(94, MAPPING_RESIDENT, mapping_resident, map_flags, FIELD(STACK, stack) \
+          FIELD(NUMBER, bytes)) \
+    /* The first three are totals of the process; `arenas` counts glibc's beside its first. */ \
+    EVENT(95, PROCESS_COUNTS, process_counts, none, FIELD(NUMBER, minor_faults) \
+          FIELD(NUMBER, user_ns) FIELD(NUMBER, system_ns) FIELD(NUMBER, threads) \
+          FIELD(NUMBER, arenas)) \
+    /* Of all processes, with each page that they share counted once. */ \
+    EVENT(96, TREE_RESIDENT, tree_resident, none, FIELD(NUMBER, bytes)) \
+    /* A thread that has to be joined or detached was created, or has now been. */ \
+    EVENT(97, JOINABLE, joinable, joinable_change, FIELD(STACK, stack) FIELD(NUMBER, handle)) \
+    /* Begins the results of a leak check, which replace the process's earlier ones. */ \
+    EVENT(98, LEAK_CHECK, leak_check, leak_check_flags, FIELD(NUMBER, paused_ns) \
+          FIELD(NUMBER, blocks) FIELD(NUMBER, bytes)) \
+    /* `indirect_bytes` is the part of `bytes` that other lost blocks point to. */ \
+    EVENT(99, UNREACHABLE, unreachable, none, FIELD(STACK, stack) FIELD(NUMBER, blocks) \
+          FIELD(NUMBER, bytes) FIELD(NUMBER, indirect_bytes)) \
+    /* The root that keeps most of a stack's blocks. `place` is a global's offset in `module`, or \
+       a tid; `origin` made the mapping. */ \
+    EVENT(100, KEPT, kept, root_kind, FIELD(STACK, stack) FIELD(NUMBER, bytes) \
+          FIELD(MODULE, module) FIELD(NUMBER, place) FIELD(STACK, origin)) \
+    /* After a KEPT: who allocated the blocks on the way, from the root inward. */ \
+    EVENT(101, KEPT_THROUGH, kept_through, none, FIELD(STACK, stack)) \
     \
     /* Ends the thread's wait for this lock, if any. A recursive lock is acquired and released at \
        each level. Not in light mode. */ \
@@ -256,9 +286,22 @@ enum map_flags {
     MAPPING_ANONYMOUS = 1,
     MAPPING_SHARED = 2,
     MAPPING_INACCESSIBLE = 4,
-    MAPPING_HEAP = 8
+    MAPPING_HEAP = 8,
+    MAPPING_SEGMENT = 16, // From shmat, which does not tell the length: it is given as one page.
 };
-#define WORDS_OF_map_flags ";anonymous shared inaccessible heap"
+#define WORDS_OF_map_flags ";anonymous shared inaccessible heap segment"
+
+enum joinable_change { JOINABLE_CREATED, JOINABLE_RELEASED };
+#define WORDS_OF_joinable_change "created released;"
+
+enum leak_check_flags {
+    LEAK_CHECK_PARTIAL = 1, // Some blocks were unknown, so the rest of the heap counted as roots.
+};
+#define WORDS_OF_leak_check_flags ";partial"
+
+// In the order in which they are preferred as what keeps a block.
+enum root_kind { ROOT_GLOBAL, ROOT_MAPPING, ROOT_STACK, ROOT_REGISTER, ROOT_OTHER };
+#define WORDS_OF_root_kind "global mapping stack register other;"
 
 // Another thread can be given the old range before mremap returns, so a first event says which
 // mappings are meant. It changes nothing, and stands alone where the call fails.

@@ -11,7 +11,7 @@
 #include "tools/collect/flight/split.h"
 #include "tools/model/api_parts.h"
 #include "tools/model/locks/locks.h"
-#include "tools/model/memory/resident.h"
+#include "tools/model/memory/holdings.h"
 #include "tools/model/replay.h"
 #include "tools/model/threads/threads.h"
 #include "tools/trace/packer.h"
@@ -56,8 +56,8 @@ struct ring *ring_create(uint64_t capacity, enum overflow_policy policy, struct 
     ring->records = (struct record_ring){memory_resize(NULL, capacity, 1), .capacity = capacity};
     ring->checkpoint = replay_create(catalog, info, NULL);
     model_forget_old_processes(ring->checkpoint->model);
-    model_attach(ring->checkpoint->model, &resident_part);
     model_attach(ring->checkpoint->model, &threads_part);
+    model_attach(ring->checkpoint->model, &holdings_part);
     model_attach(ring->checkpoint->model, &locks_part);
     model_attach_api_parts(ring->checkpoint->model);
     return ring;

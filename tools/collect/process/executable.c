@@ -137,3 +137,17 @@ struct executable_traits executable_inspect(int file)
     elf_end(elf);
     return traits;
 }
+
+uint64_t executable_zeroed_bytes(int file)
+{
+    uint64_t bytes = 0, page = (uint64_t)getpagesize();
+    GElf_Phdr segment;
+    elf_version(EV_CURRENT);
+    Elf *elf = elf_begin(file, ELF_C_READ, NULL);
+    for (int i = 0; elf && gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD)
+            bytes = ((segment.p_vaddr + segment.p_memsz + page - 1) & -page) -
+                    ((segment.p_vaddr + segment.p_filesz + page - 1) & -page);
+    elf_end(elf);
+    return bytes;
+}

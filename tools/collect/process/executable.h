@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct executable_traits {
     bool is_static;
@@ -15,3 +16,6 @@ struct executable_traits {
 // Searches PATH for a name without a slash. -1 unless it is a regular file.
 int executable_open(const char *path);
 struct executable_traits executable_inspect(int file);
+
+// The whole pages of zeroed variables that follow a loaded file's last page; 0 where unknown.
+uint64_t executable_zeroed_bytes(int file);

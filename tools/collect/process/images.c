@@ -10,6 +10,7 @@
 #include "tools/collect/process/diagnosis.h"
 #include "tools/collect/process/forks.h"
 #include "tools/collect/process/spawns.h"
+#include "tools/collect/sources/resident.h"
 #include "tools/collect/sources/source.h"
 #include "tools/model/memory/mappings.h"
 
@@ -35,6 +36,7 @@ struct images {
     struct spawns spawns;
     struct sources sources;
     struct model *spaces; // Follows the processes' mappings, for the sources.
+    struct resident_tree tree;
     pid_t first_pid;
     bool first_has_greeted;
     struct images_tally tally;
@@ -418,8 +420,11 @@ void images_tick(struct images *images, uint64_t now, bool recording)
     bury_those_without_pidfd(images);
     if (!recording)
         return;
-    MAP_FOR_EACH (entry, &images->by_process)
+    MAP_FOR_EACH (entry, &images->by_process) {
         sources_poll(&image_of(entry)->watched, now);
+        resident_tree_add(&images->tree, &image_of(entry)->watched, now);
+    }
+    resident_tree_note(&images->tree, images->setting.drain, now);
 }
 
 uint32_t images_init(const struct images *images)

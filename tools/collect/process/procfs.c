@@ -188,6 +188,8 @@ bool procfs_visit_maps(pid_t entry,
         char *next;
         struct procfs_map map = {.start = strtoull(line, &next, 16)};
         map.end = strtoull(next + 1, &next, 16);
+        map.is_readable = next[1] == 'r';
+        map.is_writable = next[2] == 'w';
         map.is_shared = next[4] == 's';
         map.is_executable = next[3] == 'x';
         map.offset = strtoull(next + 5, &next, 16);

@@ -32,8 +32,8 @@ struct procfs_region {
 struct procfs_map {
     uint64_t start, end, offset;
     uint64_t file; // Stands for its device and inode; 0 for none.
-    bool is_shared;
     bool is_executable;
+    bool is_readable, is_writable, is_shared;
 };
 
 enum procfs_mapping { REGION_MAPPED, REGION_NOT_MAPPED, REGION_UNREADABLE };

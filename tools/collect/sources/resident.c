@@ -1,32 +1,32 @@
-// Notes a process's resident size, and how much of its allocator's mappings is resident.
+// Notes a process's resident size, where it lies, and its page faults.
+#include "tools/collect/sources/resident.h"
+
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/collect/sources/source.h"
-#include "tools/model/memory/mappings.h"
+#include "tools/collect/memory/census.h"
 
-#define PAGE_IS_PRESENT (UINT64_C(1) << 63)
+#define CENSUS_BURST \
+    (50 * MILLISECOND) // Processor time that censuses may take ahead of their rest.
+#define LONGEST_CENSUS_PAUSE (5 * SECOND)
 
-enum { SAMPLES_PER_AGE = 25, CENSUS_REST_FACTOR = 50, PAGEMAP_BATCH = 2048 };
-
-struct resident_watch {
-    uint64_t next_census;
-    bool census_is_stale;
-    struct procfs_region region;
-    uint64_t last[3], region_bytes;
+enum {
+    SAMPLES_PER_AGE = 25,
+    CALM_CENSUSES_PER_AGE = 5,
+    REST_FACTOR = 50,
+    URGENT_CHANGE_DIVISOR = 50, // Of the resident size.
 };
 
-static uint64_t count_present(int pagemap, uint64_t first_page, uint64_t page_count)
-{
-    uint64_t entries[PAGEMAP_BATCH], present = 0;
-    for (uint64_t done = 0; done < page_count; done += PAGEMAP_BATCH) {
-        size_t wanted = LESSER(page_count - done, PAGEMAP_BATCH) * sizeof *entries;
-        ssize_t got = pread(pagemap, entries, wanted, (off_t)((first_page + done) * 8));
-        for (ssize_t i = 0; i < got / 8; i++)
-            present += (entries[i] & PAGE_IS_PRESENT) != 0;
-    }
-    return present;
-}
+struct resident_watch {
+    struct procfs_region region;
+    uint64_t last[3], region_bytes;
+    struct event counts;
+    struct census census;
+    uint64_t census_time, census_bytes; // When the last one began, and the resident size then.
+    uint64_t finished_census_time, rested_at;
+    bool is_stale, has_forked;
+};
 
 // smaps would tell too, but it walks every page table of the process, under its mmap lock.
 static uint64_t resident_region_bytes(struct procfs_region *region, const struct watched *watched,
@@ -39,79 +39,147 @@ static uint64_t resident_region_bytes(struct procfs_region *region, const struct
     int pagemap = region->start ? procfs_open(watched->entry, "pagemap") : -1;
     if (pagemap < 0)
         return LESSER(shared, session->region_size);
-    uint64_t page = (uint64_t)getpagesize();
-    uint64_t present =
-        count_present(pagemap, region->start / page, (region->end - region->start) / page);
+    uint64_t present = census_count_present(pagemap, region->start, region->end);
     close(pagemap);
-    return LESSER(shared, present * page);
+    return LESSER(shared, present);
 }
 
-static void sample_resident(struct resident_watch *watch, const struct watched *watched)
+static void sample_counts(struct resident_watch *watch, const struct watched *watched)
 {
-    struct procfs_status status;
-    if (!procfs_status(watched->entry, &status) || !status.anonymous)
+    enum { MINOR_FAULTS = 10, USER_TICKS = 14, SYSTEM_TICKS, THREADS = 20 };
+    struct buffer file = {0};
+    uint64_t numbers[THREADS + 1] = {0}, tick_ns = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
+    // The name, which is the second field, may hold spaces.
+    const char *next =
+        procfs_read(watched->entry, "stat", &file) ? strrchr((const char *)file.bytes, ')') : NULL;
+    for (unsigned field = 3; field <= THREADS && next && (next = strchr(next, ' ')); field++)
+        numbers[field] = strtoull(++next, NULL, 10);
+    buffer_free(&file);
+    struct event counts = {.type = EVENT_PROCESS_COUNTS,
+                           .process = watched->model->id,
+                           .process_counts = {numbers[MINOR_FAULTS], numbers[USER_TICKS] * tick_ns,
+                                              numbers[SYSTEM_TICKS] * tick_ns, numbers[THREADS],
+                                              watch->census.found.arenas}};
+    if (!numbers[THREADS] || (numbers[MINOR_FAULTS] == watch->counts.process_counts.minor_faults &&
+                              numbers[THREADS] == watch->counts.process_counts.threads &&
+                              watch->census.found.arenas == watch->counts.process_counts.arenas))
         return;
-    uint64_t resident[] = {status.anonymous, status.file, status.shared};
-    if (memcmp(resident, watch->last, sizeof resident) == 0)
-        return;
-    if (status.shared != watch->last[2])
-        watch->region_bytes = resident_region_bytes(&watch->region, watched, status.shared);
-    memcpy(watch->last, resident, sizeof resident);
-    watch->census_is_stale = true;
-    drain_note(watched->setting->drain,
-               &(struct event){.type = EVENT_RESIDENT,
-                               .process = watched->model->id,
-                               .resident = {.anonymous = status.anonymous,
-                                            .file = status.file,
-                                            .shared = status.shared,
-                                            .recorder = watch->region_bytes}});
+    watch->counts = counts;
+    watch->is_stale = true;
+    drain_note(watched->setting->drain, &counts);
 }
 
-struct census {
-    int pagemap;
-    uint64_t mapped, resident;
-};
-
-static void count_heap_pages(void *context, uint64_t start, uint64_t end, unsigned flags)
+static bool census_is_due(const struct resident_watch *watch, const struct watched *watched,
+                          uint64_t bytes, uint64_t now)
 {
-    struct census *census = context;
-    uint64_t page = (uint64_t)getpagesize();
-    if (!(flags & MAPPING_HEAP))
-        return;
-    census->mapped += end - start;
-    if (!(flags & MAPPING_INACCESSIBLE))
-        census->resident +=
-            count_present(census->pagemap, start / page, (end - start) / page) * page;
+    uint64_t change = GREATER(bytes, watch->census_bytes) - LESSER(bytes, watch->census_bytes);
+    uint64_t pause = LESSER((now - watched->start) / CALM_CENSUSES_PER_AGE, LONGEST_CENSUS_PAUSE);
+    if (change > bytes / URGENT_CHANGE_DIVISOR || watch->has_forked)
+        return now + CENSUS_BURST * REST_FACTOR >= watch->rested_at;
+    return watch->is_stale && now >= GREATER(watch->rested_at, watch->census_time + pause);
 }
 
-static void take_census(const struct watched *watched)
+// True if a census has been finished.
+static bool advance_census(struct resident_watch *watch, const struct watched *watched,
+                           const struct procfs_status *status, uint64_t now)
 {
-    struct census census = {.pagemap = procfs_open(watched->entry, "pagemap")};
-    if (census.pagemap < 0)
-        return;
-    mappings_visit(watched->model, count_heap_pages, &census);
-    close(census.pagemap);
-    if (census.resident)
-        drain_note(watched->setting->drain,
-                   &(struct event){.type = EVENT_HEAP_RESIDENT,
-                                   .process = watched->model->id,
-                                   .heap_resident = {census.mapped, census.resident}});
+    uint64_t before = processor_time(), bytes = status->anonymous + status->file + status->shared -
+                                                LESSER(status->shared, watch->region_bytes);
+    if (!census_has_begun(&watch->census)) {
+        if (!census_is_due(watch, watched, bytes, now))
+            return false;
+        watch->census_time = now;
+        watch->census_bytes = bytes;
+        watch->is_stale = watch->has_forked = false;
+    }
+    bool is_finished = census_advance(&watch->census, watched, status->anonymous);
+    watch->rested_at = GREATER(watch->rested_at, now) + (processor_time() - before) * REST_FACTOR;
+    if (is_finished)
+        watch->finished_census_time = watch->census_time;
+    return is_finished;
 }
 
 // Samples are frequent in a young process, and rare in an old one.
 static uint64_t sample(void *state, const struct watched *watched, uint64_t now)
 {
     struct resident_watch *watch = state;
-    sample_resident(watch, watched);
-    // Only a process that is seen from its start has all of its allocator's mappings.
-    if (watch->census_is_stale && now >= watch->next_census &&
-        watched->model->allocator == ALLOCATOR_JEMALLOC && watched->model->origin != ORIGIN_LATE) {
-        uint64_t before = processor_time();
-        take_census(watched);
-        watch->census_is_stale = false;
-        watch->next_census = now + (processor_time() - before) * CENSUS_REST_FACTOR;
-    }
-    return LESSER((now - watched->start) / SAMPLES_PER_AGE, SECOND);
+    struct procfs_status status;
+    if (!procfs_status(watched->entry, &status) || !status.anonymous)
+        return SECOND;
+    uint64_t resident[] = {status.anonymous, status.file, status.shared};
+    bool has_changed = memcmp(resident, watch->last, sizeof resident) != 0;
+    if (status.shared != watch->last[2])
+        watch->region_bytes = resident_region_bytes(&watch->region, watched, status.shared);
+    memcpy(watch->last, resident, sizeof resident);
+    watch->is_stale |= has_changed;
+    if (advance_census(watch, watched, &status, now) || has_changed)
+        drain_note(
+            watched->setting->drain,
+            &(struct event){.type = EVENT_RESIDENT,
+                            .process = watched->model->id,
+                            .resident = {status.anonymous, status.file, status.shared,
+                                         watch->region_bytes, watch->census.found.recorder_bytes}});
+    sample_counts(watch, watched);
+    return census_has_begun(&watch->census)
+               ? 0
+               : LESSER((now - watched->start) / SAMPLES_PER_AGE, SECOND);
 }
 
-const struct source resident_source = {.state_size = sizeof(struct resident_watch), .poll = sample};
+static void stop(void *state, const struct watched *watched)
+{
+    (void)watched;
+    census_free(&((struct resident_watch *)state)->census);
+}
+
+const struct source resident_source = {
+    .state_size = sizeof(struct resident_watch), .poll = sample, .stop = stop};
+
+void resident_tree_add(struct resident_tree *tree, const struct watched *watched, uint64_t now)
+{
+    if (now >= tree->due && watched->states[SOURCE_resident])
+        map_put_pointer(&tree->members, watched->model->id, (void *)watched);
+}
+
+// Until a parent is counted again, the pages that it shares with a new child seem its alone.
+static bool awaits_parent(const struct resident_tree *tree, const struct watched *child)
+{
+    const struct watched *parent = child->model->origin == ORIGIN_FORK && child->model->parent
+                                       ? map_get_pointer(&tree->members, child->model->parent->id)
+                                       : NULL;
+    struct resident_watch *watch = parent ? parent->states[SOURCE_resident] : NULL;
+    if (!watch || !watch->finished_census_time || watch->finished_census_time >= child->start)
+        return false;
+    watch->has_forked |= watch->census_time < child->start;
+    return true;
+}
+
+static uint64_t count_tree(const struct resident_tree *tree)
+{
+    struct map seen = {0};
+    uint64_t total = 0;
+    MAP_FOR_EACH (entry, &tree->members) {
+        const struct watched *watched = map_get_pointer(&tree->members, entry->key);
+        const struct resident_watch *watch = watched->states[SOURCE_resident];
+        if (awaits_parent(tree, watched))
+            continue;
+        uint64_t bytes = watch->last[0] + watch->last[1] + watch->last[2];
+        uint64_t others = watch->region_bytes + watch->census.found.recorder_bytes +
+                          census_bytes_seen_before(&watch->census, &seen);
+        total += bytes - LESSER(bytes, others);
+    }
+    map_free(&seen);
+    return total;
+}
+
+void resident_tree_note(struct resident_tree *tree, struct drain *drain, uint64_t now)
+{
+    if (tree->members.count > 1) {
+        uint64_t before = processor_time(), bytes = count_tree(tree);
+        if (bytes != tree->bytes)
+            drain_note(drain,
+                       &(struct event){.type = EVENT_TREE_RESIDENT, .tree_resident = {bytes}});
+        tree->bytes = bytes;
+        tree->due = now + (processor_time() - before) * REST_FACTOR * 4;
+    }
+    map_free(&tree->members);
+}

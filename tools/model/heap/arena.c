@@ -55,7 +55,13 @@ static struct padding_rule padding_of(enum allocator_kind allocator)
         return (struct padding_rule){.least = 8, .class_shift = 3};
     if (allocator == ALLOCATOR_TCMALLOC)
         return (struct padding_rule){.least = 8, .class_shift = 4};
-    return (struct padding_rule){.header = 8, .least = 32, .class_shift = 63};
+    return (struct padding_rule){
+        .maps_large_blocks = true, .header = 8, .least = 32, .class_shift = 63};
+}
+
+uint64_t heap_padded_size(enum allocator_kind allocator, uint64_t size)
+{
+    return padded_bytes(padding_of(allocator), size, (struct weight){1, size});
 }
 
 static struct arena *create_arena(struct heap *heap, struct model_process *process,
@@ -68,7 +74,7 @@ static struct arena *create_arena(struct heap *heap, struct model_process *proce
     arena->tag = (uint32_t)hash_word(key) | 1;
     arena->serial = next_serial(heap);
     arena->live.changed_at = arena->footprint.changed_at = arena->padded.changed_at =
-        heap->model->now;
+        arena->apart.changed_at = heap->model->now;
     arena->padding = padding_of(process->allocator);
     arena->sampled = heap->model->info.mode == MODE_LIGHT && pool->index == 0;
     arena->index = heap->arenas.count;
@@ -105,6 +111,7 @@ void arena_destroy(struct heap *heap, struct arena *arena)
     series_free(&arena->live.history);
     series_free(&arena->footprint.history);
     series_free(&arena->padded.history);
+    series_free(&arena->apart.history);
     map_free(&arena->page_owners);
     map_free(&arena->freed_inherited);
     ARRAY_FREE(&arena->changed_sites);

@@ -83,6 +83,8 @@ static void process_fields(struct fields *fields, struct heap_process *process)
     fields_series(fields, &process->footprint);
     if (fields_go_on(fields))
         fields_series(fields, &process->padded);
+    if (fields_go_on(fields))
+        fields_series(fields, &process->apart);
 }
 
 static void error_fields(struct fields *fields, const struct heap *heap, struct heap_error *error)
@@ -113,6 +115,8 @@ static void arena_fields(struct fields *fields, struct arena *arena)
     fields_gauge(fields, &arena->footprint);
     if (fields_go_on(fields))
         fields_gauge(fields, &arena->padded);
+    if (fields_go_on(fields))
+        fields_gauge(fields, &arena->apart);
 }
 
 static void arena_site_fields(struct fields *fields, const struct arena *arena, struct site *site)
@@ -321,7 +325,7 @@ static void load_arena(struct heap *heap, struct fields *fields, struct arena *a
     if (!selects(heap, arena->process))
         return;
     arena_fields(fields, arena);
-    arena->live.value = arena->padded.value = 0;
+    arena->live.value = arena->padded.value = arena->apart.value = 0;
     if (arena->peak_bytes > arena->pool->peak_bytes) {
         arena->pool->peak_bytes = arena->peak_bytes;
         arena->pool->peak_time = arena->peak_time;

@@ -5,6 +5,7 @@
 
 #include "runtime/shared/base/memory.h"
 #include "tools/model/heap/state.h"
+#include "tools/model/ordering.h"
 
 static void *create(struct model *model)
 {
@@ -71,6 +72,7 @@ static void restart_arena(struct arena *arena, uint64_t now)
     gauge_restart(&arena->live, now);
     gauge_restart(&arena->footprint, now);
     gauge_restart(&arena->padded, now);
+    gauge_restart(&arena->apart, now);
     ARRAY_FOR_EACH (site, &arena->sites.list) {
         memset(site->tally, 0, sizeof site->tally);
         site->largest_size = 0;
@@ -189,4 +191,38 @@ uint64_t heap_live_bytes(const struct heap *heap, const struct model_process *pr
         return heap->pools.items[0]->live.value;
     const struct arena *arena = process->parts[PART_HEAP];
     return arena ? arena->live.value : 0;
+}
+
+struct heap_usage heap_usage(const struct model_process *process)
+{
+    const struct arena *arena = process->parts[PART_HEAP];
+    return arena ? (struct heap_usage){arena->live.value, arena->padded.value, arena->apart.value,
+                                       arena->footprint.value}
+                 : (struct heap_usage){0};
+}
+
+static int compare_extents(const void *left, const void *right)
+{
+    const struct heap_extent *a = left, *b = right;
+    return COMPARE(a->address, b->address);
+}
+
+heap_extents heap_list_blocks(const struct model_process *process)
+{
+    const struct arena *arena = process->parts[PART_HEAP];
+    heap_extents extents = {0};
+    if (!arena || !arena->blocks.count)
+        return extents;
+    struct heap_extent *next = ARRAY_EXTEND(&extents, arena->blocks.count);
+    for (struct live_block *block = NULL; (block = block_table_next(&arena->blocks, block));)
+        *next++ = (struct heap_extent){block->address, block->size, live_block_stack(block, arena),
+                                       lies_apart(arena, block)};
+    ARRAY_SORT(&extents, compare_extents);
+    return extents;
+}
+
+bool heap_is_resizing(const struct model_thread *thread)
+{
+    const struct heap_thread *own = thread->parts[PART_HEAP];
+    return own && own->resize != RESIZE_NONE;
 }

@@ -55,6 +55,25 @@ void heap_observe_flagged(struct heap *heap, heap_observer *observer, void *cont
 // Selected live bytes from malloc, just now and cheaply. NULL is for all processes.
 uint64_t heap_live_bytes(const struct heap *heap, const struct model_process *process);
 
+// A process's selected blocks from malloc, just now. See struct heap_process.
+struct heap_usage {
+    uint64_t live, padded, apart, footprint;
+};
+struct heap_usage heap_usage(const struct model_process *process);
+// What a block of this size takes in the allocator.
+uint64_t heap_padded_size(enum allocator_kind allocator, uint64_t size);
+
+struct heap_extent {
+    uint64_t address, size;
+    uint32_t stack;
+    bool lies_apart;
+};
+typedef ARRAY(struct heap_extent) heap_extents;
+// All of a process's live blocks from malloc, by address. The caller frees the array.
+heap_extents heap_list_blocks(const struct model_process *process);
+// Whether this thread is in a realloc, whose block is in no list meanwhile.
+bool heap_is_resizing(const struct model_thread *thread);
+
 // The figures up to model->now, where what is still live counts as leaked. It may be called at any
 // time, and takes time in proportion to sites and live blocks. Free it with heap_summary_destroy.
 struct heap_summary *heap_summarize(struct heap *heap);

@@ -50,6 +50,7 @@ void arena_pass_samples(struct heap *heap, struct arena *arena)
     record_gauge(heap, &arena->live);
     record_gauge(heap, &arena->footprint);
     record_gauge(heap, &arena->padded);
+    record_gauge(heap, &arena->apart);
     record_gauge(heap, &arena->pool->live);
     record_gauge(heap, &arena->pool->activity);
 }

@@ -80,6 +80,7 @@ void heap_process_free(struct heap_process *process)
 {
     series_free(&process->live);
     series_free(&process->padded);
+    series_free(&process->apart);
     series_free(&process->footprint);
 }
 
@@ -135,6 +136,7 @@ void ledger_add_arena(struct ledger *ledger, const struct heap *heap, struct are
                                 .live_bytes = arena->live.value,
                                 .live = gauge_history(&arena->live, &heap->timeline),
                                 .padded = gauge_history(&arena->padded, &heap->timeline),
+                                .apart = gauge_history(&arena->apart, &heap->timeline),
                                 .footprint = gauge_history(&arena->footprint, &heap->timeline),
                             });
 }
@@ -143,8 +145,9 @@ void ledger_add_process(struct ledger *ledger, const struct heap_process *proces
                         const struct timeline *timeline)
 {
     struct heap_process *copy = ledger_take_process(ledger, *process);
-    copy->live = copy->padded = copy->footprint = (struct series){0};
+    copy->live = copy->padded = copy->apart = copy->footprint = (struct series){0};
     series_add(&copy->padded, &process->padded, timeline);
+    series_add(&copy->apart, &process->apart, timeline);
     series_add(&copy->live, &process->live, timeline);
     series_add(&copy->footprint, &process->footprint, timeline);
 }

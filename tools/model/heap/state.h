@@ -73,8 +73,11 @@ struct pool {
     double sizes[HEAP_BUCKETS], lifetimes[HEAP_BUCKETS];
 };
 
+enum { LEAST_APART_BYTES = 64 << 10 };
+
 // How an allocator rounds a block's size up.
 struct padding_rule {
+    bool maps_large_blocks;
     uint8_t header, least;
     uint8_t class_shift; // Sizes that agree in this many leading bits share a class.
 };
@@ -87,7 +90,7 @@ struct arena {
     struct pool *pool;
     struct gauge live;
     struct gauge footprint; // See struct heap_process.
-    struct gauge padded;
+    struct gauge padded, apart;
     struct padding_rule padding;
     uint64_t peak_bytes, peak_time;
     // Until then no sample time follows the `changed_at` of its gauges and its pool's.
@@ -293,13 +296,19 @@ static inline uint64_t site_peak_bytes(const struct heap *heap, const struct sit
 }
 
 // What the block stands for in the allocator, with its header and padding.
-ALWAYS_INLINE uint64_t arena_padded_bytes(const struct arena *arena, uint64_t size,
-                                          struct weight weight)
+ALWAYS_INLINE uint64_t padded_bytes(struct padding_rule rule, uint64_t size, struct weight weight)
 {
-    uint64_t top = GREATER(size + arena->padding.header, arena->padding.least) - 1;
-    uint64_t spacing = UINT64_MAX >> __builtin_clzll(top | 1) >> arena->padding.class_shift;
+    uint64_t top = GREATER(size + rule.header, rule.least) - 1;
+    uint64_t spacing = UINT64_MAX >> __builtin_clzll(top | 1) >> rule.class_shift;
     uint64_t padded = (top | spacing | (top < 8 ? 7 : 15)) + 1;
     return weight.count == 1 ? padded : (uint64_t)LESSER((double)padded * weight.count, 0x1p62);
+}
+
+// glibc gives a large block pages of its own, with two words before it.
+ALWAYS_INLINE bool lies_apart(const struct arena *arena, const struct live_block *block)
+{
+    return UNLIKELY(block->size >= LEAST_APART_BYTES) && block->address % 4096 == 16 &&
+           arena->padding.maps_large_blocks;
 }
 
 // Any index will do. The rest of a site is seldom used.

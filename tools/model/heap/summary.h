@@ -62,6 +62,7 @@ struct heap_process {
     uint64_t live_bytes; // At the end, suppressed ones included.
     struct series live;
     struct series padded; // The same with the allocator's headers and padding.
+    struct series apart;  // The part of `live` in blocks that glibc has mapped one by one.
     // The most that was ever live, with a guess at each block's header and padding. Unless holes
     // went unused, the allocator never needed more.
     struct series footprint;

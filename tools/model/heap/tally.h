@@ -18,7 +18,9 @@ ALWAYS_INLINE void change_live_bytes(struct arena *arena, const struct live_bloc
 {
     uint32_t index = block->origin;
     uint64_t change = weight.bytes * (uint64_t)sign;
-    arena->padded.value += arena_padded_bytes(arena, block->size, weight) * (uint64_t)sign;
+    arena->padded.value += padded_bytes(arena->padding, block->size, weight) * (uint64_t)sign;
+    if (lies_apart(arena, block))
+        arena->apart.value += change;
     struct site *site = &arena->sites.list.items[index];
     site_settle_peak(site, arena);
     site->live_bytes += change;

@@ -9,7 +9,8 @@
 
 enum {
     MAX_RANGES = 1 << 17, // Twice what the kernel allows by default.
-    ALL_FLAGS = MAPPING_ANONYMOUS | MAPPING_SHARED | MAPPING_INACCESSIBLE | MAPPING_HEAP,
+    ALL_FLAGS =
+        MAPPING_ANONYMOUS | MAPPING_SHARED | MAPPING_INACCESSIBLE | MAPPING_HEAP | MAPPING_SEGMENT,
 };
 
 // The first number of each checkpoint record. Part of the format.
@@ -152,6 +153,37 @@ static void on_unmap(void *state, struct model_thread *thread, const struct even
     unmap(state, thread, event->unmap.address, event->unmap.length);
 }
 
+// A reservation that is opened page by page would otherwise use up the ranges.
+static void join_with_lower(struct address_space *space, uint64_t start)
+{
+    size_t lower = first_below(space, start);
+    struct range *ranges = space->ranges.items;
+    if (!lower || lower == space->ranges.count || ranges[lower].end != start ||
+        ranges[lower - 1].start != start || ranges[lower].stack != ranges[lower - 1].stack ||
+        ranges[lower].flags != ranges[lower - 1].flags ||
+        ranges[lower].selected != ranges[lower - 1].selected)
+        return;
+    ranges[lower - 1].start = ranges[lower].start;
+    memmove(&ranges[lower], &ranges[lower + 1], (--space->ranges.count - lower) * sizeof *ranges);
+}
+
+static void on_protect(void *state, struct model_thread *thread, const struct event *event)
+{
+    uint64_t end = event->protect.address + event->protect.length;
+    struct mapping old;
+    for (uint64_t at = event->protect.address; at < end && mappings_next(thread->process, at, &old);
+         at = old.end) {
+        struct range range = {.start = GREATER(old.start, at),
+                              .end = LESSER(old.end, end),
+                              .stack = (uint32_t)event->protect.stack ?: old.stack,
+                              .flags = (uint8_t)(old.flags ^ MAPPING_INACCESSIBLE)};
+        if (old.flags & MAPPING_ANONYMOUS && (old.flags ^ event->detail) & MAPPING_INACCESSIBLE) {
+            map(state, thread, range);
+            join_with_lower(space_of(thread->process), range.start);
+        }
+    }
+}
+
 static void begin_remap(struct address_space *space, uint64_t start, uint64_t end)
 {
     for (size_t i = first_below(space, end);
@@ -216,6 +248,7 @@ static void *create(struct model *model)
     if (model->info.recorded & RECORD_MMAP)
         model_subscribe(model, EVENT_MAP, on_map, mappings);
     model_subscribe(model, EVENT_UNMAP, on_unmap, mappings);
+    model_subscribe(model, EVENT_PROTECT, on_protect, mappings);
     model_subscribe(model, EVENT_REMAP, on_remap, mappings);
     model_subscribe(model, EVENT_PROCESS_START, on_process_start, mappings);
     return mappings;
@@ -356,12 +389,17 @@ const struct model_part mappings_part = {
     .load = load,
 };
 
-void mappings_visit(const struct model_process *process, mapping_visitor *visit, void *context)
+bool mappings_next(const struct model_process *process, uint64_t address, struct mapping *mapping)
 {
     const struct address_space *space = process->parts[PART_MAPPINGS];
-    for (size_t i = 0; space && i < space->ranges.count; i++)
-        visit(context, space->ranges.items[i].start, space->ranges.items[i].end,
-              space->ranges.items[i].flags);
+    size_t index = space ? first_below(space, address + 1) : 0;
+    if (!space || index == space->ranges.count || space->ranges.items[index].end <= address) {
+        if (index-- == 0)
+            return false;
+    }
+    const struct range *range = &space->ranges.items[index];
+    *mapping = (struct mapping){range->start, range->end, range->stack, range->flags};
+    return true;
 }
 
 void mappings_sample(const struct model_process *process, const struct timeline *timeline,
@@ -369,4 +407,10 @@ void mappings_sample(const struct model_process *process, const struct timeline 
 {
     const struct address_space *space = process->parts[PART_MAPPINGS];
     gauge_sample(space ? &space->anonymous : &(struct gauge){0}, timeline, values);
+}
+
+uint64_t mappings_anonymous_bytes(const struct model_process *process)
+{
+    const struct address_space *space = process->parts[PART_MAPPINGS];
+    return space ? space->anonymous.value : 0;
 }

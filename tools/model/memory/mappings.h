@@ -1,6 +1,7 @@
 // The mappings part: what the program itself has mapped, by call stack. An allocator's mappings,
 // and those that a forked child inherits, are followed but belong to no site. A mapping that is
-// laid over another replaces what it covers.
+// laid over another replaces what it covers, and mprotect makes the part of a reservation that it
+// opens a mapping of its own.
 #pragma once
 
 #include "tools/model/model.h"
@@ -23,9 +24,16 @@ struct mappings {
     struct mappings_state *state;
 };
 
-typedef void mapping_visitor(void *context, uint64_t start, uint64_t end, unsigned flags);
-void mappings_visit(const struct model_process *process, mapping_visitor *visit, void *context);
+struct mapping {
+    uint64_t start, end;
+    uint32_t stack;
+    unsigned flags;
+};
+
+// The lowest mapping that ends above the address. False for none.
+bool mappings_next(const struct model_process *process, uint64_t address, struct mapping *mapping);
 
 // The bytes of private, anonymous, accessible mappings at each sample; `timeline` is the window's.
 void mappings_sample(const struct model_process *process, const struct timeline *timeline,
                      uint64_t *values);
+uint64_t mappings_anonymous_bytes(const struct model_process *process); // The same, just now.

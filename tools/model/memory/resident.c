@@ -1,40 +1,13 @@
 #include "tools/model/memory/resident.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "runtime/shared/base/memory.h"
 #include "tools/model/heap/heap.h"
 #include "tools/model/memory/mappings.h"
-#include "tools/model/ordering.h"
+#include "tools/model/memory/readings.h"
 #include "tools/model/record_fields.h"
-
-// Saved in this order.
-enum reading {
-    ANONYMOUS,
-    FILE_BACKED,
-    ALLOCATED,
-    ACTIVE,
-    ALLOCATOR_RESIDENT,
-    RETAINED,
-    HEAP_MAPPED,
-    HEAP_RESIDENT,
-    READINGS
-};
-
-struct readings {
-    struct gauge gauges[READINGS];
-    uint64_t peak_bytes, peak_time;
-};
-
-struct resident {
-    struct model *model;
-    struct timeline timeline;
-};
-
-static uint64_t excess(uint64_t amount, uint64_t over)
-{
-    return amount > over ? amount - over : 0;
-}
 
 static struct readings *readings_of(struct model_process *process)
 {
@@ -49,19 +22,80 @@ static void set(struct resident *resident, struct readings *readings, enum readi
     gauge_set(&readings->gauges[reading], &resident->timeline, resident->model->now, value);
 }
 
-uint64_t resident_latest_bytes(const struct model_process *process)
-{
-    const struct readings *readings = process->parts[PART_RESIDENT];
-    return readings ? readings->gauges[ANONYMOUS].value + readings->gauges[FILE_BACKED].value : 0;
-}
-
-static void note_peak(struct readings *readings, uint64_t now)
+// A later census of the same pages explains the peak better.
+static void note_peak(const struct model_process *process, struct readings *readings, uint64_t now)
 {
     uint64_t bytes = readings->gauges[ANONYMOUS].value + readings->gauges[FILE_BACKED].value;
-    if (bytes > readings->peak_bytes) {
-        readings->peak_bytes = bytes;
+    if (bytes < readings->peak_bytes)
+        return;
+    if (bytes > readings->peak_bytes)
         readings->peak_time = now;
+    readings->peak_bytes = bytes;
+    readings->peak = evidence_now(process);
+}
+
+// A RESIDENT follows.
+static void on_census(void *state, struct model_thread *thread, const struct event *event)
+{
+    struct trend *trend = &readings_of(thread->process)->trend;
+    (void)state;
+    for (unsigned part = 0; part < CENSUS_PARTS; part++) {
+        trend->grown[part] = excess(event->fields[part], trend->found[part]);
+        trend->found[part] = event->fields[part];
     }
+}
+
+// Censuses are rarer than samples. What has come since the last one is put where the growth before
+// it went, up to three times as much as that.
+static void follow_trend(struct resident *resident, struct readings *readings)
+{
+    const struct trend *trend = &readings->trend;
+    uint64_t found = 0, grown = 0;
+    for (unsigned part = 0; part < CENSUS_PARTS; part++) {
+        found += trend->found[part];
+        grown += trend->grown[part];
+    }
+    double times = fmin(
+        (double)excess(readings->gauges[ANONYMOUS].value, found) / (double)GREATER(grown, 1), 3);
+    for (unsigned part = 0; part < CENSUS_PARTS && found; part++)
+        set(resident, readings, IN_HEAP + part,
+            trend->found[part] + (uint64_t)fmin((double)trend->grown[part] * times, 0x1p62));
+}
+
+static void on_counts(void *state, struct model_thread *thread, const struct event *event)
+{
+    struct readings *readings = readings_of(thread->process);
+    struct process_counts now = {event->process_counts.minor_faults, event->process_counts.user_ns,
+                                 event->process_counts.system_ns, event->process_counts.arenas};
+    (void)state;
+    // The kernel's totals reach back to before an exec or an attach.
+    if (!readings->counts.minor_faults)
+        readings->first_counts = now;
+    readings->counts = now;
+}
+
+static void on_tree(void *state, struct model_thread *thread, const struct event *event)
+{
+    struct resident *resident = state;
+    (void)thread;
+    resident->tree.bytes = event->tree_resident.bytes;
+    resident->tree.peak_bytes = GREATER(resident->tree.peak_bytes, resident->tree.bytes);
+}
+
+static void on_process_start(void *state, struct model_thread *thread, const struct event *event)
+{
+    const struct model_process *parent = thread->process->parent;
+    const struct readings *parents = parent ? parent->parts[PART_RESIDENT] : NULL;
+    (void)state;
+    if (event->detail != ORIGIN_FORK || !parent)
+        return;
+    struct readings *readings = readings_of(thread->process);
+    readings->inherited =
+        usage_sum(heap_usage(parent), parents && parent->parent && !parent->parent->ended
+                                          ? parents->inherited
+                                          : (struct heap_usage){0});
+    readings->is_late =
+        !parent->selected || parent->origin == ORIGIN_LATE || (parents && parents->is_late);
 }
 
 static void on_resident(void *state, struct model_thread *thread, const struct event *event)
@@ -71,8 +105,11 @@ static void on_resident(void *state, struct model_thread *thread, const struct e
     uint64_t backed = event->resident.file + event->resident.shared;
     uint64_t recorder = event->resident.recorder;
     set(resident, readings, FILE_BACKED, excess(backed, recorder));
-    set(resident, readings, ANONYMOUS, excess(event->resident.anonymous, excess(recorder, backed)));
-    note_peak(readings, resident->model->now);
+    set(resident, readings, ANONYMOUS,
+        excess(event->resident.anonymous,
+               excess(recorder, backed) + event->resident.recorder_anonymous));
+    follow_trend(resident, readings);
+    note_peak(thread->process, readings, resident->model->now);
 }
 
 static void on_allocator_stats(void *state, struct model_thread *thread, const struct event *event)
@@ -100,6 +137,10 @@ static void *create(struct model *model)
     model_subscribe(model, EVENT_RESIDENT, on_resident, resident);
     model_subscribe(model, EVENT_ALLOCATOR_STATS, on_allocator_stats, resident);
     model_subscribe(model, EVENT_HEAP_RESIDENT, on_heap_resident, resident);
+    model_subscribe(model, EVENT_CENSUS, on_census, resident);
+    model_subscribe(model, EVENT_PROCESS_COUNTS, on_counts, resident);
+    model_subscribe(model, EVENT_TREE_RESIDENT, on_tree, resident);
+    model_subscribe(model, EVENT_PROCESS_START, on_process_start, resident);
     return resident;
 }
 
@@ -118,6 +159,7 @@ static void open_window(void *state)
     struct resident *resident = state;
     uint64_t now = resident->model->now;
     resident->timeline = timeline_from(now);
+    resident->tree.peak_bytes = 0;
     ARRAY_FOR_EACH (process, &resident->model->processes) {
         struct readings *readings = (*process)->parts[PART_RESIDENT];
         if (!readings)
@@ -125,7 +167,8 @@ static void open_window(void *state)
         for (unsigned reading = 0; reading < READINGS; reading++)
             gauge_restart(&readings->gauges[reading], now);
         readings->peak_bytes = 0;
-        note_peak(readings, now);
+        readings->first_counts = readings->counts;
+        note_peak(*process, readings, now);
     }
 }
 
@@ -135,8 +178,22 @@ static void readings_fields(struct fields *fields, struct readings *readings)
     FIELDS_TIME(fields, readings->peak_time);
     for (unsigned reading = 0; reading < READINGS && fields_go_on(fields); reading++)
         fields_gauge(fields, &readings->gauges[reading]);
+    if (!fields_go_on(fields))
+        return;
+    FIELDS_WORDS(fields, &readings->peak);
+    FIELDS_WORDS(fields, &readings->inherited);
+    FIELDS_WORDS(fields, &readings->counts);
+    FIELDS_WORDS(fields, &readings->first_counts);
+    FIELDS_WORDS(fields, &readings->trend);
+    FIELDS_NUMBER(fields, readings->is_late);
 }
 
+static void tree_fields(struct fields *fields, struct resident *resident)
+{
+    FIELDS_WORDS(fields, &resident->tree);
+}
+
+// A record begins with its process, and that of process 0 is the whole tree's.
 static void save(void *state)
 {
     struct model *model = ((struct resident *)state)->model;
@@ -150,13 +207,18 @@ static void save(void *state)
         model_save_record(model, &record);
     }
     buffer_free(&record);
+    RECORD_SAVE(model, 0, tree_fields, state);
 }
 
 static void load(void *state, struct cursor *record)
 {
     struct resident *resident = state;
     struct model_process *process = model_process(resident->model, (uint32_t)cursor_number(record));
-    readings_fields(&(struct fields){.model = resident->model, .in = record}, readings_of(process));
+    struct fields fields = {.model = resident->model, .in = record};
+    if (process->id)
+        readings_fields(&fields, readings_of(process));
+    else
+        tree_fields(&fields, resident);
 }
 
 const struct model_part resident_part = {
@@ -168,132 +230,3 @@ const struct model_part resident_part = {
     .save = save,
     .load = load,
 };
-
-// Everything that is known of one process, at each sample time.
-struct evidence {
-    uint64_t readings[READINGS][TIMELINE_SAMPLES];
-    uint64_t live[TIMELINE_SAMPLES], padded[TIMELINE_SAMPLES], footprint[TIMELINE_SAMPLES];
-    uint64_t mapped[TIMELINE_SAMPLES];
-};
-
-static int compare_process_id(const void *id, const void *process)
-{
-    uint32_t wanted = *(const uint32_t *)id,
-             found = ((const struct heap_process *)process)->process;
-    return COMPARE(wanted, found);
-}
-
-static void gather(struct evidence *evidence, const struct heap_summary *summary,
-                   const struct model_process *process)
-{
-    const struct readings *readings = process->parts[PART_RESIDENT];
-    const struct heap_process *heap =
-        summary->processes.count
-            ? bsearch(&process->id, summary->processes.items, summary->processes.count,
-                      sizeof *summary->processes.items, compare_process_id)
-            : NULL;
-    for (unsigned reading = 0; reading < READINGS; reading++)
-        gauge_sample(&readings->gauges[reading], &summary->timeline, evidence->readings[reading]);
-    series_sample(heap ? &heap->live : &(struct series){0}, &summary->timeline, evidence->live);
-    series_sample(heap ? &heap->footprint : &(struct series){0}, &summary->timeline,
-                  evidence->footprint);
-    series_sample(heap ? &heap->padded : &(struct series){0}, &summary->timeline, evidence->padded);
-    mappings_sample(process, &summary->timeline, evidence->mapped);
-}
-
-static void work_out_jemalloc_figures(struct evidence *evidence, unsigned index)
-{
-    uint64_t(*readings)[TIMELINE_SAMPLES] = evidence->readings;
-    if (readings[ALLOCATOR_RESIDENT][index] || !readings[HEAP_RESIDENT][index])
-        return;
-    readings[ALLOCATED][index] = evidence->padded[index];
-    readings[ALLOCATOR_RESIDENT][index] = readings[HEAP_RESIDENT][index];
-    readings[RETAINED][index] =
-        excess(readings[HEAP_MAPPED][index],
-               GREATER(readings[HEAP_RESIDENT][index], evidence->padded[index]));
-}
-
-static uint64_t take(uint64_t *unclaimed, uint64_t claim)
-{
-    uint64_t taken = LESSER(*unclaimed, claim);
-    *unclaimed -= taken;
-    return taken;
-}
-
-// `most_unmapped` is the most anonymous memory so far that the mappings could not explain.
-static struct resident_sample explain(const struct evidence *evidence, unsigned index,
-                                      uint64_t most_unmapped, bool knows_every_block)
-{
-    uint64_t unclaimed = evidence->readings[ANONYMOUS][index];
-    struct resident_sample sample = {
-        .resident_bytes = unclaimed + evidence->readings[FILE_BACKED][index],
-        .file_bytes = evidence->readings[FILE_BACKED][index],
-        .live_bytes = evidence->live[index],
-        .has_allocator_figures = evidence->readings[ALLOCATOR_RESIDENT][index] != 0,
-        .allocated = evidence->readings[ALLOCATED][index],
-        .active = evidence->readings[ACTIVE][index],
-        .allocator_resident = evidence->readings[ALLOCATOR_RESIDENT][index],
-        .retained = evidence->readings[RETAINED][index],
-    };
-    if (!knows_every_block)
-        sample.live_bytes = GREATER(sample.live_bytes, sample.allocated);
-    sample.heap_bytes = take(&unclaimed, sample.live_bytes);
-    sample.untouched_bytes = sample.live_bytes - sample.heap_bytes;
-    sample.mapping_bytes = take(&unclaimed, evidence->mapped[index]);
-    uint64_t allocator_bytes =
-        sample.has_allocator_figures ? sample.allocator_resident : evidence->footprint[index];
-    // What exceeded the allocator's needs even at its peak is stacks, globals or a parent's.
-    if (!sample.has_allocator_figures)
-        sample.other_bytes = take(&unclaimed, excess(most_unmapped, allocator_bytes));
-    sample.overhead_bytes = take(&unclaimed, excess(allocator_bytes, sample.live_bytes));
-    sample.other_bytes += unclaimed;
-    return sample;
-}
-
-double resident_rise(const struct model *model, uint64_t from, uint64_t to)
-{
-    const struct timeline *timeline =
-        &((const struct resident *)model_part(model, PART_RESIDENT))->timeline;
-    struct timeline whole = *timeline;
-    timeline_advance(&whole, model->now);
-    double rise = 0;
-    ARRAY_FOR_EACH (process, &model->processes) {
-        const struct readings *readings = (*process)->parts[PART_RESIDENT];
-        uint64_t bytes[TIMELINE_SAMPLES];
-        if (!readings || !(*process)->selected)
-            continue;
-        gauge_sample(&readings->gauges[ANONYMOUS], &whole, bytes);
-        rise +=
-            (double)bytes[timeline_index(&whole, to)] - (double)bytes[timeline_index(&whole, from)];
-    }
-    return rise;
-}
-
-bool resident_explain(const struct model *model, const struct heap_summary *summary,
-                      const struct model_process *process, struct resident_history *history)
-{
-    const struct readings *readings = process->parts[PART_RESIDENT];
-    uint64_t end = process->ended ? process->end_time : UINT64_MAX, most_unmapped = 0;
-    if (!readings || !readings->peak_bytes || !process->selected || model->filter.thread ||
-        model->filter.zone || end < summary->timeline.start)
-        return false;
-    struct evidence evidence;
-    gather(&evidence, summary, process);
-    history->peak_bytes = readings->peak_bytes;
-    history->peak_time = readings->peak_time;
-    history->count = 0;
-    bool knows_every_block = process->history_is_whole && model->info.recorded & RECORD_HEAP;
-    for (unsigned index = 0; index < summary->timeline.count; index++) {
-        uint64_t anonymous = evidence.readings[ANONYMOUS][index];
-        uint64_t time = timeline_time(&summary->timeline, index);
-        if (!anonymous || time > end)
-            continue;
-        if (process->allocator == ALLOCATOR_JEMALLOC && model->info.recorded & RECORD_HEAP)
-            work_out_jemalloc_figures(&evidence, index);
-        most_unmapped = GREATER(most_unmapped, excess(anonymous, evidence.mapped[index]));
-        history->samples[history->count] =
-            explain(&evidence, index, most_unmapped, knows_every_block);
-        history->samples[history->count++].time_ns = time;
-    }
-    return true;
-}

@@ -148,7 +148,7 @@ static void add_heap(const struct owner *totals)
             add_site(profile, heap, site);
 }
 
-// Of the largest process, since a sum would count shared pages and short-lived helpers.
+// All but the peak are the largest process's.
 static void add_resident(const struct owner *totals)
 {
     const struct model *model = totals->profile->analysis->model;
@@ -159,7 +159,7 @@ static void add_resident(const struct owner *totals)
             history.peak_bytes > largest.peak_bytes)
             largest = history;
     if (largest.peak_bytes)
-        add(totals, MEASURE_RESIDENT_PEAK, largest.peak_bytes);
+        add(totals, MEASURE_RESIDENT_PEAK, resident_total(model).peak_bytes);
     if (!largest.count)
         return;
     uint64_t resident = 0, overhead = 0;

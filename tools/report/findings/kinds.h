@@ -27,5 +27,8 @@
     KIND(cpu_starvation, "threads", "threads", needs_threads, .ranks = {0, 59}) \
     KIND(churn, "heap", "sites", needs_heap, .ranks = {0, 59}, .most = 3) \
     KIND(small_reallocs, "heap", "sites", needs_heap, .ranks = {0, 59}, .most = 3) \
+    KIND(thread_leak, "resident", "resident", needs_heap, .ranks = {76, 80}, .most = 3) \
+    KIND(page_fault_churn, "heap", "sites", needs_heap, .ranks = {10, 59}, .most = 1) \
+    KIND(allocator_overhead, "heap", "sites", needs_heap, .ranks = {0, 59}, .most = 1) \
     KIND(fragmentation, "resident", "resident", needs_heap, .ranks = {0, 59}, .most = 3)
 // clang-format on

@@ -2,6 +2,7 @@
 
 #include "tools/model/memory/resident.h"
 #include "tools/report/findings/heap_callers.h"
+#include "tools/report/findings/resident_findings.h"
 
 enum {
     LEAST_GROWN_BYTES = 32 << 10,
@@ -96,5 +97,7 @@ static bool judge(struct inquiry *inquiry, const struct caller *caller, struct f
 
 void find_steady_growth(struct inquiry *inquiry)
 {
+    find_growing_mappings(inquiry);
     heap_callers_judge(inquiry, weigh, judge);
+    find_growing_overhead(inquiry);
 }

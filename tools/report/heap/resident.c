@@ -25,7 +25,7 @@ static const struct column mapping_columns[] = {
     {0},
 };
 
-static const char *kind_of(unsigned flags)
+const char *mapping_kind(unsigned flags)
 {
     if (flags & MAPPING_INACCESSIBLE)
         return "reserved";
@@ -39,14 +39,14 @@ void heap_mappings_print(struct report *report)
     struct mappings *mappings = model_part(report->analysis->model, PART_MAPPINGS);
     ARRAY(struct mapping_row) rows = {0};
     ARRAY_FOR_EACH (site, &mappings->sites)
-        if (site->peak_bytes &&
+        if (site->peak_bytes && !(site->flags & MAPPING_SEGMENT) &&
             (!report->options->match || stack_matches(report->analysis, site->stack)))
             *ARRAY_ADD(&rows) =
-                (struct mapping_row){site->count,      site->mapped_bytes,   site->peak_bytes,
-                                     site->live_bytes, kind_of(site->flags), site->stack};
+                (struct mapping_row){site->count,      site->mapped_bytes,        site->peak_bytes,
+                                     site->live_bytes, mapping_kind(site->flags), site->stack};
     if (rows.count) {
         report_heading(report, "Mappings");
-        report_explain(report, "The program's own calls of mmap and mremap, not those of its "
+        report_explain(report, "The program's own calls of mmap and the like, not those of its "
                                "allocator or the C library. These are sizes in the address space, "
                                "of which only touched pages are resident. They are not part of the "
                                "heap's figures.");
@@ -89,10 +89,9 @@ static const struct column jemalloc_columns[] = {
     {0},
 };
 
-// Keeps evenly spaced samples that end with the last one, and the largest.
-static void thin_out(struct resident_history *history)
+void resident_thin_out(struct resident_history *history, size_t samples)
 {
-    size_t largest = 0, kept = 0, stride = (history->count + TEXT_SAMPLES - 1) / TEXT_SAMPLES;
+    size_t largest = 0, kept = 0, stride = (history->count + samples - 1) / samples;
     for (size_t index = 0; index < history->count; index++)
         if (history->samples[index].resident_bytes > history->samples[largest].resident_bytes)
             largest = index;
@@ -106,7 +105,7 @@ static void print_history(struct report *report, const struct model_process *pro
                           struct resident_history *history)
 {
     if (!report->json)
-        thin_out(history);
+        resident_thin_out(history, TEXT_SAMPLES);
     bool has_jemalloc = false;
     for (struct resident_sample *each = history->samples; each < history->samples + history->count;
          each++) {
@@ -151,11 +150,9 @@ static int compare_peaks(const void *left, const void *right)
 }
 
 static const char explanation[] =
-    "Resident size is sampled from outside, without holdup's own memory. Nothing says which pages "
-    "are resident, so anonymous memory is shared out in turn, each share up to its size: live "
-    "heap, the program's own mappings, and the allocator's headers, padding and free memory. That "
-    "last share is bounded by jemalloc's figures, or else by the heap's peak. Files are code, "
-    "mapped files and shared memory. The rest is stacks, globals and what a parent left.";
+    "Resident size is sampled from outside, without holdup's own memory. The allocator's share is "
+    "headers, padding and free space. Files are code, globals, mapped files and shared memory. The "
+    "rest is stacks and what is unexplained. 'holdup memory' tells these apart.";
 
 void heap_resident_print(struct report *report)
 {

@@ -1,7 +1,7 @@
 #include "tools/report/heap/results.h"
 
 #include "runtime/shared/base/memory.h"
-#include "tools/model/memory/resident.h"
+#include "tools/model/memory/holdings.h"
 #include "tools/report/heap/replacement.h"
 #include "tools/report/heap/suppressions.h"
 #include "tools/report/stack.h"
@@ -19,7 +19,7 @@ void heap_results_attach(struct analysis *analysis)
     const struct string_list *files = &analysis->options.suppressions;
     for (size_t index = 0; index < files->count; index++)
         suppressions_read(&analysis->heap_results->suppressions, files->items[index]);
-    model_attach(analysis->model, &resident_part);
+    model_attach(analysis->model, &holdings_part);
 }
 
 // A runtime keeps more than this at one site only if the program makes it, as with unclosed files.

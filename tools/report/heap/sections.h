@@ -14,3 +14,9 @@ void heap_rankings_print(struct report *report);
 void heap_distributions_print(struct report *report);
 void heap_mappings_print(struct report *report);
 void heap_resident_print(struct report *report);
+
+// For `memory` too.
+struct resident_history;
+const char *mapping_kind(unsigned flags);
+// Keeps evenly spaced samples that end with the last one, and the largest.
+void resident_thin_out(struct resident_history *history, size_t samples);

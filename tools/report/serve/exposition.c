@@ -82,18 +82,16 @@ static void write_recording(struct answering *answering)
 static void write_processes(struct answering *answering)
 {
     const struct model *model = answering->analysis->model;
-    uint64_t processes = 0, threads = 0, resident = 0;
-    ARRAY_FOR_EACH (process, &model->processes) {
+    uint64_t processes = 0, threads = 0, resident = resident_total(model).current_bytes;
+    ARRAY_FOR_EACH (process, &model->processes)
         processes += !(*process)->ended;
-        resident += (*process)->ended ? 0 : resident_latest_bytes(*process);
-    }
     ARRAY_FOR_EACH (thread, &model->threads)
         threads += !(*thread)->ended && !(*thread)->process->ended;
     prometheus_single(answering, "processes", "Watched processes that run.", NULL, processes);
     prometheus_single(answering, "threads", "Their threads that holdup has seen.", NULL, threads);
     if (resident)
         prometheus_single(answering, "resident_bytes",
-                          "The sum of their resident sizes, without holdup's own buffer.", NULL,
+                          "Their resident size, with shared pages once and without holdup's.", NULL,
                           resident);
 }
 

@@ -1,5 +1,6 @@
 #include <time.h>
 
+#include "tools/report/memory/memory_report.h"
 #include "tools/report/summary/leaders.h"
 #include "tools/report/summary/processes.h"
 #include "tools/report/summary/threads.h"
@@ -159,7 +160,7 @@ static void print_next_steps(struct report *report, const struct summary *summar
     bool has_zones = catalog_counts(summary->analysis->catalog).locations > 0;
     report_blank_line(report);
     report_paragraph(report, 0, STYLE_DIM,
-                     "For more, run holdup heap, locks, %sflame or report on "
+                     "For more, run holdup memory, heap, locks, %sflame or report on "
                      "this trace.",
                      has_zones ? "zones, " : "");
 }
@@ -172,6 +173,9 @@ void summary_print(struct report *report, const struct summary *summary)
     }
     print_recording(report, summary);
     print_findings(report, summary);
+    if (report->json)
+        summary_print_totals(report, summary, "resident");
+    memory_overview_print(report);
     print_heap(report, summary);
     print_locks(report, summary);
     summary_print_processes(report, summary->heap);

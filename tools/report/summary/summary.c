@@ -1,4 +1,5 @@
 #include "tools/report/summary/summary.h"
+#include "tools/model/memory/resident.h"
 
 #include <string.h>
 
@@ -27,6 +28,11 @@ static const struct column own_columns[] = {
     OWN(process_count, COLUMN_COUNT),
     OWN(thread_count, COLUMN_COUNT),
     OWN(finding_count, COLUMN_COUNT),
+    {0},
+};
+
+static const struct column resident_columns[] = {
+    TOTAL("peak_bytes", resident_peak_bytes, COLUMN_BYTES, "peak"),
     {0},
 };
 
@@ -76,9 +82,8 @@ static const struct {
     const char *name;
     const struct column *columns;
 } groups[] = {
-    {"", own_columns},
-    {"heap", heap_columns},
-    {"locks", lock_total_columns},
+    {"", own_columns},          {"resident", resident_columns},
+    {"heap", heap_columns},     {"locks", lock_total_columns},
     {"flight", flight_columns},
 };
 
@@ -115,6 +120,7 @@ static struct summary_totals totals_of(const struct summary *summary)
         .dropped_events = GREATER(analysis->model->dropped_events, analysis->flight.dropped),
         .finding_count = summary->findings.list.count,
         .heap = heap_totals(summary->analysis),
+        .resident_peak_bytes = resident_total(analysis->model).peak_bytes ?: TABLE_UNKNOWN,
         .locks = summary->locks->shown,
         .order_cycle_count = cycles.count,
         .deadlock_count = summary->locks->locks->deadlocks.count,

@@ -14,6 +14,7 @@ struct summary_totals {
     uint64_t process_count, thread_count, finding_count;
     struct heap_figures heap; // Of malloc, without the API's pools.
     uint64_t heap_errors;
+    uint64_t resident_peak_bytes;
     struct lock_counts locks; // As shown; see lock_use.
     uint64_t order_cycle_count, deadlock_count;
     struct flight_counts flight;

@@ -4,6 +4,7 @@
 
 #include "tools/model/heap/heap.h"
 #include "tools/model/locks/locks.h"
+#include "tools/model/memory/resident.h"
 #include "tools/model/ordering.h"
 #include "tools/model/threads/threads.h"
 #include "tools/text/message.h"
@@ -12,6 +13,7 @@ static const uint64_t GROWTH_TURN_NS = 10000000000;
 
 void top_attach(struct analysis *analysis)
 {
+    model_attach(analysis->model, &resident_part);
     locks_ignore_order(model_attach(analysis->model, &locks_part));
     model_attach(analysis->model, &threads_part);
 }
@@ -152,6 +154,9 @@ void top_figures_update(struct top_figures *figures, struct analysis *analysis)
     figures->rate_span_ns = next.time - figures->previous.time;
     figures->growth_span_ns = figures->older.time ? next.time - figures->older.time : 0;
     figures->history = figures->running_history;
+    struct resident_total resident = resident_total(analysis->model);
+    figures->resident_bytes = resident.current_bytes;
+    figures->resident_peak_bytes = resident.peak_bytes;
     add_heap(figures, analysis, &next);
     top_add_locks(figures, analysis, &next);
     top_add_threads(figures, analysis, &next);

@@ -50,6 +50,7 @@ struct top_baseline {
 // A zeroed one is empty, and its first rates are means since the recording began.
 struct top_figures {
     uint64_t now, rate_span_ns, growth_span_ns;
+    uint64_t resident_bytes, resident_peak_bytes;
     uint64_t live_bytes, live_blocks, peak_bytes;
     double allocation_rate, byte_rate, wait_rate, wait_ns_rate;
     double running_threads, queued_threads; // On average.

@@ -112,6 +112,10 @@ static void add_totals(top_page *page, const struct analysis *analysis,
                        const struct top_figures *figures)
 {
     uint64_t recorded = analysis->model->info.recorded;
+    if (figures->resident_peak_bytes)
+        top_page_add(page, TOP_PLAIN, "Memory %s resident, peak %s",
+                     human_bytes(figures->resident_bytes).text,
+                     human_bytes(figures->resident_peak_bytes).text);
     if (recorded & RECORD_HEAP)
         top_page_add(page, TOP_PLAIN, "Heap   %s in %s blocks, peak %s; %s allocations/s, %s/s",
                      human_bytes(figures->live_bytes).text, human_count(figures->live_blocks).text,
