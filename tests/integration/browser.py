@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 
-from harness import holdup, scratch, wait_for
+from harness import holdup, scratch
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.action_chains import ActionChains
@@ -95,7 +95,9 @@ class Browser:
         return self.driver.find_elements(By.CSS_SELECTOR, selector)
 
     def one(self, selector):
-        return wait_for(lambda: self.all(selector) or self.check_console(), selector)[0]
+        found = self.all(selector)
+        assert found, (selector, self.driver.get_log("browser"))
+        return found[0]
 
     def text(self, selector="main"):
         return self.one(selector).get_attribute("textContent")

@@ -66,7 +66,7 @@ def test_sites_sort_filter_and_follow_the_keyboard(browser, sample):
         return browser.text("[aria-label='Call stack'] .caller span")
 
     browser.open(sample.page)
-    browser.press("nav a", "3")
+    browser.type(browser.one("nav [href^='#heap']").get_attribute("aria-keyshortcuts"))
     assert chosen() == "churn"
     browser.press(f"{SITES} tbody tr", Keys.ARROW_DOWN)
     assert chosen() == "leak"
@@ -79,18 +79,16 @@ def test_sites_sort_filter_and_follow_the_keyboard(browser, sample):
 
 
 def test_clicking_a_wait_shows_who_held_the_lock(browser, sample):
-    def click_lane(distance_from_bottom):
+    def click_up_to(title):
         size = browser.one("canvas").size
-        browser.click_at("canvas", (GUTTER + size["width"]) / 2,
-                         size["height"] - distance_from_bottom)
+        for y in range(size["height"] - 6, AXIS_HEIGHT, -12):
+            browser.click_at("canvas", (GUTTER + size["width"]) / 2, y)
+            if browser.text(".details h3").startswith(title):
+                return True
 
     browser.open(sample.page, "timeline/table_lock")
-    lanes = [lane["name"] for lane in data_of(sample.page)["timeline"]["lanes"]]
-    assert lanes[-1] == "waiter"
-    click_lane(58)
-    assert browser.text(".details h3").startswith("Held table_lock for")
-    click_lane(14)
-    assert browser.text(".details h3").startswith("Waited")
+    browser.type("+", "+")
+    assert click_up_to("Held table_lock for") and click_up_to("Waited")
     assert browser.text("[data-side=waiter] .caller span") == "wait_for_table"
     assert browser.text("[data-side=holders] .caller span") == "hold_table"
     assert "worker 7" in browser.text("[data-side=holders] h4")
@@ -185,7 +183,7 @@ def test_names_from_the_program_stay_text(browser):
         assert SPELLED_OUT in texts[view]
     assert browser.all("img") == [] and len(browser.all("script")) == 2
     browser.click("Timeline")
-    browser.one(".details a").click()
+    browser.click_on(".details a[href^='#locks']")
     assert browser.text("[aria-label='Chosen lock'] h2") == SPELLED_OUT
     assert "left out" not in browser.text()
 
@@ -308,7 +306,7 @@ def test_a_crowd_of_readers_blames_the_writer_for_all_of_each_wait():
     holds = [span for span in data["timeline"]["hold"]["spans"]
              if data["timeline"]["lanes"][span[0]]["tid"] == writer]
     assert len(waits) > 60
-    for _, start, duration, *_, blames in [(*span[:7], span[7:]) for span in waits]:
+    for _, start, duration, *_, blames in [(*span[:7], span[8:]) for span in waits]:
         overlap = sum(max(min(start + duration, hold[1] + hold[2]) - max(start, hold[1]), 0)
                       for hold in holds)
         blamed = [blocked for _, tid, _, _, blocked in blames if tid == writer]

@@ -10,9 +10,10 @@
 #include "tools/report/html/timeline/timeline.h"
 #include "tools/report/locks/print.h"
 #include "tools/report/summary/summary.h"
+#include "tools/report/threads/thread_tables.h"
 #include "tools/report/zones/zone_tables.h"
 
-enum { USUAL_ROWS = 1000, LOCK_ROWS = 200, SITES_PER_RANKING = 250, RESIDENT_PROCESSES = 1 };
+enum { USUAL_ROWS = 1000, LOCK_ROWS = 200, THREAD_ROWS = 500, SITES_PER_RANKING = 250, RESIDENT_PROCESSES = 1 };
 
 struct contents {
     struct analysis *analysis;
@@ -61,6 +62,20 @@ static void write_sites(struct page *page, struct analysis *analysis)
     json_end_array(&page->json);
 }
 
+static void write_threads(struct page *page, struct analysis *analysis)
+{
+    const struct threads *threads = model_part(analysis->model, PART_THREADS);
+    if (!threads->period_ns)
+        return;
+    size_t count = 0;
+    ARRAY_FOR_EACH (thread, &analysis->model->threads)
+        count += thread_activity(*thread) && time_spent_sum(&thread_activity(*thread)->total.time);
+    json_number(&page->json, "sampled_thread_count", count);
+    struct report *report = page_begin_report(page, "threads", analysis, THREAD_ROWS);
+    thread_tables_print(report, threads);
+    page_end_report(page, report);
+}
+
 static void write_reports(struct page *page, const struct contents *contents)
 {
     struct analysis *analysis = contents->analysis;
@@ -68,6 +83,7 @@ static void write_reports(struct page *page, const struct contents *contents)
     heap_report_print(report);
     page_end_report(page, report);
     write_sites(page, analysis);
+    write_threads(page, analysis);
 
     json_number(&page->json, "lock_count", contents->summary->locks->list.count);
     report = page_begin_report(page, "locks", analysis, LOCK_ROWS);

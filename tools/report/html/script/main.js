@@ -11,6 +11,7 @@ import { framesView } from "./views/frames.js";
 import { heapView } from "./views/heap.js";
 import { locksView } from "./views/locks.js";
 import { overviewView } from "./views/overview.js";
+import { threadsView } from "./views/threads.js";
 import { timelineView } from "./views/timeline.js";
 import { zonesView } from "./views/zones.js";
 import { warningList } from "./widgets/tiles.js";
@@ -24,6 +25,7 @@ function availableTabs() {
     const tabs = data.diff ? [{ id: "changes", title: "Changes", build: diffView }, flame] : [
         { id: "overview", title: "Overview", build: overviewView },
         { id: "timeline", title: "Timeline", build: timelineView },
+        Boolean(data.threads) && { id: "threads", title: "Threads", build: threadsView },
         { id: "heap", title: "Heap", build: heapView },
         { id: "locks", title: "Locks", build: locksView },
         flame,

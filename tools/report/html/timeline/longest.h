@@ -22,6 +22,7 @@ struct kept_span {
     uint32_t stack;
     uint32_t zone;                  // The location of the zone that a wait was in.
     uint64_t figures[KEPT_FIGURES]; // They differ by the kind of span.
+    uint64_t explanation; // Its number, or 0. A wait's is of the thread that is most to blame.
     size_t blame_count;
     struct kept_blame blames[KEPT_BLAMES];
 };

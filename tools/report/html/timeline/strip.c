@@ -16,7 +16,7 @@ static void widen_coverage(struct coverage *coverage)
     coverage->shift++;
 }
 
-void coverage_add(struct coverage *coverage, uint64_t start, uint64_t end)
+void coverage_spread(struct coverage *coverage, uint64_t start, uint64_t end, uint64_t amount)
 {
     if (start >= end)
         return;
@@ -27,10 +27,12 @@ void coverage_add(struct coverage *coverage, uint64_t start, uint64_t end)
     uint64_t last = end >> coverage->shift;
     for (uint64_t bin = start >> coverage->shift; bin < last; bin++) {
         uint64_t next = (bin + 1) << coverage->shift;
-        coverage->bins[bin] += next - start;
+        uint64_t part = (uint64_t)((unsigned __int128)amount * (next - start) / (end - start));
+        coverage->bins[bin] += part;
+        amount -= part;
         start = next;
     }
-    coverage->bins[last] += end - start;
+    coverage->bins[last] += amount;
 }
 
 void coverage_json(struct json *json, const char *key, const struct coverage *coverage)

@@ -15,7 +15,14 @@ struct coverage {
     uint64_t *bins;
 };
 
-void coverage_add(struct coverage *coverage, uint64_t start, uint64_t end);
+// Spreads an amount evenly. Coverages that are given the same times keep the same bins.
+void coverage_spread(struct coverage *coverage, uint64_t start, uint64_t end, uint64_t amount);
+
+static inline void coverage_add(struct coverage *coverage, uint64_t start, uint64_t end)
+{
+    coverage_spread(coverage, start, end, end - start);
+}
+
 // {step, levels}: a letter for each bin, from "a" for nothing to "z" for all. null if it is empty.
 void coverage_json(struct json *json, const char *key, const struct coverage *coverage);
 void coverage_free(struct coverage *coverage);

@@ -45,6 +45,35 @@ static void cover(struct page_timeline *timeline, enum span_kind kind,
                      since_start(timeline, end));
 }
 
+static struct state_feed feed_of(struct page_timeline *timeline, size_t lane)
+{
+    return (struct state_feed){&timeline->explanations, timeline->model->filter.from,
+                               lane < LANES_WITH_COVERAGE};
+}
+
+static void on_thread_span(void *context, struct model_thread *thread,
+                           const struct thread_span *span)
+{
+    struct page_timeline *timeline = context;
+    uint32_t lane = lane_of(timeline, thread);
+    lane_states_add(&timeline->lanes.items[lane].states, feed_of(timeline, lane), span);
+}
+
+static void on_thread_sleep(void *context, struct model_thread *thread,
+                            const struct thread_sleep *sleep)
+{
+    struct page_timeline *timeline = context;
+    uint32_t lane = lane_of(timeline, thread);
+    lane_states_note_sleep(&timeline->lanes.items[lane].states, sleep);
+}
+
+static void explain(struct page_timeline *timeline, struct kept_span *kept, uint64_t lane)
+{
+    kept->explanation =
+        explanation_request(&timeline->explanations, &timeline->lanes.items[lane].states,
+                            kept->start, kept->end, timeline->threads->period_ns);
+}
+
 // NULL unless the span is among the most important so far.
 static struct kept_span *keep(struct page_timeline *timeline, enum span_kind kind,
                               const struct model_thread *thread, uint64_t start, uint64_t end,
@@ -57,6 +86,8 @@ static struct kept_span *keep(struct page_timeline *timeline, enum span_kind kin
     kept->start = start;
     kept->end = end;
     kept->lane = lane_of(timeline, thread);
+    if (kind != SPAN_WAIT)
+        explain(timeline, kept, kept->lane);
     return kept;
 }
 
@@ -84,7 +115,8 @@ static void on_hold(void *context, const struct lock_span *span)
 
 static void on_wait(void *context, const struct lock_span *span)
 {
-    struct kept_span *kept = keep_lock_span(context, SPAN_WAIT, span, 0);
+    struct page_timeline *timeline = context;
+    struct kept_span *kept = keep_lock_span(timeline, SPAN_WAIT, span, 0);
     if (!kept)
         return;
     kept->zone = span->thread->zone;
@@ -97,6 +129,9 @@ static void on_wait(void *context, const struct lock_span *span)
         kept->blames[index] = (struct kept_blame){blame->pid, blame->tid, blame->stack, blame->zone,
                                                   blame->blocked_ns};
     }
+    uint64_t key = map_pair_key(span->thread->process->id, kept->blames[0].tid);
+    if (kept->blame_count && map_get(&timeline->lane_numbers, key))
+        explain(timeline, kept, map_get(&timeline->lane_numbers, key) - 1);
 }
 
 static void on_zone(void *context, const struct zone_instance *zone)
@@ -188,7 +223,9 @@ struct page_timeline *page_timeline_create(struct model *model, uint64_t budget_
 {
     struct page_timeline *timeline = memory_zeroed(1, sizeof *timeline);
     struct heap *heap = model_attach(model, &heap_part);
+    struct threads *threads = model_attach(model, &threads_part);
     timeline->model = model;
+    timeline->threads = threads;
     timeline->heap = heap;
     timeline->budget_ns = budget_ns;
     for (int kind = 0; kind < SPAN_KINDS; kind++)
@@ -200,6 +237,7 @@ struct page_timeline *page_timeline_create(struct model *model, uint64_t budget_
                   &(struct zone_observer){.context = timeline, .ended = on_zone});
     frames_observe(model_attach(model, &frames_part),
                    &(struct frame_observer){.context = timeline, .ended = on_frame});
+    threads_observe(threads, (struct thread_observer){on_thread_span, on_thread_sleep, timeline});
     plots_observe(model_attach(model, &plots_part), on_plot, timeline);
     model_subscribe(model, EVENT_RESIDENT, on_resident, timeline);
     model_subscribe(model, EVENT_PROCESS_END, on_process_end, timeline);
@@ -210,6 +248,8 @@ void page_timeline_finish(struct page_timeline *timeline)
 {
     for (int kind = 0; kind < SPAN_KINDS; kind++)
         longest_trim(&timeline->spans[kind]);
+    for (size_t lane = 0; lane < timeline->lanes.count; lane++)
+        lane_states_add(&timeline->lanes.items[lane].states, feed_of(timeline, lane), NULL);
     // A thread may be named after its first span.
     ARRAY_FOR_EACH (thread, &timeline->model->threads) {
         uint64_t key = map_pair_key((*thread)->process->id, (*thread)->tid);
@@ -225,11 +265,13 @@ void page_timeline_destroy(struct page_timeline *timeline)
 {
     ARRAY_FOR_EACH (lane, &timeline->lanes) {
         free(lane->name);
+        lane_states_free(&lane->states);
         for (size_t kind = 0; kind < COUNT_OF(lane->coverage); kind++)
             coverage_free(&lane->coverage[kind]);
     }
     for (int kind = 0; kind < SPAN_KINDS; kind++)
         ARRAY_FREE(&timeline->spans[kind].spans);
+    accounts_free(&timeline->explanations.accounts);
     ARRAY_FREE(&timeline->lanes);
     ARRAY_FREE(&timeline->plots);
     map_free(&timeline->lane_numbers);

@@ -5,7 +5,7 @@
 #include "runtime/shared/base/map.h"
 #include "tools/report/html/page.h"
 #include "tools/report/html/timeline/longest.h"
-#include "tools/report/html/timeline/strip.h"
+#include "tools/report/html/timeline/states.h"
 #include "tools/report/locks/rows.h"
 
 enum span_kind { SPAN_WAIT, SPAN_HOLD, SPAN_ZONE, SPAN_FRAME, SPAN_KINDS };
@@ -15,6 +15,7 @@ struct lane {
     uint32_t process, pid, tid;
     char *name; // NULL where unknown.
     struct coverage coverage[SPAN_FRAME];
+    struct lane_states states;
 };
 
 struct plot_curve {
@@ -25,6 +26,8 @@ struct plot_curve {
 struct page_timeline {
     struct model *model;
     const struct heap *heap;
+    const struct threads *threads;
+    struct explanations explanations;
     uint64_t budget_ns;
     ARRAY(struct lane) lanes;
     struct map lane_numbers; // By process and tid.

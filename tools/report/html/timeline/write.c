@@ -70,6 +70,7 @@ static void write_lanes(const struct writing *writing)
         json_string(json, "name", lane->name);
         for (size_t kind = 0; kind < COUNT_OF(lane->coverage); kind++)
             coverage_json(json, kinds[kind].name, &lane->coverage[kind]);
+        lane_states_write(json, &lane->states);
         json_end_object(json);
     }
     json_end_array(json);
@@ -117,6 +118,7 @@ static void write_span(const struct writing *writing, enum span_kind kind,
     json_number(json, NULL, page_stack(page, analysis, span->stack));
     json_number(json, NULL, zone_string(writing, span->zone));
     page_numbers(page, NULL, span->figures, figure_count(kind));
+    explanation_write(page, analysis, &writing->timeline->explanations, span->explanation);
     for (size_t index = 0; index < span->blame_count; index++) {
         const struct kept_blame *blame = &span->blames[index];
         uint64_t stack = page_stack(page, analysis, blame->stack);

@@ -20,14 +20,21 @@
  * @property {Coverage | null} wait
  * @property {Coverage | null} hold
  * @property {Coverage | null} zone
+ * @property {Coverage[] | null} states On a CPU, waiting for one, and asleep, in the same bins.
+ */
+
+/**
+ * The time on a CPU, waiting for one and asleep, and then the leading places: a stack, a system call,
+ * and the time on a CPU and asleep there.
+ * @typedef {number[][]} Activity
  */
 
 /**
  * @typedef {object} Spans
  * @property {number} seen
  * @property {string[]} figures
- * @property {[number, number, number, number, number, number, number[], ...number[][]][]} spans
- *     Each is a lane, start, duration, name, stack, zone and figures, and then a wait's holders:
+ * @property {[number, number, number, number, number, number, number[], Activity | null, ...number[][]][]} spans
+ *     Each is a lane, start, duration, name, stack, zone, figures and activity, and then a wait's holders:
  *     pid, tid, stack, zone and time blocked. The most important come first.
  */
 
@@ -68,6 +75,8 @@
  * @property {number} site_count
  * @property {{locks: Fields[], order_cycles: Fields[], deadlocks: Fields[]}} locks
  * @property {number} lock_count
+ * @property {Fields} [threads] Only where they were sampled.
+ * @property {number} sampled_thread_count
  * @property {{zones: Fields[]}} zones
  * @property {number} zone_count
  * @property {{sets: Fields[], budget_ns: number}} frames

@@ -4,6 +4,7 @@ import { data } from "../base/data.js";
 import { columns, element, facts, note, swatch } from "../base/dom.js";
 import { bytes, count, moment, percent, time } from "../base/format.js";
 import { stackList } from "../widgets/stack.js";
+import { activityDetails } from "./activity.js";
 import { threadName } from "./spans.js";
 
 /** @import { Child } from "../base/dom.js" */
@@ -13,6 +14,13 @@ import { threadName } from "./spans.js";
 export function spanThread(span) {
     const { pid, tid } = data.timeline.lanes[span.lane];
     return threadName(pid, tid);
+}
+
+/** @type {(span: Span) => Child} */
+function threadLink(span) {
+    const { tid } = data.timeline.lanes[span.lane];
+    const isListed = data.threads?.threads.some((/** @type {{tid: number}} */ thread) => thread.tid === tid);
+    return isListed ? link(spanThread(span), "threads", tid) : spanThread(span);
 }
 
 /** @type {(span: Span) => string} */
@@ -40,10 +48,11 @@ const inZone = (zone) => (zone ? `, in ${zone}` : "");
 /** @type {(span: Span) => HTMLElement} */
 function waiterAndHolders(span) {
     const rest = span.blames.reduce((left, blame) => left - blame.blocked, span.duration);
-    const holders = span.blames.flatMap((blame) => [
+    const holders = span.blames.flatMap((blame, index) => [
         element("h4", {}, swatch("hold", `Holder: ${threadName(blame.pid, blame.tid)}${inZone(blame.zone)}`)),
         stackList(blame.stack, 6),
         note(`Caused ${time(blame.blocked)} of the wait (${percent(blame.blocked / span.duration)}).`),
+        index === 0 && activityDetails("What it did during the wait", span.activity, span.duration),
     ]);
     const cause = span.figures.more_holders ? "went to further holders, or to hand-off"
         : "was hand-off, in which nobody held the lock";
@@ -64,7 +73,7 @@ export function spanDetails(span) {
         element("h3", {}, spanTitle(span)),
         facts([
             ["Start", moment(span.start, 1000)],
-            ["Thread", spanThread(span)],
+            ["Thread", threadLink(span)],
             ["Lock", (kind === "wait" || kind === "hold") && link(span.name, "locks", span.name)],
             ["Zone", kind === "zone" && link(span.name, "zones", span.name)],
             ["Outcome", figures.failed > 0 && !figures.unfinished && "did not get the lock"],
@@ -76,6 +85,7 @@ export function spanDetails(span) {
             ["Allocations", ifAny(figures.allocations, count)],
             ["Allocated", ifAny(figures.allocated_bytes, bytes)],
         ]),
+        kind !== "wait" && activityDetails("Where its time went", span.activity, span.duration),
         kind === "wait" ? waiterAndHolders(span) : span.stack > 0 && stackList(span.stack),
     ];
 }

@@ -3,7 +3,7 @@ import { data, once } from "../base/data.js";
 import { formatFor } from "../base/format.js";
 import { spansOf } from "./spans.js";
 
-/** @import { Coverage, Curve } from "../base/data.js" */
+/** @import { Coverage, Curve, Lane } from "../base/data.js" */
 /** @import { Format } from "../base/format.js" */
 /** @import { Span } from "./spans.js" */
 
@@ -23,12 +23,14 @@ import { spansOf } from "./spans.js";
  * @property {number} top
  * @property {number} height
  * @property {Row[]} rows
+ * @property {Lane} [lane] Has its states above the rows, if it was sampled.
  * @property {Curve & {least: number, most: number, format: Format}} [curve]
  */
 
 export const ROW_HEIGHT = 17;
 export const AXIS_HEIGHT = 26;
-const TRACK_PADDING = 5;
+export const STATES_HEIGHT = 14;
+export const TRACK_PADDING = 5;
 const CURVE_HEIGHT = 46;
 const LEAST_TRACK_HEIGHT = 38;
 const MOST_HOLD_ROWS = 4;
@@ -81,10 +83,10 @@ function curveTrack(curve) {
         rows: [], curve: { ...curve, least, most, format } };
 }
 
-/** @type {(title: string, subtitle: string, rows: Row[]) => Track} */
-function spanTrack(title, subtitle, rows) {
-    const height = Math.max(rows.length * ROW_HEIGHT + 2 * TRACK_PADDING, LEAST_TRACK_HEIGHT);
-    return { title, subtitle, top: 0, height, rows };
+/** @type {(title: string, subtitle: string, rows: Row[], lane?: Lane) => Track} */
+function spanTrack(title, subtitle, rows, lane) {
+    const content = rows.length * ROW_HEIGHT + (lane?.states ? STATES_HEIGHT : 0);
+    return { title, subtitle, top: 0, height: Math.max(content + 2 * TRACK_PADDING, LEAST_TRACK_HEIGHT), rows, lane };
 }
 
 export const timelineLayout = once(() => {
@@ -98,16 +100,17 @@ export const timelineLayout = once(() => {
             ...packRows("zone", zonesOf.get(index) ?? [], lane.zone, 24),
             ...packRows("hold", holdsOf.get(index) ?? [], lane.hold, MOST_HOLD_ROWS),
             ...packRows("wait", waitsOf.get(index) ?? [], lane.wait, 1),
-        ]));
+        ], lane));
     const tracks = [
         ...curves.filter((curve) => curve.points.length).map(curveTrack),
         ...[...sets].map(([name, spans]) => spanTrack(name, "frames", packRows("frame", spans, null, 4))),
-        ...laneTracks.filter((track) => track.rows.length),
+        ...laneTracks.filter((track) => track.rows.length || track.lane?.states),
     ];
     let height = AXIS_HEIGHT;
     for (const track of tracks) {
         track.top = height;
-        const first = height + (track.height - track.rows.length * ROW_HEIGHT) / 2;
+        const first = height + (track.lane?.states ? TRACK_PADDING + STATES_HEIGHT
+            : (track.height - track.rows.length * ROW_HEIGHT) / 2);
         track.rows.forEach((row, index) => (row.top = Math.round(first + index * ROW_HEIGHT)));
         height += track.height;
     }

@@ -2,10 +2,11 @@
 import { writeFitted } from "../base/canvas.js";
 import { data } from "../base/data.js";
 import { hashOf, moment, roundStep, time } from "../base/format.js";
-import { AXIS_HEIGHT, ROW_HEIGHT } from "./layout.js";
+import { AXIS_HEIGHT, ROW_HEIGHT, STATES_HEIGHT, TRACK_PADDING } from "./layout.js";
+import { laneOf } from "./spans.js";
 
 /** @import { Surface } from "../base/canvas.js" */
-/** @import { Coverage } from "../base/data.js" */
+/** @import { Coverage, Lane } from "../base/data.js" */
 /** @import { Row, Track } from "./layout.js" */
 /** @import { Span } from "./spans.js" */
 
@@ -16,6 +17,7 @@ import { AXIS_HEIGHT, ROW_HEIGHT } from "./layout.js";
  * @property {number} from
  * @property {number} to
  * @property {Span} [chosen]
+ * @property {Track} [marked]
  */
 
 /** @typedef {Surface & {x: (time: number) => number, scene: Scene}} Painter */
@@ -37,6 +39,45 @@ function spanColor(span) {
 function spanLabel(span) {
     if (span.kind === "frame") return `${span.figures.over_budget ? "▲ " : ""}${time(span.duration)}`;
     return span.kind === "wait" ? `wait: ${span.name}` : span.name;
+}
+
+/** @type {(coverage: Coverage | null, at: number) => number} */
+function shareAt(coverage, at) {
+    const letter = coverage?.levels.charCodeAt((at - data.from) / coverage.step);
+    return letter ? (letter - "a".charCodeAt(0)) / COVERAGE_LEVELS : 0;
+}
+
+export const LANE_STATES = [["running", "on a CPU"], ["queued", "waiting for a CPU"], ["wait", "stalled"], ["idle", "idle or asleep"]];
+
+/**
+ * The share of each of LANE_STATES around a moment; nothing outside the thread's life.
+ * @type {(lane: Lane, at: number) => number[]}
+ */
+export function statesAt(lane, at) {
+    const [running, queued, asleep] = (lane.states ?? []).map((coverage) => shareAt(coverage, at));
+    const stalled = Math.min(shareAt(lane.wait, at), asleep);
+    const total = running + queued + asleep;
+    return total ? [running, queued, stalled, asleep - stalled].map((share) => share / total) : [];
+}
+
+/** @type {(painter: Painter, track: Track, lane: Lane) => void} */
+function paintStates({ pen, color, x, width, scene }, track, lane) {
+    const step = Math.min(lane.states?.[0].step ?? Infinity, lane.wait?.step ?? Infinity);
+    const pitch = Math.max(step, (scene.to - scene.from) / width);
+    const paths = LANE_STATES.map(() => new Path2D());
+    for (let at = scene.from - ((scene.from - data.from) % pitch); at < scene.to; at += pitch) {
+        const left = Math.round(Math.max(x(at), 0));
+        const size = Math.round(Math.min(x(at + pitch), width)) - left;
+        let bottom = track.top + TRACK_PADDING + STATES_HEIGHT - 2;
+        statesAt(lane, at + pitch / 2).forEach((share, index) => {
+            bottom -= share * (STATES_HEIGHT - 2);
+            paths[index].rect(left, bottom, size, share * (STATES_HEIGHT - 2));
+        });
+    }
+    paths.forEach((path, index) => {
+        pen.fillStyle = color(LANE_STATES[index][0]);
+        pen.fill(path);
+    });
 }
 
 /** @type {(painter: Painter, row: Row, coverage: Coverage) => void} */
@@ -107,8 +148,9 @@ function paintCurve({ pen, color, x, width }, track, { points, step, least, most
 function paintTrack(painter, track) {
     const { pen, color, width } = painter;
     if (track.curve) paintCurve(painter, track, track.curve);
+    if (track.lane?.states) paintStates(painter, track, track.lane);
     for (const row of track.rows) paintRow(painter, row);
-    pen.fillStyle = color("surface");
+    pen.fillStyle = color(track === painter.scene.marked ? "chosen" : "surface");
     pen.fillRect(0, track.top, gutter(), track.height);
     pen.fillStyle = color("line");
     pen.fillRect(0, track.top + track.height - 1, width, 1);
@@ -132,7 +174,7 @@ function paintChoice({ pen, color, x, width, scene }, span, row) {
     const anchor = Math.max(right - 10, (left + right) / 2);
     const leading = span.blames.filter((blame, index) => !index || blame.blocked > span.duration / 20);
     for (const { pid, tid } of leading) {
-        const lane = data.timeline.lanes.findIndex((other) => other.pid === pid && other.tid === tid);
+        const lane = laneOf(pid, tid);
         const holds = scene.laneTracks[lane]?.rows.filter((other) => other.kind === "hold") ?? [];
         const holder = holds.find(({ spans }) => spans.some((hold) => hold.name === span.name &&
             hold.start <= span.start + span.duration && hold.start + hold.duration >= span.start));

@@ -21,6 +21,7 @@ import { data, text } from "../base/data.js";
  * @property {number} stack
  * @property {Record<string, number>} figures
  * @property {string} zone
+ * @property {import("../base/data.js").Activity | null} activity A wait's is that of its first blame.
  * @property {Blame[]} blames
  * @property {import("./layout.js").Row} [row]
  */
@@ -30,8 +31,8 @@ export const SPAN_KINDS = /** @type {const} */ (["wait", "hold", "zone", "frame"
 /** @type {(kind: Span["kind"]) => Span[]} */
 function decodeSpans(kind) {
     const { figures: names, spans } = data.timeline[kind];
-    return spans.map(([lane, start, duration, name, stack, zone, values, ...blames]) => ({
-        kind, lane, start, duration, stack, name: text(name), zone: text(zone),
+    return spans.map(([lane, start, duration, name, stack, zone, values, activity, ...blames]) => ({
+        kind, lane, start, duration, stack, activity, name: text(name), zone: text(zone),
         figures: Object.fromEntries(names.map((figure, index) => [figure, values[index]])),
         blames: blames.map(([pid, tid, held, within, blocked]) =>
             ({ pid, tid, stack: held, zone: text(within), blocked })),
@@ -47,9 +48,15 @@ const decodedSpans = {};
  */
 export const spansOf = (kind) => (decodedSpans[kind] ??= decodeSpans(kind));
 
+/**
+ * -1 for a thread that has none.
+ * @type {(pid: number, tid: number) => number}
+ */
+export const laneOf = (pid, tid) => data.timeline.lanes.findIndex((lane) => lane.pid === pid && lane.tid === tid);
+
 /** @type {(pid: number, tid: number) => string} */
 export function threadName(pid, tid) {
-    const lane = data.timeline.lanes.find((other) => other.pid === pid && other.tid === tid);
+    const lane = data.timeline.lanes[laneOf(pid, tid)];
     return lane?.name ? `${lane.name} (${tid})` : `thread ${tid}`;
 }
 

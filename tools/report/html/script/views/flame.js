@@ -1,5 +1,5 @@
 // Flame graphs for every metric, of one trace or of two that are compared.
-import { addressed, adjust, forget, ITEM, place, settingInput, stepTo } from "../base/address.js";
+import { addressed, adjust, forget, ITEM, link, place, settingInput, stepTo } from "../base/address.js";
 import { addTooltip, scrollingCanvas, writeFitted } from "../base/canvas.js";
 import { data, text } from "../base/data.js";
 import { button, element, fill, note, swatch } from "../base/dom.js";
@@ -219,6 +219,11 @@ class FlamePanel {
             pen.strokeRect(left + 1, top + 1, Math.max(size - 3, 1), BOX_HEIGHT - 3);
         }
     }
+}
+
+/** @type {(label: string, metric: string, settings?: import("../base/address.js").Settings) => HTMLElement | undefined} */
+export function flameLink(label, metric, settings) {
+    return data.flames.some((flame) => flame.metric === metric) ? link(label, "flame", metric, settings) : undefined;
 }
 
 export function flameView() {

@@ -5,7 +5,7 @@ import { card, columns, element, facts, note, swatch, untitledCard } from "../ba
 import { count, counted, percent, time } from "../base/format.js";
 import { longestSpanLink } from "../timeline/spans.js";
 import { cycleDetails } from "../widgets/cycle.js";
-import { siteColumn, siteLine, stackKey, stackList, stackText } from "../widgets/stack.js";
+import { siteColumn, siteLine, stackTable, stackText } from "../widgets/stack.js";
 import { Table } from "../widgets/table.js";
 
 /** @import { Fields } from "../base/data.js" */
@@ -21,11 +21,9 @@ function usesPanel(side, title, lock, layout) {
     const isCut = (side === "waiters" ? ["wait_ns"] : ["blocked_ns", "hold_ns"])
         .some((field) => rows.reduce((sum, use) => sum + use[field], 0) < lock[field]);
     const sort = layout.find(({ field, format }) => format && rows.some((row) => row[field]))?.field;
-    const table = new Table(side, rows, layout,
-        { sort, pageSize: 6, key: (use) => stackKey(use.stack), describe: (use) => [stackList(use.stack)] });
-    return element("div", { "data-side": side }, element("h4", {}, title), table.node,
-        isCut && note(`Summarised: the page has the leading ${counted(rows.length, "stack")}.`),
-        rows.length > 0 && table.details);
+    return element("div", { "data-side": side }, element("h4", {}, title),
+        stackTable(side, rows, layout, { sort, pageSize: 6 }),
+        isCut && note(`Summarised: the page has the leading ${counted(rows.length, "stack")}.`));
 }
 
 /** @type {(lock: Fields) => Child[]} */

@@ -3,11 +3,11 @@ import { addressed, adjust, ITEM, place, setting, stepTo } from "../base/address
 import { addTooltip, scrollingCanvas } from "../base/canvas.js";
 import { data } from "../base/data.js";
 import { button, card, element, fill, note, swatch } from "../base/dom.js";
-import { count, moment, time } from "../base/format.js";
+import { count, moment, percent, time } from "../base/format.js";
 import { bindKeys } from "../base/keys.js";
 import { spanDetails, spanThread, spanTitle } from "../timeline/details.js";
 import { AXIS_HEIGHT, ROW_HEIGHT, timelineLayout } from "../timeline/layout.js";
-import { gutter, paintTimeline } from "../timeline/paint.js";
+import { gutter, LANE_STATES, paintTimeline, statesAt } from "../timeline/paint.js";
 import { SPAN_KINDS, spanAt, spanKey, spansOf } from "../timeline/spans.js";
 import { Table } from "../widgets/table.js";
 
@@ -58,7 +58,10 @@ class TimelinePanel {
         const [from, to] = setting("time").split("-").map(Number);
         const first = Math.max(data.from, data.timeline.events_from);
         const span = addressed(ITEM, spanAt, spansOf("wait")[0]);
+        const marked = addressed("thread", (tid) => this.scene.laneTracks.find(({ lane }) => String(lane?.tid) === tid));
         if (span) this.select(span);
+        if (marked) this.view.reveal(marked.top - AXIS_HEIGHT, marked.top + marked.height);
+        this.scene.marked = marked;
         if (to > from) this.show(from, to - from);
         else if (span && setting(ITEM)) this.fit(span);
         else this.setRange(first, data.to - first);
@@ -176,6 +179,11 @@ class TimelinePanel {
         const { at, track, span } = this.locate(event);
         this.view.canvas.style.cursor = span ? "pointer" : "grab";
         if (span) return [spanTitle(span), spanThread(span)];
+        const states = track?.lane ? statesAt(track.lane, at) : [];
+        if (track && states.length) {
+            return [`${track.title}, ${track.subtitle}`,
+                ...states.flatMap((share, index) => (share ? [`~${percent(share)} ${LANE_STATES[index][1]}`] : []))];
+        }
         const curve = track?.curve;
         const bin = curve ? Math.floor((at - data.from) / curve.step) : 0;
         const point = curve?.points.filter(([other]) => other <= bin).pop();
@@ -237,10 +245,11 @@ export function timelineView() {
         button("+", () => panel.zoomAboutFocus(0.5), { "aria-label": "Zoom in" }),
         button("−", () => panel.zoomAboutFocus(2), { "aria-label": "Zoom out" }),
         button("Show all", () => panel.showAll()), panel.range, element("span", "spacer"),
+        ...(data.threads ? LANE_STATES.map(([color, label]) => swatch(color, label)) : []),
         timeline.zone.seen > 0 && swatch("zone-0", "zone"),
         timeline.frame.seen > 0 && swatch("over", "▲ frame over budget"),
         timeline.hold.seen > 0 && swatch("hold", "holds a lock"),
-        timeline.wait.seen > 0 && swatch("wait", "waits for a lock"));
+        !data.threads && timeline.wait.seen > 0 && swatch("wait", "stalled"));
     const hints = "Click a wait to see who held the lock. Drag or ← → to pan. Ctrl + wheel or + − to zoom. N and P step through the longest waits.";
     return [
         element("section", "card timeline", toolbar, panel.view.frame, note(`${hints} ${omissions}`)),

@@ -2,6 +2,10 @@
 import { data, once, text } from "../base/data.js";
 import { button, element, note } from "../base/dom.js";
 import { baseName, counted, hashOf } from "../base/format.js";
+import { Table } from "./table.js";
+
+/** @import { Fields } from "../base/data.js" */
+/** @import { Column, TableOptions } from "./table.js" */
 
 /**
  * @typedef {object} Frame
@@ -97,8 +101,8 @@ function foldedLines(label, lines) {
     return fold;
 }
 
-/** @type {(id: number, shown?: number) => HTMLElement} */
-export function stackList(id, shown = SHOWN_FRAMES) {
+/** @type {(id: number, shown?: number, showsWrappers?: boolean) => HTMLElement} */
+export function stackList(id, shown = SHOWN_FRAMES, showsWrappers = false) {
     const { frames, caller, marker } = stackAt(id);
     if (!frames.length) return note("No stack was recorded.");
     const end = frames.length <= caller + shown + 1 ? frames.length : caller + shown;
@@ -106,16 +110,33 @@ export function stackList(id, shown = SHOWN_FRAMES) {
     const lines = (from, to, style) => frames.slice(from, to).map((frame, index, run) =>
         frameLine(frame, run[index - 1], style));
     return element("ol", { class: "stack", tabindex: -1 },
-        caller > 0 && foldedLines(`through ${counted(caller, "wrapper")}`,
-            () => lines(0, caller, "dim")),
+        ...(showsWrappers || !caller ? lines(0, caller, "dim")
+            : [foldedLines(`through ${counted(caller, "wrapper")}`, () => lines(0, caller, "dim"))]),
         ...lines(caller, caller + 1, "caller"), ...lines(caller + 1, end, ""),
         end < frames.length && foldedLines(counted(frames.length - end, "more frame"),
             () => lines(end, frames.length, "")),
         marker && element("li", "dim", marker));
 }
 
-/** @type {(title: string) => import("./table.js").Column<import("../base/data.js").Fields>} */
+/**
+ * For a sample, whose innermost frames are where the time went.
+ * @type {(id: number) => HTMLElement}
+ */
+export const sampledStackList = (id) => stackList(id, SHOWN_FRAMES, true);
+
+/** @type {(title: string) => Column<Fields>} */
 export function siteColumn(title) {
     return { title, field: "stack", render: (row) => siteLine(row.stack),
         order: (row) => siteName(row.stack) };
+}
+
+/**
+ * A table whose rows have a `stack`, with the chosen one's below it or beside it.
+ * @type {(name: string, rows: Fields[], layout: Column<Fields>[],
+ *     options: TableOptions<Fields> & {isBeside?: boolean}) => HTMLElement}
+ */
+export function stackTable(name, rows, layout, options) {
+    const table = new Table(name, rows, layout,
+        { key: (row) => stackKey(row.stack), describe: (row) => [stackList(row.stack)], ...options });
+    return element("div", options.isBeside ? "columns aside-last" : "", table.node, rows.length > 0 && table.details);
 }

@@ -1,0 +1,45 @@
+"""The page's views of threads, waits and memory, on programs whose story is known."""
+
+import pytest
+from browser import page_of
+from harness import build, record
+
+THREADS = "[aria-label=Threads]"
+
+
+@pytest.fixture(scope="module")
+def chain():
+    trace = record(build("page_chain.c"))
+    trace.page = page_of(trace)
+    return trace
+
+
+def test_the_threads_equal_their_report(browser, chain):
+    report = chain.json("threads")
+    fields = ["cpu_ns", "run_queue_ns", "off_cpu_ns"]
+    browser.open(chain.page, "threads")
+    assert browser.values(".tiles [data-field$=_ns]") == [report["totals"][f] for f in fields]
+    assert list(zip(*(browser.column(THREADS, field) for field in fields))) == [
+        tuple(thread[field] for field in fields) for thread in report["threads"]]
+    browser.press(f"{THREADS} input", "fetch_rates")
+    assert "fetch_rates" in browser.text("[aria-label='Chosen thread'] [data-state=off_cpu] .stack")
+
+
+def test_a_lane_is_coloured_by_its_threads_state(browser, chain):
+    [client] = [row for row in chain.json("threads")["threads"] if row["name"] == "client"]
+    browser.open(chain.page, f"threads/{client['tid']}")
+    browser.click("Show its lane")
+    browser.type("+", "+", "+")
+    size = browser.one("canvas").size
+    tips = set()
+    for y in range(30, size["height"], 8):
+        browser.point_at("canvas", size["width"] / 2, y)
+        tips.add(browser.text(".tooltip"))
+    assert f"client, tid {client['tid']}~100% stalled" in tips
+
+
+def test_a_zone_says_where_its_time_went(browser, chain):
+    browser.open(chain.page, "zones/fetch")
+    browser.click("Show the longest")
+    assert "asleep in clock_nanosleep" in browser.text(".activity .place summary")
+    assert "fetch_rates" in browser.text(".activity .place .stack")
