@@ -48,13 +48,14 @@ AS_IF([test "$enable_tools" = yes], [
     PKG_CHECK_EXISTS([zlib], [], [missing="$missing zlib1g-dev"])
     PKG_CHECK_EXISTS([ncursesw], [], [missing="$missing libncurses-dev"])
     PKG_CHECK_EXISTS([libmicrohttpd], [], [missing="$missing libmicrohttpd-dev"])
+    PKG_CHECK_EXISTS([sysprof-capture-4], [], [missing="$missing libsysprof-4-dev"])
     AC_CHECK_LIB([iberty], [rust_demangle], [:], [missing="$missing libiberty-dev"])
 ])
 AS_IF([test -n "$missing"],
     [AC_MSG_ERROR([libraries are missing. On Debian: apt-get install$missing])])
 
 AS_IF([test "$enable_tools" = yes], [
-    PKG_CHECK_MODULES([TOOLS], [libzstd libdw libelf zlib ncursesw libmicrohttpd])
+    PKG_CHECK_MODULES([TOOLS], [libzstd libdw libelf zlib ncursesw libmicrohttpd sysprof-capture-4])
     PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 ])
 AM_CONDITIONAL([TOOLS], [test "$enable_tools" = yes])

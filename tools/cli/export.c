@@ -10,6 +10,7 @@
 #include "tools/report/metrics/weights.h"
 #include "tools/report/repeatable.h"
 #include "tools/report/report.h"
+#include "tools/report/sysprof/export.h"
 
 static unsigned holds = HOLDS_ALL;
 static const char *pool, *kind;
@@ -48,6 +49,9 @@ static const char *explanation_of(enum report_format format, const struct metric
                "which "
                "arrows lead to the waiters. Fibers, frames and GPU contexts appear as threads. "
                "Single allocations and whole stacks are left out.";
+    if (format == FORMAT_SYSPROF)
+        return "Zones, lock waits and frames are marks, grouped by thread. Samples have no "
+               "weights, and their frames are names alone. Holds and allocations are left out.";
     return "heaptrack sees the blocks of malloc, but no pools, threads or locks. Blocks from "
            "before "
            "the timespan are live in it without counting as allocations.";
@@ -60,22 +64,23 @@ static int run(const struct invocation *call)
     check_options(common);
     const struct metric *metric = common->metric ?: metric_named("allocated_bytes");
     struct pprof_settings pprof = {metric, weights_subset(metric, pool, kind), labels};
+    bool is_timeline = common->format == FORMAT_CHROME || common->format == FORMAT_SYSPROF;
     struct analysis *analysis =
-        (common->format == FORMAT_CHROME ? analysis_open_repeatable
-                                         : analysis_open)(call->operands[0], common);
+        (is_timeline ? analysis_open_repeatable : analysis_open)(call->operands[0], common);
     struct report *report = report_begin(analysis);
     enum compression compression =
         common->format == FORMAT_PPROF ? COMPRESSION_GZIP : compression_of_path(common->output);
-    if (compression != COMPRESSION_NONE && isatty(fileno(report->out)))
+    if ((compression != COMPRESSION_NONE || common->format == FORMAT_SYSPROF) &&
+        isatty(fileno(report->out)))
         message_fail("this export is binary; give it a file with -o");
     report_explain(report, explanation_of(common->format, pprof.metric));
 
     FILE *out = compressed_open(report->out, compression);
-    if (common->format == FORMAT_CHROME) {
+    if (is_timeline) {
         struct analysis *first_pass = analysis_open(call->operands[0], common);
         chrome_learn_lock_names(&chrome, first_pass);
         analysis_close(first_pass);
-        chrome_export(out, analysis, &chrome);
+        (common->format == FORMAT_CHROME ? chrome_export : sysprof_export)(out, analysis, &chrome);
         chrome_settings_free(&chrome);
     } else if (common->format == FORMAT_PPROF) {
         metric_attach(metric, analysis);
@@ -91,7 +96,7 @@ static int run(const struct invocation *call)
 }
 
 COMMAND(.name = "export", .group = GROUP_SHARING, .operands = "FILE", .run = run,
-        .summary = "Convert a trace for Perfetto, Tracy, pprof or heaptrack",
+        .summary = "Convert a trace for Perfetto, Tracy, pprof, heaptrack or Sysprof",
         .description =
             "chrome: a timeline of zones, waits, holds and counters, with an arrow from each "
             "holder "
@@ -99,10 +104,13 @@ COMMAND(.name = "export", .group = GROUP_SHARING, .operands = "FILE", .run = run
             "pprof: the profile that holds --metric (allocated_bytes unless given): heap, waits, "
             "holds, blame, zones or samples. Profiles of several hosts merge with pprof itself.\n\n"
             "heaptrack: every allocation, for heaptrack_print and heaptrack's GUI.\n\n"
+            "sysprof: zones, lock waits, frames, counters, messages and samples, for Sysprof's "
+            "viewer.\n\n"
             "Without --format, the output's name chooses: NAME.pb.gz is pprof, heaptrack.NAME.zst "
-            "is heaptrack, and NAME.json is chrome. A name that ends in .gz or .zst is compressed "
+            "is heaptrack, NAME.syscap is sysprof, and NAME.json is chrome. A name that ends in "
+            ".gz or .zst is compressed "
             "so; pprof is always gzipped.",
-        .options = options, .formats = "chrome|pprof|heaptrack", .takes_metric = true,
+        .options = options, .formats = "chrome|pprof|heaptrack|sysprof", .takes_metric = true,
         .compresses = true, .omitted = WITHOUT_TOP,
         .examples = {{"holdup export app.holdup -f chrome -t 2s-3s -o app.json",
                       "Open one second in Perfetto"},

@@ -30,15 +30,28 @@ static void draw(struct report *report, const struct flame_tree *tree, const str
     free(subtitle);
 }
 
+// What a Sysprof capture, or a recording of the API alone, is weighed by where no metric is given.
+static const char *const without_heap[] = {"samples", "zone_ns"};
+
 static int run(const struct invocation *call)
 {
     const struct metric *metric =
         call->options->metric ?: metric_named(kind ? "samples" : "allocations");
     const char *subset = weights_subset(metric, pool, kind);
     struct analysis *analysis = analysis_open(call->operands[0], call->options);
+    bool may_choose =
+        !call->options->metric && !subset && analysis->model->info.recorded == RECORD_API;
     metric_attach(metric, analysis);
+    for (size_t index = 0; may_choose && index < COUNT_OF(without_heap); index++)
+        metric_attach(metric_named(without_heap[index]), analysis);
     analysis_run(analysis);
     struct weights weights = weights_collect(analysis, metric, subset);
+    for (size_t index = 0; may_choose && !weights.total && index < COUNT_OF(without_heap);
+         index++) {
+        weights_free(&weights);
+        metric = metric_named(without_heap[index]);
+        weights = weights_collect(analysis, metric, NULL);
+    }
     if (!weights.total)
         weights_warn_of_empty(analysis, metric, "graph");
     struct flame_tree tree = {0};

@@ -13,6 +13,7 @@
 #include "tools/report/output/file.h"
 #include "tools/report/stack.h"
 #include "tools/report/summary/threads.h"
+#include "tools/report/sysprof/import.h"
 #include "tools/text/message.h"
 #include "tools/text/progress.h"
 #include "tools/text/units.h"
@@ -21,6 +22,7 @@ enum { MAX_NOTICES = 50 };
 
 struct analysis_source {
     struct reader *reader; // NULL in a live analysis.
+    const char *damage;    // Of the capture that the trace was made from, or NULL.
     struct map named_threads;
     struct progress progress;
     bool has_names, has_run, is_streaming;
@@ -97,9 +99,13 @@ struct analysis *analysis_open(const char *path, const struct report_options *op
 {
     struct reader_error error;
     const char *file = strcmp(path, "-") == 0 ? "/dev/stdin" : path;
+    const struct imported *capture = sysprof_import(file, options->frame_mark);
+    file = capture ? capture->trace : file;
     struct reader *reader = reader_open(file, &error);
     if (!reader)
         message_fail("%s: %s", path, error.text);
+    if (options->frame_mark && !capture)
+        message_fail("--mark is for a Sysprof capture, and %s is a trace", path);
     if (output_file_is(options->output, path))
         message_fail("%s is the trace itself; give -o another name", options->output);
     if (output_file_holds_trace(options->output))
@@ -108,6 +114,8 @@ struct analysis *analysis_open(const char *path, const struct report_options *op
 
     struct analysis *analysis = create(path, reader_info(reader), options);
     analysis->source->reader = reader;
+    analysis->is_capture = capture;
+    analysis->source->damage = capture && *capture->damage ? capture->damage : NULL;
     // A pipe cannot be read twice, so there a thread counts from when it gets the name.
     if (is_name(options->thread) && reader_status(reader).size)
         analysis->source->named_threads = named_threads_find(file, options->thread);
@@ -137,6 +145,8 @@ void analysis_prepare_streaming(struct analysis *analysis)
 static void warn_of_losses(struct analysis *analysis)
 {
     const struct model *model = analysis->model;
+    if (analysis->source->damage)
+        analysis_warn(analysis, "%s", analysis->source->damage);
     if (model->dropped_events)
         analysis_warn(analysis,
                       "The recorder dropped %s event%s, so counts are too low, and a block whose "
@@ -245,7 +255,7 @@ void analysis_finish(struct analysis *analysis)
     analysis->is_flight = replay->has_flight;
     analysis->flight = replay->flight;
     bool is_flight_short = replay->flight.dropped || replay->flight.oversized;
-    analysis->complete = (!reader || reader_status(reader).complete) &&
+    analysis->complete = (!reader || reader_status(reader).complete) && !analysis->source->damage &&
                          !analysis->model->dropped_events && !analysis->model->gaps &&
                          !is_flight_short;
     symbols_set_end(analysis->symbols, replay->end_time);

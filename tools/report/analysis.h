@@ -24,7 +24,8 @@ struct analysis {
     const struct catalog *catalog;
     struct model *model; // Has the filters of the options, and the zones part for --zone.
     struct symbols *symbols;
-    bool estimated; // Light mode: the heap's figures come from samples.
+    bool is_capture; // Sysprof's.
+    bool estimated;  // Light mode: the heap's figures come from samples.
     // Optional: takes the place of stack_json, for output that stores each stack once.
     void (*stack_writer)(void *context, struct json *json, const char *key, uint32_t stack);
     void *stack_writer_context;

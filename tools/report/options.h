@@ -11,7 +11,7 @@
 #include "tools/text/parse.h"
 
 // The names, in the order of the enums.
-#define FORMAT_NAMES "text|json|csv|svg|folded|html|chrome|pprof|heaptrack"
+#define FORMAT_NAMES "text|json|csv|svg|folded|html|chrome|pprof|heaptrack|sysprof"
 #define COLOR_NAMES "auto|always|never"
 
 enum report_format {
@@ -24,6 +24,7 @@ enum report_format {
     FORMAT_CHROME,
     FORMAT_PPROF,
     FORMAT_HEAPTRACK,
+    FORMAT_SYSPROF,
 };
 
 enum color_choice { COLOR_AUTO, COLOR_ALWAYS, COLOR_NEVER };
@@ -40,7 +41,8 @@ struct report_options {
     struct timespan timespan;
     uint32_t pid;
     const char *thread, *zone;
-    const regex_t *match; // NULL for all.
+    const char *frame_mark; // In a Sysprof capture.
+    const regex_t *match;   // NULL for all.
     bool has_top;
     uint64_t top; // 0 for all.
     const char *sort;

@@ -252,11 +252,17 @@ static bool has_filters(const struct report_options *options)
 
 void report_no_events(struct report *report, const char *events, const char *how)
 {
-    char *line = has_filters(report->options)
-                     ? string_format("No %s lie in this timespan and pass the filters.", events)
-                     : string_format("This trace has no %s. A program records them with %s, from "
-                                     "<holdup.h>; 'holdup summary' shows what the trace does hold.",
-                                     events, how);
+    bool lacks_mark =
+        report->analysis->is_capture && !report->options->frame_mark && strstr(events, "frames");
+    char *line =
+        lacks_mark
+            ? string_format(
+                  "Name the mark that ends a frame with --mark; 'holdup zones' lists the marks.")
+        : has_filters(report->options)
+            ? string_format("No %s lie in this timespan and pass the filters.", events)
+            : string_format("This trace has no %s. A program records them with %s, from "
+                            "<holdup.h>; 'holdup summary' shows what the trace does hold.",
+                            events, how);
     if (report->format == FORMAT_TEXT)
         report_paragraph(report, 0, STYLE_PLAIN, "%s", line);
     else if (!report->json)

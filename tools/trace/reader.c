@@ -138,6 +138,8 @@ static bool refuse_other_file(const char *start, struct reader_error *error)
             return refuse(
                 error, "the file is compressed with %s; if it is a trace, unpack it with `%s -d`",
                 packers[i].program, packers[i].program);
+    if (memcmp(start, "\x5e\x97\xca\xfd", 4) == 0)
+        return refuse(error, "a Sysprof capture cannot come through a pipe; save it to a file");
     return refuse(error, "not a holdup trace; `holdup record` makes one");
 }
 

@@ -67,6 +67,9 @@ static const struct {
      WITHOUT_TOP},
     {{"sort", .value = "FIELD", .choice = &sort, .help = "Order the rows by this field"}, 0},
     {{"metric", .choice = &metric, .help = "What to weigh stacks by"}, 0},
+    {{"mark", .value = "NAME", .text = &options.frame_mark,
+      .help = "In a Sysprof capture: the mark that ends a frame"},
+     0},
     {{"suppressions", .value = "FILE", .list = &options.suppressions,
       .help = "Do not charge the leaks that this LeakSanitizer file names; may be repeated"},
      0},
@@ -113,7 +116,9 @@ static char *sort_choices_of(const struct command *command)
 static bool adapt(struct command_option *option, const struct command *command,
                   const struct option_list *list)
 {
+    bool has_frames = false;
     for (size_t index = 0; index < list->own_count; index++) {
+        has_frames |= strcmp(list->all.items[index].name, "budget") == 0;
         if (strcmp(list->all.items[index].name, option->name) == 0)
             return false;
         if (list->all.items[index].letter == option->letter)
@@ -125,6 +130,8 @@ static bool adapt(struct command_option *option, const struct command *command,
         option->choices = list->sort_choices;
     if (option->choice == &metric)
         option->choices = list->metric_choices;
+    if (option->text == &options.frame_mark)
+        return has_frames;
     if (option->flag == &shows_arguments)
         return strstr(command->formats, "html") || strstr(command->formats, "chrome");
     if (option->list == &options.suppressions || option->flag == &options.runtime_leaks)

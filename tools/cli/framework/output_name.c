@@ -11,12 +11,16 @@
 // Endings besides a format's own name.
 static const struct {
     const char *endings, *format;
-} aliases[] = {{"json", "chrome"}, {"pb|prof", "pprof"}, {"htm", "html"}, {"txt", "folded"}};
+} aliases[] = {{"json", "chrome"},
+               {"pb|prof", "pprof"},
+               {"htm", "html"},
+               {"txt", "folded"},
+               {"syscap", "sysprof"}};
 
 // Other programs take a file with one of these endings at its word.
 static const char telling_endings[] =
     "json|csv|svg|folded|html|htm|pprof|pb|heaptrack|png|jpg|jpeg|gif|webp|pdf|xlsx|xml|yaml|"
-    "pftrace|perfetto-trace|tracy|zip|bz2|xz|" COMPRESSED_ENDINGS;
+    "syscap|pftrace|perfetto-trace|tracy|zip|bz2|xz|" COMPRESSED_ENDINGS;
 
 // Empty where the name has none.
 static struct text ending_of(struct text name)

@@ -6,6 +6,7 @@
 #include "tools/model/annotations/supplied.h"
 #include "tools/model/zones/frames.h"
 #include "tools/report/export/chrome_state.h"
+#include "tools/report/export/counters.h"
 #include "tools/report/labels.h"
 #include "tools/report/report.h"
 #include "tools/report/stack.h"
@@ -130,6 +131,22 @@ static void on_message(void *context, struct model_thread *thread, const struct 
     chrome_close(&export->writer);
 }
 
+// Perfetto names a track by the event's name and the key of its value, and Tracy's importer by the
+// key alone. So the key is the counter's own name, and the event's says whose it is.
+static void on_counter(void *context, const struct counter_point *point)
+{
+    struct chrome_export *export = context;
+    struct json *json =
+        chrome_counter(&export->writer, point->group, point->process->pid, point->time);
+    json_begin_object(json, "args");
+    if (point->value.is_integer)
+        json_signed(json, point->name, point->value.integer);
+    else
+        json_real(json, point->name, point->value.real);
+    json_end_object(json);
+    chrome_close(&export->writer);
+}
+
 static void on_gpu_span(void *context, const struct gpu_context *gpu, uint32_t location,
                         struct gpu_interval span)
 {
@@ -210,7 +227,8 @@ void chrome_export(FILE *out, struct analysis *analysis, const struct chrome_set
     struct model *model = analysis->model;
     chrome_begin(&export.writer, out, model->filter.from);
     chrome_observe_locks(&export);
-    chrome_observe_counters(&export);
+    struct counters counters = {analysis, on_counter, .context = &export};
+    counters_observe(&counters);
     chrome_observe_threads(&export);
     zones_observe(model_attach(model, &zones_part),
                   &(struct zone_observer){&export, .ended = on_zone});
@@ -222,7 +240,7 @@ void chrome_export(FILE *out, struct analysis *analysis, const struct chrome_set
     gpu->observer = on_gpu_span;
     gpu->observer_context = &export;
     analysis_run(analysis);
-    chrome_finish_counters(&export);
+    counters_finish(&counters);
     chrome_finish_threads(&export);
     write_names(&export);
     write_ending(&export);

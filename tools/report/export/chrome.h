@@ -5,6 +5,8 @@
 
 #include "tools/report/analysis.h"
 
+struct lock_span;
+
 #define CHROME_HOLD_NAMES "all|blocking|none"
 enum chrome_holds { HOLDS_ALL, HOLDS_BLOCKING, HOLDS_NONE };
 
@@ -16,6 +18,7 @@ struct chrome_settings {
 // A lock's name is settled only at the end of a trace, so it takes a pass of its own. Runs the
 // analysis.
 void chrome_learn_lock_names(struct chrome_settings *settings, struct analysis *analysis);
+const char *chrome_lock_name(const struct chrome_settings *settings, const struct lock_span *span);
 // Runs a second analysis of the same trace, with the same options.
 void chrome_export(FILE *out, struct analysis *analysis, const struct chrome_settings *settings);
 void chrome_settings_free(struct chrome_settings *settings);

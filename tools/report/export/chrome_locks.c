@@ -25,17 +25,18 @@ void chrome_settings_free(struct chrome_settings *settings)
     ARRAY_FREE(&settings->lock_names);
 }
 
-static const char *lock_name(const struct chrome_export *export, const struct lock_span *span)
+const char *chrome_lock_name(const struct chrome_settings *settings, const struct lock_span *span)
 {
     // A trace that is still being written may have gained locks since their names were learned.
-    __auto_type names = &export->settings->lock_names;
+    __auto_type names = &settings->lock_names;
     return span->group->id < names->count ? names->items[span->group->id] : "a lock";
 }
 
 static bool is_exported(const struct chrome_export *export, const struct lock_span *span)
 {
-    return span->counted && (report_matches(&export->analysis->options, lock_name(export, span)) ||
-                             stack_matches(export->analysis, span->stack));
+    return span->counted &&
+           (report_matches(&export->analysis->options, chrome_lock_name(export->settings, span)) ||
+            stack_matches(export->analysis, span->stack));
 }
 
 // Leaves the slice's arguments open.
@@ -43,7 +44,7 @@ static struct json *begin_slice(struct chrome_export *export, const char *catego
                                 const char *verb, const struct lock_span *span,
                                 struct chrome_place place)
 {
-    char *name = string_format("%s %s", verb, lock_name(export, span));
+    char *name = string_format("%s %s", verb, chrome_lock_name(export->settings, span));
     struct json *json =
         chrome_slice(&export->writer, category, name, place, span->start, span->end);
     free(name);

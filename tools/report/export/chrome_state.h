@@ -25,19 +25,11 @@ struct slice_owner {
     struct thread_span state; // Not written yet.
 };
 
-// Live bytes are written at most once a step, along with the highest that they were within it.
-struct heap_counter {
-    const struct model_process *process;
-    uint64_t next_time;
-    uint64_t highest, highest_time, last, last_time;
-};
-
 struct chrome_export {
     struct analysis *analysis;
     const struct chrome_settings *settings;
     struct chrome_writer writer;
     KEYED(struct slice_owner) owners;
-    KEYED(struct heap_counter) heaps;
 };
 
 // The result moves at the next call.
@@ -56,7 +48,3 @@ void chrome_observe_locks(struct chrome_export *export);
 // chrome_threads.c
 void chrome_observe_threads(struct chrome_export *export);
 void chrome_finish_threads(struct chrome_export *export);
-
-// chrome_counters.c
-void chrome_observe_counters(struct chrome_export *export);
-void chrome_finish_counters(struct chrome_export *export);

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "tools/report/output/file.h"
 #include "tools/report/stack.h"
 #include "tools/text/escape.h"
 #include "tools/text/message.h"
@@ -28,13 +29,9 @@ _Noreturn static void fail_on_temporary_file(void)
 
 static FILE *open_temporary_file(void)
 {
-    char *path = string_format("%s/holdup-export.XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
-    int descriptor = mkstemp(path);
-    FILE *file = descriptor < 0 ? NULL : fdopen(descriptor, "w+");
+    FILE *file = fdopen(output_file_temporary(), "w+");
     if (!file)
         fail_on_temporary_file();
-    unlink(path);
-    free(path);
     return file;
 }
 

@@ -92,6 +92,18 @@ static bool is_same(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+int output_file_temporary(void)
+{
+    char *path = string_format("%s/holdup.XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor < 0)
+        message_fail("cannot use a temporary file: %s; set TMPDIR to a folder with room",
+                     strerror(errno));
+    unlink(path);
+    free(path);
+    return descriptor;
+}
+
 bool output_file_is(const char *path, const char *other_path)
 {
     struct stat a, b;

@@ -14,6 +14,8 @@ struct output_file {
 struct output_file output_file_open(const char *path);
 // False, after a message, where any write has failed.
 bool output_file_close(struct output_file *file);
+// A descriptor for an empty file in $TMPDIR that has no name. Exits where there can be none.
+int output_file_temporary(void);
 // Whether both exist and are one file.
 bool output_file_is(const char *path, const char *other_path);
 // Whether the output exists, and begins as a trace does.
