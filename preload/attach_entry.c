@@ -1,11 +1,9 @@
-// What `holdup attach` makes a thread call; see runtime/shared/wire/handshake.h. The thread may have
-// been stopped inside malloc or a hook, so nothing here allocates or locks.
+// What `holdup attach` makes a thread call; see runtime/shared/wire/handshake.h. The thread may
+// have been stopped inside malloc or a hook, so nothing here allocates or locks.
 #include <errno.h>
-#include <string.h>
 #include <sys/socket.h>
 
 #include "interpose/real.h"
-#include "runtime/linkage.h"
 #include "runtime/session/berth.h"
 #include "runtime/session/connect.h"
 #include "runtime/thread.h"
@@ -17,9 +15,6 @@ static long attach(const struct welcome *welcome, int region)
 {
     if (berth_is_taken())
         return -EBUSY;
-    // Loaded from a descriptor that is closed again, it would have a name that means nothing.
-    if (strncmp(linkage_self()->l_name, "/proc/", strlen("/proc/")) == 0)
-        linkage_self()->l_name = "libholdup.so";
     long result = region < 0 ? -EMFILE : !hooks_bind() ? -EACCES : berth_occupy(welcome, region);
     if (result < 0)
         hooks_unbind();

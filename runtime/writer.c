@@ -117,7 +117,7 @@ static uint32_t obtain_chunk(struct writer *writer, enum urgency urgency)
     if (chunk == NO_CHUNK && urgency == RECORD_ESSENTIAL)
         chunk = claim(region, region->chunk_count);
     // Nobody will ever read or count anything again, so the hooks may as well pass calls through.
-    if (chunk == NO_CHUNK && drain_has_died(session))
+    if (drain_has_died(session))
         region->header->control = 0;
     return chunk;
 }

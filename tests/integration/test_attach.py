@@ -217,6 +217,32 @@ def test_process_in_other_namespaces_gets_its_symbols(tmp_path):
 
 
 @needs_root
+def test_process_in_an_empty_root_is_recorded(tmp_path):
+    with playing("jailed", env={"JAIL": tmp_path}) as process:
+        wait_for(lambda: os.readlink(f"/proc/{process.pid}/root") != "/", "the jail")
+        descriptors = os.listdir(f"/proc/{process.pid}/fd")
+        trace = attach(process.pid, *EXACT)
+        assert os.listdir(f"/proc/{process.pid}/fd") == descriptors
+    assert sites(trace, "keep") and not list(tmp_path.iterdir())
+
+
+def test_process_whose_first_thread_has_left_is_recorded():
+    with playing("leaver", "keep", ends=False) as process:
+        wait_for(lambda: not maps(process.pid), "the first thread's end")
+        assert sites(attach(process.pid, *EXACT), "keep")
+
+
+def test_process_whose_files_have_been_replaced_is_recorded(tmp_path):
+    program = shutil.copy(build("attach/roles.c", "-no-pie", "-fno-pie"), tmp_path)
+    library = shutil.copy(re.search(r"/.*/libc\.so\.6", maps("self"))[0], tmp_path)
+    with playing("keep", program=program, env={"LD_LIBRARY_PATH": tmp_path}) as process:
+        os.remove(program)
+        os.remove(library)
+        trace = attach(process.pid, *EXACT)
+    assert trace.json("summary")["heap"]["allocations"] > 0
+
+
+@needs_root
 def test_root_attaches_to_another_user_and_leaves_nothing_with_it():
     program = shutil.copy(build("attach/roles.c"), open_directory())
     with playing("keep", before=AS_NOBODY, program=program) as process:

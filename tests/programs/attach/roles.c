@@ -234,6 +234,41 @@ ROLE prefork(void)
     check_success_of(child);
 }
 
+ROLE jailed(void)
+{
+    CHECK(chroot(getenv("JAIL")) == 0);
+    while (!is_over)
+        keep();
+}
+
+ROLE leaver(void)
+{
+    pthread_exit(NULL);
+}
+
+ROLE quitter(void)
+{
+    pthread_mutex_lock(&first);
+    pthread_exit(NULL);
+}
+
+static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
+
+static void *read_table(void *unused)
+{
+    pthread_rwlock_rdlock(&table);
+    return unused;
+}
+
+ROLE joiner(void)
+{
+    pthread_t reader;
+    pthread_rwlock_wrlock(&table);
+    pthread_create(&reader, NULL, read_table, NULL);
+    pthread_join(reader, NULL);
+    sink = NULL;
+}
+
 #define ROW(name)   \
     {               \
 #name, name \
@@ -241,10 +276,13 @@ ROLE prefork(void)
 static const struct role {
     const char *name;
     void (*step)(void);
-} roles[] = {
-    ROW(registers), ROW(epoll),   ROW(sigtimed),    ROW(state),       ROW(timed),  ROW(churn),
-    ROW(keep),      ROW(forker),  ROW(slow_holder), ROW(paced_churn), ROW(loader), ROW(forwards),
-    ROW(backwards), ROW(handler), ROW(sandboxed),   ROW(prefork),     {0}};
+} roles[] = {ROW(registers),   ROW(epoll),   ROW(sigtimed),
+             ROW(state),       ROW(timed),   ROW(churn),
+             ROW(keep),        ROW(forker),  ROW(slow_holder),
+             ROW(paced_churn), ROW(loader),  ROW(forwards),
+             ROW(backwards),   ROW(handler), ROW(sandboxed),
+             ROW(prefork),     ROW(jailed),  ROW(leaver),
+             ROW(quitter),     ROW(joiner),  {0}};
 
 static void *play(void *name)
 {

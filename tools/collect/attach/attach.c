@@ -97,21 +97,27 @@ static void search_outside(struct attachment *attachment)
                          attachment->members.items[i].pid);
 }
 
+// `reason` goes on from the program's name, and may be empty.
+static void notice_outside(struct collector *collector, pid_t pid, const char *reason)
+{
+    struct procfs_status status;
+    if (procfs_status(procfs_entry(pid), &status) && !status.dead)
+        notices_add_unseen(&collector->notices, UNSEEN_ALL, status.name,
+                           "%s%sis watched from outside. That shows threads, sampled waits and "
+                           "resident memory, but no heap, and of locks only waits over 100 ms.",
+                           reason, *reason ? ". So it " : "");
+}
+
 static void take_answer(struct attachment *attachment, struct member *member,
                         const struct visit_result *result)
 {
-    struct collector *collector = attachment->collector;
-    struct procfs_status status;
     member->is_outside = !result->is_done;
     attachment->loaded += result->is_done;
     attachment->longest_stop = GREATER(attachment->longest_stop, result->stop_ns);
     if (result->is_done)
-        images_inspect(collector->images, member->process);
-    else if (procfs_status(procfs_entry(member->pid), &status) && !status.dead)
-        notices_add_unseen(&collector->notices, UNSEEN_ALL, status.name,
-                           "%s. So it is watched from outside, which shows threads, waits and "
-                           "resident memory, but no heap.",
-                           result->failure.text);
+        images_inspect(attachment->collector->images, member->process);
+    else
+        notice_outside(attachment->collector, member->pid, result->failure.text);
 }
 
 // False while the steward is at work.
@@ -202,7 +208,9 @@ static void record(struct attachment *attachment, pid_t pid)
     ARRAY_FREE(&attachment->members);
 }
 
-static bool may_attach(pid_t pid, const struct attach_options *how, struct failure *failure)
+// Changes to watching from outside where it is plain that nothing can be loaded.
+static bool may_attach(pid_t pid, struct attach_options *how, struct failure *obstacle,
+                       struct failure *failure)
 {
     if (!obstacles_allow_watching(pid, failure))
         return false;
@@ -213,7 +221,12 @@ static bool may_attach(pid_t pid, const struct attach_options *how, struct failu
             failure,
             "process %d is being recorded already; use 'holdup top %d' or 'holdup snapshot %d'",
             pid, pid, pid);
-    return obstacles_allow_tracing(pid, failure);
+    struct visit_result look = visit_process(&(struct visit_request){
+        .pid = pid, .despite_seccomp = how->despite_seccomp, .only_looks = true});
+    // Its children may be other programs.
+    how->outside = !look.is_done && !how->children;
+    *obstacle = look.failure;
+    return how->outside || obstacles_allow_tracing(pid, failure);
 }
 
 static struct collector *open_for(struct attachment *attachment, struct collect_options options,
@@ -223,8 +236,10 @@ static struct collector *open_for(struct attachment *attachment, struct collect_
     struct procfs_status status;
     const struct attach_options *how = attachment->how;
     options.is_attached = true;
-    if (how->outside)
+    if (how->outside) {
+        options.drain.mode = MODE_LIGHT;
         options.drain.recorded &= ~(unsigned)(RECORD_HEAP | RECORD_MMAP);
+    }
     if (!session_create(&session, options.region_bytes, failure) ||
         (!how->outside &&
          !steward_start(&attachment->steward, &session, how->despite_seccomp, failure))) {
@@ -235,17 +250,18 @@ static struct collector *open_for(struct attachment *attachment, struct collect_
     return entrance_open(&options, &session, status.name, pid, failure);
 }
 
-int attach_command(const struct collect_options *options, const struct attach_options *how,
+int attach_command(const struct collect_options *options, const struct attach_options *asked,
                    pid_t pid)
 {
-    struct attachment attachment = {.how = how};
-    struct failure failure;
+    struct attach_options how = *asked;
+    struct attachment attachment = {.how = &how};
+    struct failure failure, obstacle = {0};
     struct collector_result result;
     sigset_t signals = quitting_signals();
     sigaddset(&signals, SIGPIPE);
     sigaddset(&signals, SIGXFSZ);
     descriptors_fill_standard();
-    if (!may_attach(pid, how, &failure) ||
+    if (!may_attach(pid, &how, &obstacle, &failure) ||
         !(attachment.collector = open_for(&attachment, *options, pid, &failure))) {
         message_print("%s", failure.text);
         return STATUS_RECORDER_FAILED;
@@ -256,13 +272,17 @@ int attach_command(const struct collect_options *options, const struct attach_op
     struct listener *by_pid =
         server_listen(attachment.collector, control_name_of_outside(pid).text, &failure);
     collector_begin(attachment.collector);
+    if (how.outside)
+        notice_outside(attachment.collector, pid, obstacle.text);
     record(&attachment, pid);
     listener_destroy(by_pid);
     collector_close(attachment.collector, &result);
-    if (!how->outside && !steward_dismiss(&attachment.steward))
+    if (!how.outside && !steward_dismiss(&attachment.steward))
         message_print(
             "process %d goes on trying to detach; until then, the hooks only pass calls on",
             attachment.steward.pid);
+    if (!attachment.loaded)
+        used.drain.recorded = 0;
     headline_print(&result, &used, 0);
     free(result.path);
     return result.whole ? 0 : STATUS_RECORDER_FAILED;
@@ -282,6 +302,7 @@ void attach_for_viewer(const struct collect_options *options, pid_t pid)
         own.quiet = own.drain.standby = true;
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         descriptors_silence(STDOUT_FILENO);
+        descriptors_silence(STDERR_FILENO);
         _exit(attach_command(&own, &(struct attach_options){.outside = true}, pid));
     }
     while (collector > 0 && !control_can_reach(pid) && waitpid(collector, NULL, WNOHANG) == 0)

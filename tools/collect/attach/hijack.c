@@ -88,7 +88,7 @@ static bool take_stock(struct hijack *hijack)
 bool hijack_stop(struct hijack *hijack, const struct remote *remote, const struct glibc *glibc,
                  pid_t tid)
 {
-    *hijack = (struct hijack){.remote = remote, .glibc = glibc, .tid = tid};
+    *hijack = (struct hijack){.remote = remote, .glibc = glibc, .tid = tid, .stand_in = -1};
     signal_frame_prepare();
     if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) != 0)
         return false;
@@ -127,6 +127,12 @@ static long run_until_return(struct hijack *hijack)
                        ? result
                        : -ESRCH;
         result = registers_result(&registers);
+        if (now.number == SYS_openat && hijack->stand_in >= 0 &&
+            (result == -ENOENT || result == -EACCES)) {
+            registers_set_result(&registers, hijack->stand_in);
+            set_registers(hijack, registers);
+            hijack->stand_in = -1;
+        }
     }
     return -ESRCH;
 }

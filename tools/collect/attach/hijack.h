@@ -17,6 +17,9 @@ struct hijack {
     pid_t tid;
     struct standing standing;
 
+    // A descriptor that the next open of a missing file returns, and that is then -1 again.
+    long stand_in;
+
     bool is_away, is_lost;
     struct user_regs_struct home;
     uint64_t home_mask, mask;

@@ -55,6 +55,11 @@ long registers_result(const struct user_regs_struct *registers)
     return (long)registers->rax;
 }
 
+void registers_set_result(struct user_regs_struct *registers, long result)
+{
+    registers->rax = (uint64_t)result;
+}
+
 bool registers_undo_interruption(struct user_regs_struct *registers)
 {
     // close has given up its descriptor by then.

@@ -25,6 +25,7 @@ struct standing {
 
 struct standing registers_standing(const struct user_regs_struct *registers);
 long registers_result(const struct user_regs_struct *registers);
+void registers_set_result(struct user_regs_struct *registers, long result);
 // Where a stop has made a system call fail with EINTR, has the kernel make it again instead, unless
 // a signal handler runs first. False if there is nothing to change.
 bool registers_undo_interruption(struct user_regs_struct *registers);

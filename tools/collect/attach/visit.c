@@ -144,30 +144,30 @@ static bool fill_memfd(int memfd, const char *path)
     bool is_filled = fstat(memfd, &status) == 0 && !status.st_nlink && !status.st_size &&
                      !(status.st_mode & (S_ISUID | S_ISGID)) && fcntl(memfd, F_GET_SEALS) >= 0 &&
                      fstat(file, &status) == 0 &&
-                     sendfile(memfd, file, NULL, (size_t)status.st_size) == status.st_size;
+                     sendfile(memfd, file, NULL, (size_t)status.st_size) == status.st_size &&
+                     lseek(memfd, 0, SEEK_SET) == 0;
     if (file >= 0)
         close(file);
     return is_filled;
 }
 
-// For a process that cannot reach holdup's files.
+// For a process that cannot reach holdup's files. It may lack /proc too, so the loader is given a
+// path that leads nowhere, and then the copy in its place.
 static void open_copy_of_library(struct visit *visit)
 {
+    struct hijack *hijack = &visit->hijack;
     // With the slash, the mapping has the name by which reports know holdup's own frames.
-    long memfd = put_name(visit, "/libholdup.so")
-                     ? hijack_system_call(&visit->hijack,
-                                          KERNEL(SYS_memfd_create, DATA(visit, name), MFD_CLOEXEC))
-                     : -1;
-    if (memfd < 0 || !hijack_defer(&visit->hijack, KERNEL(SYS_close, (uint64_t)memfd)))
-        return;
-    int copy = copy_descriptor(visit, memfd);
-    // The loader remembers the path, so it must be one that the program will never ask for.
-    char *path = string_format("/proc/thread-self/fd/../fd/%ld", memfd);
+    if (put_name(visit, "/libholdup.so"))
+        hijack->stand_in =
+            hijack_system_call(hijack, KERNEL(SYS_memfd_create, DATA(visit, name), MFD_CLOEXEC));
+    int copy = hijack->stand_in < 0 ? -1 : copy_descriptor(visit, hijack->stand_in);
     if (copy >= 0 && fill_memfd(copy, visit->request->library))
-        open_library(visit, path);
+        open_library(visit, "/proc/holdup/libholdup.so");
     if (copy >= 0)
         close(copy);
-    free(path);
+    if (hijack->stand_in >= 0)
+        hijack_system_call(hijack, KERNEL(SYS_close, (uint64_t)hijack->stand_in));
+    hijack->stand_in = -1;
 }
 
 static bool load(struct visit *visit)
@@ -234,8 +234,8 @@ static enum outcome use_thread(struct visit *visit, const struct buffer *status,
         return OUTCOME_TRY_AGAIN;
     if (!visit->glibc.entry && !load(visit)) {
         failure_set(&visit->result->failure,
-                    "could not load libholdup.so: it needs that file or /proc in its view, a free "
-                    "descriptor, and a glibc as new as holdup's");
+                    "could not load libholdup.so, which takes a free descriptor, the right to map "
+                    "its code, and a glibc as new as holdup's");
         return OUTCOME_FAILED;
     }
     return call_entry(visit);
@@ -301,15 +301,21 @@ static bool find_thread_and_call(struct visit *visit)
     return outcome == OUTCOME_DONE;
 }
 
+static bool prepare(struct visit *visit)
+{
+    struct failure *failure = &visit->result->failure;
+    if (!remote_open(&visit->remote, visit->request->pid))
+        return failure_set(failure, "has ended, or may not be traced");
+    return obstacles_allow_program(&visit->remote, visit->request->despite_seccomp, failure) &&
+           glibc_find(&visit->glibc, &visit->remote, failure);
+}
+
 struct visit_result visit_process(const struct visit_request *request)
 {
     struct visit_result result = {0};
     struct visit visit = {.request = request, .result = &result};
-    if (!remote_open(&visit.remote, request->pid))
-        failure_set(&result.failure, "has ended, or may not be traced");
-    else if (obstacles_allow_program(&visit.remote, request->despite_seccomp, &result.failure) &&
-             glibc_find(&visit.glibc, &visit.remote, &result.failure))
-        result.is_done = (!request->library && !visit.glibc.entry) || find_thread_and_call(&visit);
+    result.is_done = prepare(&visit) && ((!request->library && !visit.glibc.entry) ||
+                                         request->only_looks || find_thread_and_call(&visit));
     remote_close(&visit.remote);
     return result;
 }

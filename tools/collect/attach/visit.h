@@ -13,6 +13,7 @@ struct visit_request {
     int region;          // -1 for none.
     const char *library; // NULL to load nothing.
     bool despite_seccomp;
+    bool only_looks; // Whether anything is known to stand in the way.
 };
 
 struct visit_result {
