@@ -131,8 +131,8 @@ struct link_map *linkage_next_definer(const char *name)
 
 bool linkage_is_overridden(const char *name)
 {
-    for (struct link_map *object = linkage_first(), *end = first_after_self(); object != end;
-         object = object->l_next)
+    for (struct link_map *object = linkage_first(), *end = first_after_self();
+         object && object != end; object = object->l_next)
         if (object != linkage_self() && linkage_symbol(object, name, false))
             return true;
     return false;

@@ -232,14 +232,16 @@ def test_process_whose_first_thread_has_left_is_recorded():
         assert sites(attach(process.pid, *EXACT), "keep")
 
 
-def test_process_whose_files_have_been_replaced_is_recorded(tmp_path):
-    program = shutil.copy(build("attach/roles.c", "-no-pie", "-fno-pie"), tmp_path)
-    library = shutil.copy(re.search(r"/.*/libc\.so\.6", maps("self"))[0], tmp_path)
-    with playing("keep", program=program, env={"LD_LIBRARY_PATH": tmp_path}) as process:
+@pytest.mark.parametrize("user", [(), pytest.param(AS_NOBODY, marks=needs_root)])
+def test_process_whose_files_have_been_replaced_is_recorded(user):
+    folder, tool = open_directory(), public_tree() / "bin/holdup"
+    program = shutil.copy(build("attach/roles.c", "-no-pie", "-fno-pie"), folder)
+    library = shutil.copy(re.search(r"/.*/libc\.so\.6", maps("self"))[0], folder)
+    with playing("keep", before=user, program=program, env={"LD_LIBRARY_PATH": folder}) as process:
         os.remove(program)
         os.remove(library)
-        trace = attach(process.pid, *EXACT)
-    assert trace.json("summary")["heap"]["allocations"] > 0
+        run(*user, tool, "attach", process.pid, *EXACT, "--duration", "200ms", "-o", folder / "t")
+    assert Trace(folder / "t").json("summary")["heap"]["allocations"] > 0
 
 
 @needs_root

@@ -1,11 +1,15 @@
 """Ordinary programs of the kinds that preloaded profilers break: each passes, and is recorded."""
 
 import os
+import platform
+import random
 from dataclasses import dataclass
 
 import pytest
 
-from harness import HOLDUP, ROOT, Trace, build, functions, preload, record, run, scratch, total
+from attached import attach_and_kill
+from harness import (HOLDUP, ROOT, Trace, background, build, functions, preload, record, run,
+                     scratch, total)
 from puppet import namespaces
 
 pytestmark = pytest.mark.library
@@ -209,3 +213,21 @@ def test_crowd_of_busy_threads_loses_no_event(threads, buffer):
         "--buffer", buffer, "--", build("busy_threads.c"), threads)
     assert trace.json("summary")["dropped_events"] == 0
     assert total(under(trace.json("heap")["sites"], "work"), "allocations") == 2100000
+
+
+@pytest.mark.heavy
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="loads only on x86-64")
+@pytest.mark.parametrize("name", ["cancel_cond", "dl_churn", "fork_in_handler", "fork_load",
+                                  "longjmp_handler", "many_threads", "mutex_lifetime",
+                                  "phdr_callback", "signal_alloc", "spawn", "thread_churn",
+                                  "timed_locks", "tls_dtors"])
+def test_case_that_runs_long_enough_passes_while_holdup_comes_goes_and_is_killed(name):
+    program, delays, visits = build_case(name), random.Random(1), 0
+    while visits < 40:
+        with background(program) as process:
+            while process.poll() is None:
+                visits += 1
+                attach_and_kill(process.pid, delays.uniform(0, 0.2) ** 2,
+                                [(), ("collector",), ("collector", "steward")][visits % 3],
+                                "--mode", ["light", "exact"][visits % 2])
+            assert process.communicate() == ("ok\n", "") and process.returncode == 0

@@ -1,6 +1,7 @@
 #include "tools/collect/attach/safe_point.h"
 
 #include <elfutils/libdwfl.h>
+#include <inttypes.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/socket.h>
@@ -158,17 +159,27 @@ void safe_point_list(const struct remote *remote, const struct glibc *glibc, can
     ARRAY_SORT(list, by_rank);
 }
 
-// The process may have another root, and its files may have been replaced since.
+static int open_and_free(char *path)
+{
+    int file = executable_open(path);
+    free(path);
+    return file;
+}
+
+// The process may have another root, and its files may have been replaced since. Only root gets
+// the mapped file itself.
 static int find_file(Dwfl_Module *module, void **context, const char *name, Dwarf_Addr base,
                      char **file_name, Elf **elf)
 {
     const struct safe_point *judge = *context;
-    if (name[0] != '/' || strstr(name, " (deleted)"))
-        return dwfl_linux_proc_find_elf(module, context, name, base, file_name, elf);
-    char *path = string_format("/proc/%d/root%s", (int)judge->remote->entry, name);
-    int file = executable_open(path);
-    free(path);
-    return file;
+    int entry = judge->remote->entry, file = -1;
+    ARRAY_FOR_EACH (map, &judge->mappings)
+        if (map->start == base)
+            file = open_and_free(string_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, entry,
+                                               map->start, map->end));
+    if (file < 0 && name[0] == '/' && !strstr(name, " (deleted)"))
+        file = open_and_free(string_format("/proc/%d/root%s", entry, name));
+    return file >= 0 ? file : dwfl_linux_proc_find_elf(module, context, name, base, file_name, elf);
 }
 
 static int find_no_debug_file(Dwfl_Module *module, void **context, const char *name,
