@@ -28,7 +28,7 @@ def test_the_totals_equal_the_summary(browser, sample):
     summary = sample.json("summary")
     browser.open(sample.page)
     fields = [tile.get_attribute("data-field") for tile in browser.all(".tiles [data-field]")]
-    assert len(fields) == 6
+    assert {"heap.peak_bytes", "locks.wait_ns"} < set(fields)
     for field, shown in zip(fields, browser.values(".tiles [data-field]")):
         group, _, name = field.rpartition(".")
         assert shown == (summary[group] if group else summary)[name]

@@ -1,8 +1,10 @@
 """The page's views of threads, waits and memory, on programs whose story is known."""
 
+import re
+
 import pytest
 from browser import page_of
-from harness import build, record
+from harness import ROOT, build, record
 
 THREADS = "[aria-label=Threads]"
 
@@ -43,3 +45,26 @@ def test_a_zone_says_where_its_time_went(browser, chain):
     browser.click("Show the longest")
     assert "asleep in clock_nanosleep" in browser.text(".activity .place summary")
     assert "fetch_rates" in browser.text(".activity .place .stack")
+
+
+def test_resident_memory_adds_up_and_leads_to_its_sites(browser):
+    trace = record(build("page_memory.c"))
+    [process] = trace.json("memory")["processes"]
+    browser.open(page_of(trace), "memory")
+    fields = [tile.get_attribute("data-field") for tile in browser.all(".tiles [data-field]")]
+    whole, *parts = values = browser.values(".tiles [data-field]")
+    assert values == [process[field] for field in fields] and whole == sum(parts)
+    assert len(browser.all(".chart polygon")) == len(parts) and "unexplained_bytes" in fields
+    browser.click("Mappings", within=".legend")
+    assert browser.text("[data-anchor=mappings] .caller span") == "map_table"
+    assert 0 <= browser.box("[data-anchor=mappings]")["top"] < browser.run("return innerHeight")
+    browser.click_on("[data-anchor=sites] td a")
+    assert browser.text("[aria-label='Call stack'] h3") == "add_entry"
+
+
+def test_every_section_of_a_finding_has_its_links():
+    kinds = (ROOT / "tools/report/findings/kinds.h").read_text()
+    script = (ROOT / "tools/report/html/script/views/evidence.js").read_text()
+    sections = {section or subject for subject, section in
+                re.findall(r'KIND\(\w+, "(\w+)", (?:"(\w+)"|NULL)', kinds)}
+    assert len(sections) > 5 and sections <= set(re.findall(r"^    (\w+): ", script, re.M))

@@ -9,11 +9,18 @@
 #include "tools/report/html/flames.h"
 #include "tools/report/html/timeline/timeline.h"
 #include "tools/report/locks/print.h"
+#include "tools/report/memory/memory_report.h"
 #include "tools/report/summary/summary.h"
 #include "tools/report/threads/thread_tables.h"
 #include "tools/report/zones/zone_tables.h"
 
-enum { USUAL_ROWS = 1000, LOCK_ROWS = 200, THREAD_ROWS = 500, SITES_PER_RANKING = 250, RESIDENT_PROCESSES = 1 };
+enum {
+    USUAL_ROWS = 1000,
+    LOCK_ROWS = 200,
+    THREAD_ROWS = 500,
+    SITES_PER_RANKING = 250,
+    RESIDENT_PROCESSES = 24
+};
 
 struct contents {
     struct analysis *analysis;
@@ -79,8 +86,11 @@ static void write_threads(struct page *page, struct analysis *analysis)
 static void write_reports(struct page *page, const struct contents *contents)
 {
     struct analysis *analysis = contents->analysis;
-    struct report *report = page_begin_report(page, "heap", analysis, RESIDENT_PROCESSES);
+    struct report *report = page_begin_report(page, "heap", analysis, 1);
     heap_report_print(report);
+    page_end_report(page, report);
+    report = page_begin_report(page, "memory", analysis, RESIDENT_PROCESSES);
+    memory_report_print(report);
     page_end_report(page, report);
     write_sites(page, analysis);
     write_threads(page, analysis);

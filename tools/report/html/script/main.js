@@ -10,6 +10,7 @@ import { flameView } from "./views/flame.js";
 import { framesView } from "./views/frames.js";
 import { heapView } from "./views/heap.js";
 import { locksView } from "./views/locks.js";
+import { memoryView } from "./views/memory.js";
 import { overviewView } from "./views/overview.js";
 import { threadsView } from "./views/threads.js";
 import { timelineView } from "./views/timeline.js";
@@ -26,6 +27,7 @@ function availableTabs() {
         { id: "overview", title: "Overview", build: overviewView },
         { id: "timeline", title: "Timeline", build: timelineView },
         Boolean(data.threads) && { id: "threads", title: "Threads", build: threadsView },
+        data.memory.processes.length > 0 && { id: "memory", title: "Memory", build: memoryView },
         { id: "heap", title: "Heap", build: heapView },
         { id: "locks", title: "Locks", build: locksView },
         flame,

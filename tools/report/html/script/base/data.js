@@ -71,6 +71,7 @@
  * @property {Record<string, string | number | boolean | null>} filters
  * @property {Fields} summary
  * @property {Fields} heap
+ * @property {Fields} memory
  * @property {{sites: Fields[]}[]} site_rankings
  * @property {number} site_count
  * @property {{locks: Fields[], order_cycles: Fields[], deadlocks: Fields[]}} locks

@@ -1,15 +1,32 @@
 // Leads from a finding to its evidence, by the `section` that findings/kinds.h gives its kind.
 import { link } from "../base/address.js";
+import { data } from "../base/data.js";
 import { longestSpanLink } from "../timeline/spans.js";
+import { stackKey } from "../widgets/stack.js";
 import { allSites, siteKey } from "./heap.js";
 
 /** @import { Fields } from "../base/data.js" */
 /** @import { Child } from "../base/dom.js" */
 
+/** @type {(stack: number) => HTMLElement | undefined} */
+function residentSiteLink(stack) {
+    for (const process of data.memory.processes) {
+        const part = ["mappings", "pins", "unjoined_threads"].find((name) =>
+            process[name].some((/** @type {Fields} */ row) => row.stack === stack));
+        if (part) return link("Show the site", "memory", process.pid, { [part]: stackKey(stack), at: part });
+    }
+}
+
+/** @type {(finding: Fields) => Child[]} */
+function residentEvidence({ stack }) {
+    return [data.memory.processes.length > 0 && link("Show resident memory", "memory"), residentSiteLink(stack)];
+}
+
 /** @type {(finding: Fields) => Child[]} */
 function siteEvidence({ stack }) {
     const site = allSites().find((other) => other.stack === stack);
-    return [site ? link("Show the site", "heap", siteKey(site)) : link("Show the sites", "heap", "", { at: "sites" })];
+    return [site ? link("Show the site", "heap", siteKey(site))
+        : residentSiteLink(stack) ?? link("Show the sites", "heap", "", { at: "sites" })];
 }
 
 /** @type {(finding: Fields) => Child[]} */
@@ -25,8 +42,9 @@ const EVIDENCE = {
     errors: () => [link("Show the frees", "heap", "", { at: "errors" })],
     locks: lockEvidence,
     processes: () => [link("Show the process", "overview", "", { at: "recording" })],
-    resident: () => [link("Show resident memory", "heap", "", { at: "resident" })],
+    resident: residentEvidence,
     sites: siteEvidence,
+    threads: () => [link("Show the threads", "threads", "", { sort: "run_queue_ns" })],
 };
 
 /** @type {(finding: Fields) => Child[]} */

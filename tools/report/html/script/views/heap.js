@@ -1,4 +1,4 @@
-// The heap: live bytes over time, sites, distributions, errors and resident memory.
+// The heap: live bytes over time, sites, distributions and errors.
 import { anchored, ITEM, link, setting } from "../base/address.js";
 import { data, once, text } from "../base/data.js";
 import { card, columns, element, facts, note, swatch } from "../base/dom.js";
@@ -37,13 +37,14 @@ function heapTiles() {
     const { heap, estimated } = data.heap;
     /** @type {(title: string, field: string, format: Format, remark?: string) => Tile} */
     const tile = (title, field, format, remark) => ({ title, field, format, estimated,
-        value: heap[field], remark: heap[`${field}_error`] ? `± ${format(heap[`${field}_error`])}` : remark });
+        value: heap[field] ?? null, remark: heap[`${field}_error`] ? `± ${format(heap[`${field}_error`])}` : remark });
     return tiles([
         tile("Allocations", "allocations", count, counted(heap.frees, "free")),
         tile("Allocated", "allocated_bytes", bytes, counted(heap.reallocations, "realloc")),
         tile("Temporary", "temporary_allocations", count, "freed before the next allocation"),
         tile("Peak", "peak_bytes", bytes, `at ${time(heap.peak_time_ns)}`),
         tile("Leaked", "leaked_bytes", bytes, `${counted(heap.leaked_allocations, "block")} live at the end`),
+        tile("Unreachable", "unreachable_bytes", bytes, "nothing points to them"),
     ]);
 }
 
@@ -72,10 +73,13 @@ function siteDetails(site) {
             ["Mean lifetime", ifKnown(site.mean_lifetime_ns)],
             ["Reallocs", site.reallocations > 0 && count(site.reallocations)],
             ["Leaked blocks", site.leaked_allocations > 0 && count(site.leaked_allocations)],
+            ["Unreachable", site.unreachable_bytes > 0 && bytes(site.unreachable_bytes)],
             ["Oldest live block", ifKnown(site.oldest_age_ns)],
             ["Not charged as a leak", site.suppressed_bytes > 0 && bytes(site.suppressed_bytes)],
             ["Error of the bytes", site.allocated_bytes_error > 0 && `± ${bytes(site.allocated_bytes_error)}`],
         ]),
+        site.kept_by?.length > 0 && element("div", {}, element("h4", {}, "What keeps its blocks"),
+            element("ol", "chain", ...site.kept_by.map((/** @type {string} */ step) => element("li", {}, step)))),
         stackList(site.stack, 14),
     ];
 }
@@ -92,6 +96,7 @@ function siteCards() {
         { title: `${mark}Temporary`, field: "temporary_allocations", format: count },
         { title: `${mark}At peak`, field: "peak_bytes", format: bytes },
         { title: `${mark}Leaked`, field: "leaked_bytes", format: bytes },
+        { title: "Unreachable", field: "unreachable_bytes", format: bytes, optional: true },
         { title: `${mark}Growth`, field: "growth_bytes_per_s", format: byteRate, optional: true },
     ], {
         sort: "allocations",
@@ -126,19 +131,6 @@ function errorCard() {
     return data.heap.errors.length > 0 && card("Wrong frees", table.node, table.details);
 }
 
-function residentCard() {
-    const [process] = data.heap.resident;
-    /** @type {Fields[]} */
-    const samples = process?.samples ?? [];
-    const layers = [["heap_bytes", "live heap", "0"], ["overhead_bytes", "allocator overhead", "1"],
-        ["mapping_bytes", "mappings", "2"], ["file_bytes", "files", "3"], ["other_bytes", "the rest", "rest"]]
-        .map(([field, label, shade]) =>
-            ({ label, color: `series-${shade}`, values: samples.map((sample) => sample[field] ?? 0) }));
-    return samples.length > 1 && card(`Resident memory of process ${process.pid}`,
-        stackedBytes("Resident bytes by use", samples.map((sample) => sample.time_ns), layers),
-        element("div", "legend", ...layers.map(({ color, label }) => swatch(color, label))));
-}
-
 function poolCard() {
     return data.heap.pools.length > 0 && card("Pools", new Table("pools", /** @type {Fields[]} */ (data.heap.pools), [
         { title: "Pool", field: "name", render: ({ name }) => link(name, "heap", "", { filter: name, at: "sites" }) },
@@ -161,6 +153,5 @@ export function heapView() {
             card("Freed blocks by lifetime",
                 histogram("Lifetimes", powerOfTwoBars(data.charts.lifetimes), time))),
         anchored("pools", poolCard()),
-        anchored("resident", residentCard()),
     ];
 }

@@ -28,7 +28,7 @@ function findingItem(finding) {
 }
 
 function totalTiles() {
-    const { heap, locks, estimated, recorded, duration_ns: duration, events } = data.summary;
+    const { heap, locks, resident, estimated, recorded, duration_ns: duration, events } = data.summary;
     const heapTiles = [
         { title: "Allocations", field: "heap.allocations", value: heap.allocations, format: count,
             remark: `${percent(heap.temporary_allocations / (heap.allocations || 1))} temporary` },
@@ -46,6 +46,7 @@ function totalTiles() {
     return tiles([
         { title: "Duration", field: "duration_ns", value: duration, format: time,
             remark: counted(events, "event") },
+        { title: "Peak resident", field: "resident.peak_bytes", value: resident.peak_bytes || null, format: bytes },
         ...(recorded.includes("heap") ? heapTiles : []),
         ...(recorded.includes("locks") ? lockTiles : []),
     ]);
