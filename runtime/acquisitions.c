@@ -21,7 +21,8 @@ static uintptr_t kept_word(const struct acquisition *kept, uintptr_t address)
 
 static struct acquirers find_acquirers(uint32_t tid, const void *lock)
 {
-    const struct acquisition *slot = acquisition_at(tid, lock);
+    const struct acquisition *slot =
+        &acquisitions[tid % ACQUISITION_THREADS][acquisition_index(tid, lock, 0)];
     struct acquirers found = {0};
     struct acquisition kept;
     memcpy(&kept, slot, sizeof kept);

@@ -18,21 +18,29 @@ struct acquisition {
 // Not thread-local, since waiters read the holder's, and a thread's own storage ends with it.
 HIDDEN extern struct acquisition acquisitions[ACQUISITION_THREADS][ACQUISITIONS_OF_THREAD];
 
-ALWAYS_INLINE struct acquisition *acquisition_at(uint32_t tid, const void *lock)
-{
-    return &acquisitions[tid % ACQUISITION_THREADS][hash_top((uintptr_t)lock, 62)];
-}
-
 ALWAYS_INLINE uintptr_t acquisition_key(uint32_t tid, const void *lock)
 {
     return (uintptr_t)lock ^ (uintptr_t)tid << 42;
 }
 
+// A search and not a hash, so that nested locks never push each other out by their addresses.
+ALWAYS_INLINE unsigned acquisition_index(uint32_t tid, const void *lock, unsigned otherwise)
+{
+    for (unsigned index = 0; index < ACQUISITIONS_OF_THREAD; index++)
+        if (atomic_load_explicit(&acquisitions[tid % ACQUISITION_THREADS][index].key,
+                                 memory_order_relaxed) == acquisition_key(tid, lock))
+            return index;
+    return otherwise;
+}
+
 // Once this_thread.tid is known.
 ALWAYS_INLINE void acquisition_keep(const void *lock, struct caller caller)
 {
-    struct acquisition *kept = acquisition_at(this_thread.tid, lock);
-    atomic_store_explicit(&kept->key, acquisition_key(this_thread.tid, lock), memory_order_relaxed);
+    uint32_t tid = this_thread.tid;
+    unsigned index = acquisition_index(tid, lock, this_thread.next_acquisition);
+    this_thread.next_acquisition = (index + 1) % ACQUISITIONS_OF_THREAD;
+    struct acquisition *kept = &acquisitions[tid % ACQUISITION_THREADS][index];
+    atomic_store_explicit(&kept->key, acquisition_key(tid, lock), memory_order_relaxed);
     atomic_signal_fence(memory_order_seq_cst);
     kept->caller = caller;
     // The next page may not be there.

@@ -47,6 +47,7 @@ struct thread_locals {
     uint64_t until_sample, until_sample_after_last;
     uintptr_t last_sample;
     uint64_t random;
+    uint8_t next_acquisition; // The slot to give up next; see acquisitions.h.
 };
 
 HIDDEN extern _Thread_local struct thread_locals this_thread;

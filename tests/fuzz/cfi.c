@@ -11,7 +11,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
     // In a block of its own size, a read past either end is caught.
     uint8_t *copy = memcpy(malloc(size + !size), bytes, size);
     uintptr_t start = (uintptr_t)copy;
-    struct cfi_tables tables = {start, 1, {{start, start + size}}};
+    struct cfi_tables tables = {start, .segment_count = 1, .segments = {{start, start + size}}};
     for (size_t entry = 0; entry < ENTRIES_TRIED; entry++) {
         int32_t function = 0;
         if (TABLE_OFFSET + (entry + 1) * ENTRY_BYTES <= size)
