@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Optional
 
 from attaching import TITLES, attach_once
-from harness import HOLDUP, LIBRARY, scratch
+from harness import HOLDUP, LIBRARY, ROOT, build, record, scratch
 from runs import (MODES, Run, interleaved, peak_mebibytes, program_load, real_load, seconds_for,
                   summary_of)
 
@@ -122,6 +122,14 @@ def measure_threads(options: argparse.Namespace) -> None:
                 [list(sizes), [f"{size - native:.1f}" for size in sizes.values()]])
 
 
+def measure_sleepers(options: argparse.Namespace) -> None:
+    modes = [mode for mode in holdup_modes(options) if mode != "native"]
+    program = build(ROOT / "tests/bench/sleepers.c")
+    shares = [record(program, options=["--mode", mode]).stdout.strip() for mode in modes]
+    print_table("Percent of a core that the collector takes for 1,000 sleeping threads (target: 2)",
+                [modes, shares])
+
+
 def measure_start(options: argparse.Namespace) -> None:
     ways: dict[str, list[float]] = {"native": [], "record": [], "LD_PRELOAD": []}
     for _ in range(10 * options.repeats):
@@ -167,7 +175,7 @@ def measure_attaching(options: argparse.Namespace) -> None:
 
 
 OTHER_ROWS = {"threads": measure_threads, "start": measure_start, "attach": measure_attaching,
-              "distortion": measure_distortion, "zone": measure_zone}
+              "sleepers": measure_sleepers, "distortion": measure_distortion, "zone": measure_zone}
 
 
 def parse_options() -> argparse.Namespace:

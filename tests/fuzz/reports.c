@@ -55,6 +55,9 @@ static const char *const command_lines[] = {
     "export -f heaptrack -t 1us-",
     "export -f pprof --metric blocked_ns",
     "export -f pprof --metric zone_ns",
+    "threads",
+    "threads -f json -t 1us-",
+    "flame --metric cpu_ns",
 };
 
 static jmp_buf refused;

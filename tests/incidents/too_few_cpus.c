@@ -37,7 +37,7 @@ int main(int count, char **words)
     sched_setaffinity(0, sizeof one, &one);
     for (long i = 0; i < workers; i++)
         pthread_create(&threads[i], NULL, work, NULL);
-    usleep(700000);
+    sleep(1);
     is_done = true;
     for (long i = 0; i < workers; i++)
         pthread_join(threads[i], NULL);

@@ -123,7 +123,7 @@ static struct binary *binary_of(struct embedder *embedder, uint32_t id)
     if (naming->binaries.count >= MAX_OPEN_BINARIES)
         close_binaries(naming);
     binary = binary_open(&naming->search, module, (struct fingerprint){0});
-    if (!binary->files.binary.path && module.path[0] == '/')
+    if (!binary->files.binary.path && (module.path[0] == '/' || strstr(module.path, "-vdso.")))
         take_from_process(embedder, id, binary);
     map_put_pointer(&naming->binaries, id, binary);
     return binary;

@@ -204,9 +204,10 @@
           FIELD(NUMBER, weight)) \
     /* It was still there `since_ns` ago. */ \
     EVENT(86, THREAD_GONE, thread_gone, none, FIELD(NUMBER, since_ns)) \
-    /* Replaces an earlier one. `error` is the errno value with which perf events were refused. */ \
+    /* Replaces an earlier one. `error` is the errno value with which perf events were refused. \
+       `counters` has a bit for each sample_counter besides the CPU. */ \
     EVENT(87, SAMPLING, sampling, sampling_lacks, FIELD(NUMBER, period_ns) FIELD(NUMBER, error) \
-          FIELD(NUMBER, cpus)) \
+          FIELD(NUMBER, cpus) FIELD(NUMBER, counters)) \
     EVENT(88, SAMPLES_LOST, samples_lost, none, FIELD(NUMBER, count)) \
     /* The process's cgroup has been held back for this much longer. */ \
     EVENT(89, THROTTLED, throttled, none, FIELD(NUMBER, throttled_ns) \

@@ -15,10 +15,15 @@
 
 #define DORMANT_AFTER (250 * MILLISECOND)
 #define LONGEST_PAUSE (20 * MILLISECOND)
-#define TIME_PER_DORMANT_LOOK (MILLISECOND / 2)
+#define TIME_PER_DORMANT_LOOK (MILLISECOND * 3 / 4)
+// The first perf event on a machine takes some 15 ms to open, which a brief program is spared.
+#define PERF_DELAY (5 * MILLISECOND)
 // Looks take at most one part in this many of a CPU, once they have used up the credit.
 #define REST_FACTOR 100
 #define CREDIT (200 * MILLISECOND)
+
+// A thread that has run for this many periods without a sample has inherited no events.
+enum { PERIODS_UNTIL_FOLLOWED = 12 };
 
 TAILQ_HEAD(thread_queue, sampled_thread);
 
@@ -29,7 +34,8 @@ struct sampled_thread {
     pid_t root;
     struct task_times times;
     uint64_t last_look, last_change;
-    bool is_asleep, is_new;
+    uint64_t unsampled_ns;
+    bool is_asleep, is_new, is_followed;
     struct thread_queue *queue; // NULL once it has ended.
     TAILQ_ENTRY(sampled_thread) link;
 };
@@ -49,7 +55,8 @@ struct sampler {
     uint64_t period;
     struct perf *perf; // NULL where perf events are refused.
     int perf_error;
-    bool follows_any, sleeps_are_hidden;
+    uint64_t perf_due; // 0 until there is a process, and UINT64_MAX once it has been tried.
+    bool sleeps_are_hidden;
     struct binaries binaries;
     struct map processes, threads; // By pid and by tid.
     struct thread_queue active, dormant;
@@ -78,7 +85,20 @@ static void tell_of_reach(const struct sampler *sampler)
                    &(struct event){.type = EVENT_SAMPLING,
                                    .detail = (uint8_t)lacks,
                                    .sampling = {sampler->period, (uint64_t)sampler->perf_error,
-                                                (uint64_t)CPU_COUNT(&cpus)}});
+                                                (uint64_t)CPU_COUNT(&cpus),
+                                                sampler->setting->options->counters}});
+}
+
+static void follow(struct sampled_thread *thread)
+{
+    struct sampler *sampler = thread->process->sampler;
+    if (!sampler->perf || thread->is_followed || thread->root)
+        return;
+    thread->is_followed = true;
+    if (perf_follow(sampler->perf, thread->tid) || errno == ESRCH || sampler->perf_error)
+        return;
+    sampler->perf_error = errno;
+    tell_of_reach(sampler);
 }
 
 static void enqueue(struct sampled_thread *thread, struct thread_queue *queue)
@@ -161,6 +181,9 @@ static void report_change(struct sampled_thread *thread, struct task_times times
         .thread_ran = {times.cpu_ns - thread->times.cpu_ns,
                        times.run_queue_ns - thread->times.run_queue_ns, now - thread->last_look}};
     thread->times = times;
+    thread->unsampled_ns += ran.thread_ran.cpu_ns;
+    if (sampler->perf && thread->unsampled_ns > PERIODS_UNTIL_FOLLOWED * sampler->period)
+        follow(thread);
     emit(thread->process, thread->own_tid, now, ran);
     if (thread->is_asleep)
         emit(thread->process, thread->own_tid, now, asleep);
@@ -289,26 +312,34 @@ static void take_round(struct sampler *sampler, uint64_t now)
     sampler->rests_until = GREATER(sampler->rests_until, now) + rest;
 }
 
+// Threads and processes that start later inherit the events.
+static void start_perf(struct sampler *sampler)
+{
+    sampler->perf_due = UINT64_MAX;
+    sampler->perf = perf_create(sampler->period, sampler->setting->options->counters);
+    sampler->perf_error = sampler->perf ? 0 : errno;
+    tell_of_reach(sampler);
+    MAP_FOR_EACH (entry, &sampler->processes)
+        find_new_threads((void *)(uintptr_t)entry->value, clock_now());
+    MAP_FOR_EACH (entry, &sampler->threads)
+        follow((void *)(uintptr_t)entry->value);
+}
+
 static uint64_t poll_all(void *shared, uint64_t now)
 {
     struct sampler *sampler = shared;
+    if (sampler->perf_due && now >= sampler->perf_due)
+        start_perf(sampler);
     take_samples(sampler);
     if (now + CREDIT >= sampler->rests_until)
         take_round(sampler, now);
     // The rings hold a certain number of samples.
     uint64_t longest = LESSER(4 * sampler->period, GREATER(sampler->period, LONGEST_PAUSE));
     uint64_t rest = sampler->rests_until - LESSER(now + CREDIT, sampler->rests_until);
+    if (sampler->perf_due != UINT64_MAX)
+        return PERF_DELAY;
     return TAILQ_EMPTY(&sampler->active) ? longest
                                          : LESSER(GREATER(rest, sampler->period), longest);
-}
-
-static void follow(struct sampler *sampler, const struct sampled_thread *thread)
-{
-    if (!sampler->perf || perf_follow(sampler->perf, thread->tid) || errno == ESRCH ||
-        sampler->perf_error)
-        return;
-    sampler->perf_error = errno;
-    tell_of_reach(sampler);
 }
 
 static void start(void *state, const struct watched *watched)
@@ -325,12 +356,10 @@ static void start(void *state, const struct watched *watched)
     map_put_pointer(&sampler->processes, watched->model->pid, process);
     procfs_list(watched->entry, add_thread, process);
     process->counted_at = watched->start;
-    // All others inherit the events.
-    bool is_root = !sampler->follows_any || watched->model->origin == ORIGIN_LATE;
-    sampler->follows_any = true;
-    MAP_FOR_EACH (entry, &process->threads)
-        if (is_root)
-            follow(sampler, (const void *)(uintptr_t)entry->value);
+    // A counter is asked for, and must not miss the start.
+    sampler->perf_due = sampler->perf_due ?: clock_now() + PERF_DELAY;
+    if (sampler->perf_due != UINT64_MAX && watched->setting->options->counters)
+        start_perf(sampler);
 }
 
 static void stop(void *state, const struct watched *watched)
@@ -367,8 +396,6 @@ static void *open_sampler(const struct collect_setting *setting)
     sampler->last_round = clock_now();
     TAILQ_INIT(&sampler->active);
     TAILQ_INIT(&sampler->dormant);
-    sampler->perf = perf_create(sampler->period, options->counters);
-    sampler->perf_error = sampler->perf ? 0 : errno;
     tell_of_reach(sampler);
     return sampler;
 }

@@ -9,6 +9,7 @@ static void totals_fields(struct fields *fields, struct threads *threads)
     FIELDS_NUMBER(fields, threads->cpus);
     FIELDS_NUMBER(fields, threads->lacks);
     FIELDS_NUMBER(fields, threads->perf_error);
+    FIELDS_NUMBER(fields, threads->counters);
     FIELDS_NUMBER(fields, threads->quota_millicpus);
     FIELDS_TOTAL(fields, threads->lost_samples);
     FIELDS_TOTAL(fields, threads->throttled_ns);

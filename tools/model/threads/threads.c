@@ -237,6 +237,7 @@ static void on_sampling(void *state, struct model_thread *thread, const struct e
     threads->period_ns = LESSER(event->sampling.period_ns, LONGEST_NS);
     threads->cpus = event->sampling.cpus;
     threads->perf_error = event->sampling.error;
+    threads->counters = event->sampling.counters;
     threads->lacks = event->detail;
 }
 

@@ -37,7 +37,7 @@ struct threads {
     uint64_t period_ns; // 0 if threads were not sampled.
     uint64_t cpus;      // That the collector may run on.
     unsigned lacks;     // sampling_lacks
-    uint64_t perf_error;
+    uint64_t perf_error, counters;
     uint64_t lost_samples;
     uint64_t throttled_ns, quota_millicpus; // Of the processes' cgroups.
 };

@@ -27,10 +27,12 @@ static bool is_throttled(const struct inquiry *inquiry)
 bool threads_lack_cpus(const struct inquiry *inquiry)
 {
     const struct time_spent *time = &threads_of(inquiry)->all.total.time;
+    // A program that gets less than one CPU may just share the machine for a moment.
+    uint64_t caution = share_of_run(inquiry, time->cpu_ns) < saturating_share ? 2 : 1;
     return is_throttled(inquiry) ||
-           (time->run_queue_ns >= LEAST_QUEUED_NS &&
+           (time->run_queue_ns >= caution * LEAST_QUEUED_NS &&
             share_of_run(inquiry, time->run_queue_ns) >= least_queued_share &&
-            (double)time->run_queue_ns >= least_queued_per_run * (double)time->cpu_ns);
+            (double)time->run_queue_ns >= least_queued_per_run * (double)(caution * time->cpu_ns));
 }
 
 static const char *remedy_for(const struct inquiry *inquiry, double used_cpus)
@@ -73,7 +75,6 @@ void find_cpu_starvation(struct inquiry *inquiry)
                                       queued.text, human_time(time->cpu_ns).text, used_cpus,
                                       (unsigned)threads->cpus, hottest ?: ""),
             .remedy = remedy_for(inquiry, used_cpus),
-            .stack = leader.place.stack,
             // As a share of the time in which threads wanted a CPU, however many they are.
             .cost_ns = is_throttled(inquiry)
                            ? threads->throttled_ns

@@ -91,10 +91,8 @@ static const char *const remedies[CAUSE_LIMIT] = {
     [CAUSE_COMPUTING] =
         "The holder computes. Copy what is needed under the lock, work on the copy, "
         "and take the lock again only to publish the result.",
-    [CAUSE_PREEMPTION] =
-        "The holder was preempted. Give it a CPU: raise its priority, widen its "
-        "affinity, or run fewer busy threads. Shortening the critical section will "
-        "help little.",
+    [CAUSE_PREEMPTION] = "The holder was preempted. Give it a CPU: raise its priority, widen its "
+                         "affinity, or run fewer busy threads.",
     [CAUSE_IO] = "The holder waits for I/O. Do that outside the lock: take what is to be written "
                  "under it, or read first and then lock.",
     [CAUSE_TIMER] = "The holder sleeps. Release the lock before the sleep, or wait on a condition, "

@@ -16,6 +16,7 @@
 #define READS(source, record, weight, count) \
     &(source), offsetof(struct record, weight), offsetof(struct record, count)
 #define SAMPLED(weight, count) READS(thread_times_source, activity_counts, weight, count)
+#define COUNTED(weight) READS(weight##_source, activity_counts, weight, weight)
 #define HEAP(weight) READS(heap_source, heap_figures, weight, allocations)
 
 // Where Go's profiles have a counterpart, the sample types are the same, since stores know those.
@@ -71,10 +72,12 @@ const struct metric metrics[] = {
            "Width is the time that threads slept here, idle or not, from samples.",
            .counter = "thread_off_cpu_seconds_total", .figure.total = "threads.off_cpu_ns",
            .figure.steadiness = EXTREME),
-    METRIC("page_faults", "Page faults", SAMPLED(page_faults, samples), NULL, "page_faults",
-           "Width is the number of page faults, from the samples of --counters page-faults."),
-    METRIC("cache_misses", "Cache misses", SAMPLED(cache_misses, samples), NULL, "cache_misses",
-           "Width is the number of cache misses, from the samples of --counters cache-misses."),
+    METRIC("page_faults", "Page faults", COUNTED(page_faults), NULL, "page_faults",
+           "Width is the number of page faults, from the samples of --counters page-faults.",
+           .figure.total = "threads.page_faults", .figure.steadiness = TYPICAL),
+    METRIC("cache_misses", "Cache misses", COUNTED(cache_misses), NULL, "cache_misses",
+           "Width is the number of cache misses, from the samples of --counters cache-misses.",
+           .figure.total = "threads.cache_misses", .figure.steadiness = SCHEDULED),
     {.title = NULL},
 };
 

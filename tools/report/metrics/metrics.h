@@ -52,12 +52,13 @@ struct metric_source {
 };
 
 // Each with the type of its records.
-extern const struct metric_source heap_source;         // struct heap_figures
-extern const struct metric_source lock_waiters_source; // struct lock_counts
-extern const struct metric_source lock_holders_source; // struct lock_counts
-extern const struct metric_source zones_source;        // struct zone_totals
-extern const struct metric_source samples_source;      // struct sample_site
-extern const struct metric_source thread_times_source; // struct activity_counts
+extern const struct metric_source heap_source;                             // struct heap_figures
+extern const struct metric_source lock_waiters_source;                     // struct lock_counts
+extern const struct metric_source lock_holders_source;                     // struct lock_counts
+extern const struct metric_source zones_source;                            // struct zone_totals
+extern const struct metric_source samples_source;                          // struct sample_site
+extern const struct metric_source thread_times_source;                     // struct activity_counts
+extern const struct metric_source page_faults_source, cache_misses_source; // Likewise.
 
 struct metric {
     struct figure figure; // With a `total`, `diff` and `check` have the metric and its stacks.

@@ -79,16 +79,25 @@ struct leading_place activity_leader(struct analysis *analysis, const struct act
             function->last_site = site;
         }
     }
-    const struct symbol_stack *stack = stack_resolve_folded(analysis, leader.place.stack);
-    for (size_t i = stack_first_telling(stack); i < stack->frames.count && !leader.text; i++) {
-        uint64_t time = KEYED_GET(&functions, (uintptr_t)stack->frames.items[i]->label)->time_ns;
-        if (time <= placed / 2 || leader.place.kind == SLEEP_RECORDER)
+    // Of the functions with most of the time, the one with the least is the innermost.
+    uint64_t least = UINT64_MAX, heaviest = 0;
+    ARRAY_FOR_EACH (site, &activity->sites) {
+        uint64_t weight = time_of(&site->counts.time, kind), time = 0;
+        const struct symbol_stack *stack =
+            stack_resolve_folded(analysis, weight ? site->place.stack : 0);
+        size_t index = stack_first_telling(stack);
+        for (; index < stack->frames.count && time <= placed / 2; index++)
+            time = KEYED_GET(&functions, (uintptr_t)stack->frames.items[index]->label)->time_ns;
+        if (time <= placed / 2 || time > least || (time == least && weight <= heaviest))
             continue;
-        leader.text = describe_from(stack, i);
-        leader.time_ns = time;
+        free(leader.text);
+        leader = (struct leading_place){describe_from(stack, index - 1), least = time, site->place};
+        heaviest = weight;
     }
-    if (placed && !leader.text)
+    if (placed && (!leader.text || leader.place.kind == SLEEP_RECORDER)) {
+        free(leader.text);
         leader.text = place_text(analysis, leader.place);
+    }
     leader.time_ns = LESSER(leader.time_ns, time_of(&activity->total.time, kind));
     KEYED_FREE(&functions);
     return leader;
