@@ -55,6 +55,16 @@ def test_a_thread_that_waits_throughout_waits_one_second_per_second():
     assert "0 waits/s, 1.00 s of waiting/s" in screen
 
 
+def test_any_metric_can_take_the_place_of_growth():
+    with subject() as recording:
+        screen_with_the_wait(recording.subject_pid)
+        screens = {name: holdup("top", recording.subject_pid, "-d", "200ms", "--whole", "--metric",
+                                name).stdout for name in ("wait_ns", "allocations")}
+    assert re.match(r" +1\.00 s +\S+ m?s +starve ", first_row(screens["wait_ns"], "Time waiting"))
+    assert "churn (" in first_row(screens["allocations"], "Allocations")
+    assert "flame" in holdup("top", os.getpid(), "--metric", "speed", status=2).stderr
+
+
 def test_light_mode_is_marked_and_still_knows_the_holder():
     with subject("--mode", "light", "--sample-bytes", "512") as recording:
         screen = screen_with_the_wait(recording.subject_pid)

@@ -8,6 +8,7 @@
 #include "tools/cli/recording_options.h"
 #include "tools/collect/attach/attach.h"
 #include "tools/collect/clock.h"
+#include "tools/report/metrics/metrics.h"
 #include "tools/report/top/page.h"
 #include "tools/text/escape.h"
 #include "tools/text/terminal.h"
@@ -18,10 +19,27 @@ enum { PRINTED_LINES = 48, MIN_INTERVAL_NS = 200000000 };
 
 static uint64_t interval_ns = 1000000000;
 static bool once, whole;
+static const struct metric *metric;
+
+static const char *set_metric(const char *name)
+{
+    metric = metric_named(name);
+    return metric ? NULL : "no such metric; 'holdup flame --help' lists them";
+}
+
+static void attach_parts(struct analysis *analysis)
+{
+    top_attach(analysis);
+    analysis->options.metric = metric;
+    if (metric)
+        metric_attach(metric, analysis);
+}
 
 static const struct command_option options[] = {
     {"interval", .letter = 'd', .time = &interval_ns,
      .help = "The time between two screens, over which rates are taken"},
+    {"metric", .value = "NAME", .parse = set_metric,
+     .help = "Show the stacks with the most of this metric, in place of the heap's growth"},
     {"once", .flag = &once, .help = "Print one screen, as without a terminal"},
     {"whole", .flag = &whole, .help = "Show nothing until the past of a long recording is read"},
     {0},
@@ -69,10 +87,10 @@ static int run(const struct invocation *call)
     setlocale(LC_CTYPE, "");
     bool unicode = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
     bool interactive = !once && isatty(STDIN_FILENO) && terminal_is_capable(stdout);
-    struct watch watch;
+    struct watch watch = {pid, interval_ns, attach_parts, .may_stand_in = !whole};
     struct collect_options outside = recording_options_get(MODE_LIGHT);
     attach_for_viewer(&outside, pid);
-    watch_open(&watch, pid, interval_ns, !whole);
+    watch_open(&watch);
     if (!interactive || !screen_run(&watch, unicode))
         print_one_screen(&watch, unicode);
     watch_close(&watch);

@@ -24,15 +24,14 @@ static bool open_feed(struct watch *watch, struct failure *failure)
     if (!feed)
         return false;
     watch_close(watch);
-    follower_start(&watch->shown.follower, feed, top_attach);
+    follower_start(&watch->shown.follower, feed, watch->attach);
     watch->opened_ns = clock_now();
     return true;
 }
 
-void watch_open(struct watch *watch, pid_t pid, uint64_t interval_ns, bool may_stand_in)
+void watch_open(struct watch *watch)
 {
     struct failure failure;
-    *watch = (struct watch){.pid = pid, .interval_ns = interval_ns, .may_stand_in = may_stand_in};
     if (!open_feed(watch, &failure))
         message_fail("%s", failure.text);
 }
@@ -55,7 +54,7 @@ static void stand_in_if_slow(struct watch *watch)
         return;
     watch->history = watch->shown;
     watch->shown = (struct watch_source){0};
-    follower_start(&watch->shown.follower, feed, top_attach);
+    follower_start(&watch->shown.follower, feed, watch->attach);
 }
 
 static void read_for_a_turn(struct watch_source *source)

@@ -16,18 +16,21 @@ struct watch_source {
     unsigned updates; // Of the figures, since the feed was opened.
 };
 
+// A zeroed one is ready to be opened, once its first four members are set.
 struct watch {
     pid_t pid;
     uint64_t interval_ns;
+    void (*attach)(struct analysis *analysis);
+    bool may_stand_in;
+
     struct watch_source shown;
     struct watch_source history; // Replays it while a stand-in is shown; else zeroed.
-    bool may_stand_in;
     uint64_t opened_ns;
     unsigned reopenings; // Without an update between them.
 };
 
 // Exits with a message where the process cannot be watched.
-void watch_open(struct watch *watch, pid_t pid, uint64_t interval_ns, bool may_stand_in);
+void watch_open(struct watch *watch);
 void watch_close(struct watch *watch);
 // Takes blocks for a short while. It first waits for one, or for `other` (unless that is negative)
 // to be readable.

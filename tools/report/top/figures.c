@@ -81,7 +81,7 @@ static void add_site(struct top_figures *figures, const struct analysis *analysi
             .title = pool_title(analysis, summary, site),
             .stack = site->stack,
         };
-    if (growth && figures->older.time)
+    if (growth && figures->older.time && !analysis->options.metric)
         *ARRAY_ADD(&figures->panels[PANEL_GROWTH]) = (struct top_row){
             {top_rate((double)growth, figures->growth_span_ns), (double)counts->current_bytes},
             .title = pool_title(analysis, summary, site),
@@ -113,6 +113,7 @@ static void free_baseline(struct top_baseline *baseline)
     map_free(&baseline->blocked_ns);
     map_free(&baseline->open_wait_ns);
     map_free(&baseline->thread_ns);
+    map_free(&baseline->weights);
     *baseline = (struct top_baseline){0};
 }
 
@@ -160,6 +161,8 @@ void top_figures_update(struct top_figures *figures, struct analysis *analysis)
     add_heap(figures, analysis, &next);
     top_add_locks(figures, analysis, &next);
     top_add_threads(figures, analysis, &next);
+    if (analysis->options.metric)
+        top_add_metric(figures, analysis, &next);
     turn_growth_baselines(figures, &next);
     free_baseline(&figures->previous);
     figures->previous = next;

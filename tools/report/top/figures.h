@@ -44,6 +44,7 @@ struct top_baseline {
     struct map live_bytes, allocations, allocated_bytes; // By heap site.
     struct map waits, wait_ns, blocked_ns;               // By lock site.
     struct map open_wait_ns;                             // By lock group.
+    struct map weights;                                  // By stack, for --metric.
     struct map thread_ns;                                // By thread and kind of time.
 };
 
@@ -55,6 +56,7 @@ struct top_figures {
     double allocation_rate, byte_rate, wait_rate, wait_ns_rate;
     double running_threads, queued_threads; // On average.
     struct top_history history, running_history;
+    bool metric_has_failed;
     top_rows panels[PANEL_COUNT];
     // Growth is taken from the older of two baselines, which take turns.
     struct top_baseline previous, older, newer;
@@ -74,6 +76,9 @@ void top_add_locks(struct top_figures *figures, struct analysis *analysis,
                    struct top_baseline *next);
 void top_add_threads(struct top_figures *figures, struct analysis *analysis,
                      struct top_baseline *next);
+// With a metric among the options, it takes the place of the heap's growth.
+void top_add_metric(struct top_figures *figures, struct analysis *analysis,
+                    struct top_baseline *next);
 // Stores a counter in `next`, and returns by how much it has grown since `previous`.
 uint64_t top_advance(const struct map *previous, struct map *next, uint64_t key, uint64_t value);
 double top_rate(double amount, uint64_t span_ns);

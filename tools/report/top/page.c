@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "runtime/shared/base/memory.h"
+#include "tools/report/metrics/metrics.h"
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
 #include "tools/text/units.h"
@@ -170,20 +171,23 @@ static void add_chart(top_page *page, const struct top_history *history,
     }
 }
 
-static void add_heading(top_page *page, const struct top_figures *figures, enum top_panel panel,
+static struct panel_layout layout_of(const struct metric *metric)
+{
+    struct human (*unit)(uint64_t) = unit_of(metric->figure.name)->human;
+    return (struct panel_layout){metric->title, "none", {{"growth/s", unit}, {"in all", unit}}};
+}
+
+static void add_heading(top_page *page, const struct panel_layout *layout, uint64_t span_ns,
                         unsigned by)
 {
-    const struct panel_layout *layout = &layouts[panel];
     char cells[TOP_VALUES * CELL_WIDTH + 1], *next = cells;
     for (unsigned column = 0; layout->columns[column].name; column++) {
         const char *name = layout->columns[column].name;
         next +=
             sprintf(next, "%*s%s", CELL_WIDTH - (int)strlen(name), column == by ? "*" : "", name);
     }
-    bool has_span = panel == PANEL_GROWTH && figures->growth_span_ns;
     top_page_add(page, TOP_HEADING, "%s  %s%s%s", cells, layout->subject,
-                 has_span ? ", over the last " : "",
-                 has_span ? human_time(figures->growth_span_ns).text : "");
+                 span_ns ? ", over the last " : "", span_ns ? human_time(span_ns).text : "");
 }
 
 static char *row_label(struct analysis *analysis, const struct top_row *row)
@@ -226,23 +230,28 @@ static void add_row(top_page *page, struct analysis *analysis, const struct pane
 static void add_panel(top_page *page, struct analysis *analysis, const struct top_figures *figures,
                       const struct top_view *view, enum top_panel panel, size_t room)
 {
+    const struct metric *metric = panel == PANEL_GROWTH ? analysis->options.metric : NULL;
+    struct panel_layout layout = metric ? layout_of(metric) : layouts[panel];
     const top_rows *rows = &figures->panels[panel];
     bool has_cursor = view->has_cursor && view->panel == panel;
     size_t cursor = has_cursor && rows->count ? LESSER(view->row, rows->count - 1) : 0;
     size_t first = cursor >= room ? cursor - room + 1 : 0;
     if (view->height >= ROOMY_HEIGHT)
         top_page_add(page, TOP_PLAIN, "%s", "");
-    add_heading(page, figures, panel, view->by[panel]);
+    add_heading(page, &layout, panel == PANEL_GROWTH && !metric ? figures->growth_span_ns : 0,
+                view->by[panel]);
     for (size_t index = first; index < LESSER(rows->count, first + room); index++)
-        add_row(page, analysis, &layouts[panel], &rows->items[index], has_cursor && index == cursor,
+        add_row(page, analysis, &layout, &rows->items[index], has_cursor && index == cursor,
                 view->width);
     if (rows->count)
         return;
-    const char *why = layouts[panel].when_empty;
+    const char *why = layout.when_empty;
     unsigned subject = panel < PANEL_LOCKS     ? RECORD_HEAP
                        : panel < PANEL_THREADS ? RECORD_LOCKS
                                                : RECORD_THREADS;
-    if (!(analysis->model->info.recorded & subject))
+    if (metric)
+        why = figures->metric_has_failed ? "a fork to read it failed" : metric_why_missing(metric, analysis) ?: why;
+    else if (!(analysis->model->info.recorded & subject))
         why = "not recorded";
     else if (panel == PANEL_GROWTH && !figures->growth_span_ns)
         why = "not measured yet";
