@@ -81,8 +81,8 @@ def test_the_first_screen_does_not_wait_for_a_long_past():
     assert "missing" not in whole.stdout and "keep_large (" in first_row(whole.stdout, "Top sites")
 
 
-def test_a_process_that_is_not_watched_gets_advice():
-    assert "holdup record" in holdup("top", os.getpid(), status=2).stderr
+def test_a_wrong_pid_or_interval_gets_advice():
+    assert "no process" in holdup("top", 1 << 30, status=2).stderr
     assert "200ms" in holdup("top", os.getpid(), "--interval", "1ms", status=2).stderr
 
 
