@@ -81,6 +81,14 @@ def test_existing_children_are_taken_in_when_asked(options, count):
     assert bool(sites(trace, "keep")) == bool(options)
 
 
+def test_lock_in_older_shared_memory_is_one_lock_for_all_processes():
+    with playing("sharer") as process:
+        wait_for(lambda: children_of(process.pid), "the child")
+        trace = attach(process.pid, *EXACT, "--children", duration="500ms")
+    lock, = trace.json("locks")["locks"]
+    assert total(rows_in(lock["holders"], "hold_long"), "blocked_ns") > lock["wait_ns"] / 2 > 0
+
+
 @pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
 def test_program_on_another_allocator_is_recorded(allocator):
     with playing("paced_churn", env={"LD_PRELOAD": allocator}) as process:

@@ -289,8 +289,9 @@ enum map_flags {
     MAPPING_INACCESSIBLE = 4,
     MAPPING_HEAP = 8,
     MAPPING_SEGMENT = 16, // From shmat, which does not tell the length: it is given as one page.
+    MAPPING_OLDER = 32,   // From before the recording. Only for telling the locks in shared memory.
 };
-#define WORDS_OF_map_flags ";anonymous shared inaccessible heap segment"
+#define WORDS_OF_map_flags ";anonymous shared inaccessible heap segment older"
 
 enum joinable_change { JOINABLE_CREATED, JOINABLE_RELEASED };
 #define WORDS_OF_joinable_change "created released;"

@@ -14,6 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -124,12 +125,18 @@ ROLE keep(void)
     nap(2);
 }
 
+ROLE hold_long(pthread_mutex_t *mutex)
+{
+    pthread_mutex_lock(mutex);
+    nap(NAP_MS);
+    pthread_mutex_unlock(mutex);
+    nap(1);
+}
+
 ROLE slow_holder(void)
 {
-    pthread_mutex_lock(&first);
-    nap(NAP_MS);
-    pthread_mutex_unlock(&first);
-    nap(1);
+    hold_long(&first);
+    sink = NULL;
 }
 
 ROLE paced_churn(void)
@@ -222,16 +229,36 @@ ROLE sandboxed(void)
         keep();
 }
 
+static void end_with(pid_t child)
+{
+    if (!child)
+        _exit(0);
+    kill(child, SIGTERM);
+    check_success_of(child);
+}
+
 // The parent only waits, and the child does the work.
 ROLE prefork(void)
 {
     pid_t child = fork();
     while (!is_over)
         child ? nap(NAP_MS) : keep();
-    if (!child)
-        _exit(0);
-    kill(child, SIGTERM);
-    check_success_of(child);
+    end_with(child);
+}
+
+// Parent and child take turns with a mutex in shared memory.
+ROLE sharer(void)
+{
+    pthread_mutex_t *mutex =
+        mmap(NULL, sizeof *mutex, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pthread_mutexattr_t attributes;
+    pthread_mutexattr_init(&attributes);
+    pthread_mutexattr_setpshared(&attributes, PTHREAD_PROCESS_SHARED);
+    pthread_mutex_init(mutex, &attributes);
+    pid_t child = fork();
+    while (!is_over)
+        hold_long(mutex);
+    end_with(child);
 }
 
 ROLE jailed(void)
@@ -276,13 +303,17 @@ ROLE joiner(void)
 static const struct role {
     const char *name;
     void (*step)(void);
-} roles[] = {ROW(registers),   ROW(epoll),   ROW(sigtimed),
-             ROW(state),       ROW(timed),   ROW(churn),
-             ROW(keep),        ROW(forker),  ROW(slow_holder),
-             ROW(paced_churn), ROW(loader),  ROW(forwards),
-             ROW(backwards),   ROW(handler), ROW(sandboxed),
-             ROW(prefork),     ROW(jailed),  ROW(leaver),
-             ROW(quitter),     ROW(joiner),  {0}};
+} roles[] = {ROW(registers),   ROW(epoll),
+             ROW(sigtimed),    ROW(state),
+             ROW(timed),       ROW(churn),
+             ROW(keep),        ROW(forker),
+             ROW(slow_holder), ROW(paced_churn),
+             ROW(loader),      ROW(forwards),
+             ROW(backwards),   ROW(handler),
+             ROW(sandboxed),   ROW(prefork),
+             ROW(jailed),      ROW(leaver),
+             ROW(quitter),     ROW(joiner),
+             ROW(sharer),      {0}};
 
 static void *play(void *name)
 {

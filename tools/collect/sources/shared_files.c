@@ -1,4 +1,6 @@
 // Which file a shared mapping is of. A hook may not ask, so the collector reads it from /proc.
+#include <string.h>
+
 #include "tools/collect/sources/source.h"
 
 // A program that maps files all the time gets this share of the collector's, after a first credit.
@@ -43,6 +45,31 @@ static void identify(void *state, const struct watched *watched, const struct ev
                                                            address}});
 }
 
+static bool note_older(void *context, const struct procfs_map *map, const char *path)
+{
+    const struct watched *watched = context;
+    struct drain *drain = watched->setting->drain;
+    uint32_t process = watched->model->id;
+    if (!map->is_shared || !map->file || strstr(path, watched->setting->session->name))
+        return true;
+    drain_note(drain, &(struct event){.type = EVENT_MAP_FILE,
+                                      .process = process,
+                                      .map_file = {map->file, map->offset, map->start}});
+    drain_note(drain, &(struct event){.type = EVENT_MAP,
+                                      .detail = MAPPING_SHARED | MAPPING_OLDER,
+                                      .process = process,
+                                      .map = {0, map->end - map->start, map->start}});
+    return true;
+}
+
+// No hook has seen the mappings that such a process has already.
+static void start(void *state, const struct watched *watched)
+{
+    (void)state;
+    if (watched->model->origin == ORIGIN_LATE)
+        procfs_visit_maps(watched->entry, note_older, (void *)watched);
+}
+
 static void stop(void *state, const struct watched *watched)
 {
     (void)watched;
@@ -50,4 +77,4 @@ static void stop(void *state, const struct watched *watched)
 }
 
 const struct source shared_files_source = {
-    .state_size = sizeof(struct shared_files), .observe = identify, .stop = stop};
+    .state_size = sizeof(struct shared_files), .start = start, .observe = identify, .stop = stop};

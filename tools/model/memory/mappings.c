@@ -141,6 +141,8 @@ static void unmap(struct mappings *mappings, struct model_thread *thread, uint64
 
 static void on_map(void *state, struct model_thread *thread, const struct event *event)
 {
+    if (event->detail & MAPPING_OLDER)
+        return;
     map(state, thread,
         (struct range){.start = event->map.address,
                        .end = event->map.address + event->map.length,
