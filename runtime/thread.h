@@ -39,6 +39,8 @@ struct thread_locals {
     bool is_forking;   // From holdup's first fork handler to its last.
     bool in_python_allocator;
     bool has_ended, awaits_destructor;
+    uint16_t python_stacks; // How many it has taken.
+    uint32_t python_name;   // A hash of the one that was recorded.
     uint32_t tid;
     uint32_t heap_owner;  // The jemalloc arena that the program has chosen, plus one; or 0.
     uintptr_t last_lock;  // Set by each hooked attempt on a lock, and cleared by each unlock.

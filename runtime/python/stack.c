@@ -3,7 +3,7 @@
 #include "runtime/pages.h"
 #include "runtime/python/interpreter.h"
 #include "runtime/recorder.h"
-#include "runtime/shared/python/frames.h"
+#include "runtime/shared/python/thread_name.h"
 
 enum { PAGE = 4096 };
 
@@ -58,8 +58,41 @@ ALWAYS_INLINE uint64_t hash_frames(struct thread_state *thread, uintptr_t state,
     return hash;
 }
 
+// Returns how many frames are in the thread's room, or SIZE_MAX if there is no memory for one.
+static size_t list_frames(struct thread_state *thread, const struct python_reader *reader,
+                          uintptr_t state)
+{
+    if (!thread->python_room)
+        thread->python_room =
+            pages_map(sizeof(struct python_room) + thread->capacity * sizeof(struct python_frame));
+    return thread->python_room ? python_list_frames(reader, state, thread->python_room->frames,
+                                                    thread->walker.max_depth)
+                               : SIZE_MAX;
+}
+
+static COLD void note_name(struct thread_state *thread, uintptr_t state)
+{
+    const struct python_reader reader = reader_of(thread, view_checked);
+    size_t count = list_frames(thread, &reader, state);
+    if (!count || count == SIZE_MAX)
+        return;
+    struct python_room *room = thread->python_room;
+    struct text name = python_thread_name(&reader, &room->frames[count - 1], &room->place);
+    uint32_t hash = (uint32_t)hash_bytes(thread->stamp, name.bytes, name.length);
+    if (!name.length || hash == this_thread.python_name)
+        return;
+    this_thread.python_name = hash;
+    recorder_emit(thread, &(struct event){.type = EVENT_THREAD_NAME,
+                                          .detail = NAME_FROM_API,
+                                          .thread_name = {this_thread.tid, &name}});
+}
+
 uint64_t python_stack_hash(struct thread_state *thread, uintptr_t state)
 {
+    // Ever more rarely, but for good: a thread can be renamed.
+    uint16_t count = this_thread.python_stacks++;
+    if (UNLIKELY(!(count & (count - 1))))
+        note_name(thread, state);
     return this_thread.in_python_allocator ? hash_frames(thread, state, view_trusted)
                                            : hash_frames(thread, state, view_checked);
 }
@@ -81,17 +114,13 @@ static bool locate(struct thread_state *thread, const struct python_reader *read
 
 size_t python_stack_list(struct thread_state *thread, uintptr_t state)
 {
-    if (!thread->python_room)
-        thread->python_room =
-            pages_map(sizeof(struct python_room) + thread->capacity * sizeof(struct python_frame));
-    if (!thread->python_room)
-        return 0;
     const struct walker *walker = &thread->walker;
     const struct python_reader reader =
         reader_of(thread, this_thread.in_python_allocator ? view_trusted : view_checked);
-    struct python_frame *frame = thread->python_room->frames;
-    struct python_frame *last =
-        frame + python_list_frames(&reader, state, frame, walker->max_depth);
+    size_t count = list_frames(thread, &reader, state);
+    if (count == SIZE_MAX)
+        return 0;
+    const struct python_frame *frame = thread->python_room->frames, *last = frame + count;
 
     // From the inside, and so from the end, because it is the outer frames that may not fit.
     uint64_t *const end = thread->scratch + walker->max_depth + 1, *next = end;

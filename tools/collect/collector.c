@@ -46,6 +46,16 @@ static void observe(void *context, const struct event *event)
         triggers_fire(collector->recording->triggers, TRIGGER_API, event->time);
 }
 
+static bool refresh_code(void *context)
+{
+    return code_names_refresh(&((struct collector *)context)->code_names);
+}
+
+static const char *name_code(void *context, uint32_t process, uint32_t pid, uint64_t address)
+{
+    return code_names_find(&((struct collector *)context)->code_names, process, pid, address);
+}
+
 // Each watched process takes a descriptor.
 static void raise_descriptor_limit(void)
 {
@@ -59,7 +69,7 @@ static void raise_descriptor_limit(void)
 static bool create_parts(struct collector *collector, struct failure *failure)
 {
     struct collect_options *options = &collector->options;
-    struct drain_sink sink = {collector, take_block, take_fork, observe};
+    struct drain_sink sink = {collector, take_block, take_fork, observe, refresh_code, name_code};
     if (options->flight_bytes && !ring_would_fit(options->flight_bytes))
         return failure_set(failure, "there is no memory for a ring of %s; try a smaller --flight",
                            human_bytes(options->flight_bytes).text);
@@ -79,6 +89,8 @@ static bool create_parts(struct collector *collector, struct failure *failure)
         (struct collect_setting){options,           &collector->session, collector->drain,
                                  collector->poller, &collector->notices, collector->embedder};
     collector->images = images_create(&collector->setting);
+    collector->code_names =
+        (struct code_names){.images = collector->images, .embedder = collector->embedder};
     return true;
 }
 
@@ -318,6 +330,7 @@ void collector_close(struct collector *collector, struct collector_result *resul
     if (collector->prepared)
         writer_close(collector->prepared, &(struct failure){0});
     serving_stop(&collector->serving);
+    code_names_free(&collector->code_names);
     if (collector->images)
         images_destroy(collector->images);
     if (collector->poller)

@@ -3,6 +3,7 @@
 // Nothing in a step may take long, since watched threads wait for sweeps. Slow work goes to jobs.
 #pragma once
 
+#include "tools/collect/code/code_names.h"
 #include "tools/collect/control/viewers.h"
 #include "tools/collect/jobs.h"
 #include "tools/collect/listener.h"
@@ -19,6 +20,7 @@ struct collector {
     struct collect_setting setting;
     struct images *images;
     struct listener *entrance, *control; // Set by entrance_open.
+    struct code_names code_names;
     struct notices notices;
     struct jobs jobs;
     struct viewers viewers;

@@ -118,7 +118,7 @@ const char *stack_named_caller(struct analysis *analysis, uint32_t stack)
     const struct symbol_stack *resolved = stack_resolve(analysis, stack);
     for (size_t index = resolved->caller; index < resolved->frames.count; index++) {
         const struct symbol_frame *frame = resolved->frames.items[index];
-        if (frame->function && !frame->wrapper)
+        if (frame->function && (!frame->wrapper || frame->hosted))
             return index == resolved->caller || is_startup(frame) ? NULL : frame->label;
     }
     return NULL;
@@ -129,7 +129,8 @@ static void print_callee(struct report *report, const struct symbol_stack *stack
 {
     for (size_t index = 0; index < stack->caller; index++) {
         const struct symbol_frame *frame = stack->frames.items[index];
-        if (stack->frames.items[stack->caller]->hosted && (frame->hosted || !frame->wrapper)) {
+        if (stack->frames.items[stack->caller]->hosted &&
+            (frame->hosted || (frame->module && !frame->wrapper))) {
             report_line(report, indent, STYLE_DIM, "in %s",
                         stack_frame_site(report->analysis, frame));
             return;

@@ -4,6 +4,7 @@
 #include <time.h>
 
 #include "runtime/shared/base/background.h"
+#include "runtime/shared/base/hash.h"
 #include "runtime/shared/base/memory.h"
 #include "runtime/shared/wire/clock.h"
 #include "tools/symbols/files/binary.h"
@@ -34,6 +35,7 @@ struct naming {
 struct embedder {
     struct naming naming;
     uint64_t start_realtime_ns;
+    struct map nameless; // By a hash of the pid and the address.
     pthread_t worker;
     bool has_worker;
     // The mutex guards changes to the members below, so a fork finds them whole.
@@ -248,6 +250,7 @@ void embedder_destroy(struct embedder *embedder)
     catalog_destroy(embedder->catalog);
     name_pool_free(&naming->search.pool);
     ARRAY_FREE(&naming->chain);
+    map_free(&embedder->nameless);
     ARRAY_FREE(&embedder->mappings);
     free_blocks(&embedder->definitions);
     free_blocks(&embedder->names);
@@ -281,6 +284,11 @@ void embedder_add_mapping(struct embedder *embedder, uint32_t module, pid_t entr
     ARRAY_EXTEND(&embedder->mappings, (size_t)module + 1);
     embedder->mappings.items[module] = (struct whereabouts){entry, start};
     unlock();
+}
+
+void embedder_leave_nameless(struct embedder *embedder, uint32_t pid, uint64_t return_address)
+{
+    map_put(&embedder->nameless, hash_combine(hash_word(pid), return_address), true);
 }
 
 static void emit_block(const struct buffer *bytes, embedder_sink *emit, void *context)
@@ -318,11 +326,14 @@ static void emit_generated_code(struct embedder *embedder, embedder_sink *emit, 
     struct perf_maps maps = {.latest_ns = UINT64_MAX};
     for (uint32_t id = naming->done.frames; id > 0; id--) {
         struct catalog_frame frame = catalog_frame(naming->catalog, id);
-        if (frame.kind != FRAME_GENERATED)
+        if (frame.kind != FRAME_GENERATED || frame.location)
             continue;
         struct source_frame source = {.function = perf_maps_find_call(&maps, &search, frame)};
-        if (source.function)
-            stored_put_frame(&naming->writer, id, &(source_chain){&source, 1, 1});
+        // An empty chain also keeps reports from asking the map.
+        bool is_nameless =
+            map_get(&embedder->nameless, hash_combine(hash_word(frame.pid), frame.offset));
+        if (source.function || is_nameless)
+            stored_put_frame(&naming->writer, id, &(source_chain){&source, !is_nameless, 1});
         if (naming->writer.block.size >= FULL_BLOCK_BYTES)
             emit_and_empty(&naming->writer, emit, context);
     }

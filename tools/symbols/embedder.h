@@ -28,6 +28,9 @@ void embedder_add_definitions(struct embedder *embedder, const struct block *blo
 // Where a process has a module, for the case that its path no longer leads to it.
 void embedder_add_mapping(struct embedder *embedder, uint32_t module, pid_t entry, uint64_t start);
 
+// Generated code was replaced there, so no map that is read later can be trusted to name it.
+void embedder_leave_nameless(struct embedder *embedder, uint32_t pid, uint64_t return_address);
+
 // Emits the names that are ready, without waiting: call it at each flush, so that a trace that is
 // cut off has names too. `*position` counts what one trace has been given, and starts at 0.
 void embedder_emit_ready(struct embedder *embedder, size_t *position, embedder_sink *emit,

@@ -77,10 +77,10 @@ const source_chain *sources_frame(struct sources *sources, uint64_t id)
     const source_chain *stored = stored_chain(&sources->stored, id);
     struct binary *binary = binary_of(sources, frame.module);
     sources->found.count = 0;
-    if (frame.kind == FRAME_GENERATED && !stored)
+    if (frame.kind == FRAME_GENERATED && !frame.location && !stored)
         ARRAY_ADD(&sources->found)->function =
             perf_maps_find_call(&sources->perf_maps, &sources->search, frame);
-    if (frame.kind == FRAME_INTERPRETED) {
+    if (frame.location) {
         struct catalog_location place = catalog_location(sources->catalog, frame.location);
         *ARRAY_ADD(&sources->found) = (struct source_frame){
             name_of(sources, place.function), name_of(sources, place.file), place.line};

@@ -84,8 +84,8 @@ static bool add_frame(struct catalog *catalog, uint64_t id, struct cursor *body)
     uint64_t pid = body->next < body->end ? cursor_number(body) : 0;
     uint64_t location = body->next < body->end ? cursor_number(body) : 0;
     enum frame_kind kind = module                         ? FRAME_NATIVE
-                           : location                     ? FRAME_INTERPRETED
                            : offset > FRAME_OFFSET_MERGED ? FRAME_GENERATED
+                           : location                     ? FRAME_INTERPRETED
                                                           : FRAME_MARKER;
     if (body->failed || !RESERVE_ID(catalog, catalog->modules, module) ||
         !RESERVE_ID(catalog, catalog->frames, id))

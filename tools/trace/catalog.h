@@ -26,7 +26,8 @@ enum frame_kind {
 
 struct catalog_frame {
     enum frame_kind kind;
-    uint32_t module, pid, location;
+    uint32_t module, pid;
+    uint32_t location; // Also of generated code that was named while it ran.
     uint64_t offset;
 };
 

@@ -100,9 +100,11 @@ uint32_t dictionary_frame(struct dictionary *dictionary, uint32_t module, uint64
                ?: merged_frame(dictionary);
 }
 
-uint32_t dictionary_interpreted_frame(struct dictionary *dictionary, uint32_t location)
+uint32_t dictionary_located_frame(struct dictionary *dictionary, uint32_t location,
+                                  uint64_t address, uint32_t pid)
 {
-    return define_numbers(dictionary, DEFINE_FRAME, (uint64_t[]){0, 0, 0, location}, 4, false)
+    return define_numbers(dictionary, DEFINE_FRAME, (uint64_t[]){0, address, pid, location}, 4,
+                          false)
                ?: merged_frame(dictionary);
 }
 

@@ -27,7 +27,9 @@ uint32_t dictionary_module_of_build(const struct dictionary *dictionary, struct 
 // Code in no module is one process's own: `pid` is as that process sees it.
 uint32_t dictionary_frame(struct dictionary *dictionary, uint32_t module, uint64_t offset,
                           uint32_t pid);
-uint32_t dictionary_interpreted_frame(struct dictionary *dictionary, uint32_t location);
+// The last two are 0 for an interpreted frame, and say where a generated one is.
+uint32_t dictionary_located_frame(struct dictionary *dictionary, uint32_t location,
+                                  uint64_t address, uint32_t pid);
 // 0 past the limit, unless the stack is known. Then use the next one, with all of its frames.
 uint32_t dictionary_stack(struct dictionary *dictionary, uint32_t outer, uint32_t frame);
 uint32_t dictionary_merged_stack(struct dictionary *dictionary, const uint32_t *frames,

@@ -157,6 +157,19 @@ uint32_t drain_frame(struct drain *drain, uint32_t module, uint64_t offset, uint
     return dictionary_frame(&drain->transcoder.dictionary, module, offset, pid);
 }
 
+uint32_t drain_generated_frame(struct drain *drain, uint32_t process, uint32_t pid,
+                               uint64_t address)
+{
+    return transcoder_generated_frame(&drain->transcoder, process, pid, address);
+}
+
+uint32_t drain_interpreted_frame(struct drain *drain, const struct text names[3], uint32_t line)
+{
+    struct dictionary *dictionary = &drain->transcoder.dictionary;
+    return dictionary_located_frame(dictionary, dictionary_location(dictionary, names, line, 0), 0,
+                                    0);
+}
+
 uint32_t drain_stack(struct drain *drain, const uint32_t *frames, size_t count)
 {
     uint32_t id = 0;

@@ -39,6 +39,10 @@ struct drain_sink {
     // Optional: a copy of each EXIT, SPAWN, THREAD_START, ALLOCATOR and SNAPSHOT_REQUEST, and of
     // each change of mappings.
     void (*observed)(void *context, const struct event *event);
+    // Optional, both or neither. The first comes before each sweep, and is true if the second may
+    // now answer otherwise. That names a return address in generated code, or gives NULL.
+    bool (*refresh_code)(void *context);
+    const char *(*name_code)(void *context, uint32_t process, uint32_t pid, uint64_t address);
 };
 
 // Counts since the start or the last drain_resume, cheap enough to keep while recording.
@@ -94,6 +98,10 @@ uint32_t drain_name(struct drain *drain, struct text name);
 // The same for other kinds. Every module with one build id is the first that had it.
 uint32_t drain_module(struct drain *drain, struct text path, struct text build_id);
 uint32_t drain_frame(struct drain *drain, uint32_t module, uint64_t offset, uint32_t pid);
+uint32_t drain_generated_frame(struct drain *drain, uint32_t process, uint32_t pid,
+                               uint64_t address);
+// With the function's qualified name, its plain one, and its file.
+uint32_t drain_interpreted_frame(struct drain *drain, const struct text names[3], uint32_t line);
 // From frames, outermost first.
 uint32_t drain_stack(struct drain *drain, const uint32_t *frames, size_t count);
 // Like drain_note, for an event without text that has a CLOCK_MONOTONIC time of its own. It takes

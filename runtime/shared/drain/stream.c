@@ -63,11 +63,7 @@ void stream_close(struct transcoder *transcoder, struct stream *stream, bool rec
     if (reclaim)
         give_back(transcoder, stream->chunk);
     encoder_retire_lane(stream->lane);
-    buffer_free(&stream->pending);
-    ARRAY_FREE(&stream->ids);
-    ARRAY_FREE(&stream->modules);
-    ARRAY_FREE(&stream->last_frames);
-    ARRAY_FREE(&stream->last_stack);
+    stream_free_definitions(stream);
     free(stream);
 }
 
@@ -110,6 +106,8 @@ ALWAYS_INLINE uint64_t translate(struct transcoder *transcoder, const struct str
         return value;
     if (LIKELY(value < work->id_count && work->ids[value].kind == kind))
         return work->ids[value].id;
+    if (kind == FIELD_STACK && value < work->id_count && work->ids[value].kind == STALE_STACK)
+        return stream_renew_stack(transcoder, stream, value);
     transcoder->faults += value != 0;
     return 0;
 }

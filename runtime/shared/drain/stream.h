@@ -28,6 +28,18 @@ struct stream_id {
     uint32_t kind;
 };
 
+// The kind of a stack whose generated code may have other names by now.
+enum { STALE_STACK = UINT8_MAX };
+#define FRAME_IS_GENERATED (UINT64_C(1) << 63)
+
+// Outermost first. Each is a frame's id, or the address of generated code with FRAME_IS_GENERATED.
+typedef ARRAY(uint64_t) frame_list;
+
+// Outermost first: the ids of a stack's frames, and those of its prefixes or 0.
+struct stack_path {
+    ARRAY(uint32_t) frames, stacks;
+};
+
 struct stream {
     uint32_t process;
     uint32_t chunk;
@@ -42,8 +54,11 @@ struct stream {
     struct buffer pending;
     ARRAY(struct stream_id) ids;
     ARRAY(uint32_t) modules;
-    // Of the last stack, outermost first: its frames, and the ids of its prefixes or 0.
-    ARRAY(uint32_t) last_frames, last_stack;
+    uint32_t pid;           // As the process sees it.
+    frame_list last_places; // Of the last stack.
+    struct stack_path last_path;
+    size_t generated_depth;      // Of its outermost generated code, from 1; or 0.
+    struct map generated_stacks; // From an id to its frame_list, if that has generated code.
 };
 
 // NULL if the chunk already belongs to a stream.
@@ -61,3 +76,13 @@ void stream_count_open_wait(struct transcoder *transcoder, struct stream *stream
 // For stream.c: takes a record that is no event. Returns its words, or 0 if it is malformed.
 size_t stream_take_definition(struct transcoder *transcoder, struct stream *stream, uint64_t head,
                               const volatile uint64_t *words, size_t available);
+
+// Has each stack with generated code named anew, at its next use.
+void stream_doubt_generated_code(struct stream *stream);
+uint32_t stream_renew_stack(struct transcoder *transcoder, const struct stream *stream,
+                            uint64_t local);
+void stream_free_definitions(struct stream *stream);
+
+// The frame of a return address in generated code, with the name that it has now.
+uint32_t transcoder_generated_frame(struct transcoder *transcoder, uint32_t process, uint32_t pid,
+                                    uint64_t address);

@@ -250,6 +250,9 @@ static void sweep_once(struct drain *drain)
     size_t endings = drain->endings.count;
     drain->doorbell = header_of(drain)->doorbell;
     timebase_advance(&transcoder->timebase);
+    if (transcoder->sink.refresh_code && transcoder->sink.refresh_code(transcoder->sink.context))
+        ARRAY_FOR_EACH (stream, &drain->streams)
+            stream_doubt_generated_code(*stream);
     discover_streams(drain);
     count_forks(drain);
     note_drops(drain);

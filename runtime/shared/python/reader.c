@@ -68,10 +68,11 @@ static size_t put_utf8(char *out, uint32_t character)
 struct text python_string(const struct python_reader *reader, uintptr_t string,
                           char room[PYTHON_TEXT_BYTES])
 {
-    enum { STATE = 32, IS_COMPACT = 0x20, IS_ASCII = 0x40, FLAGS = 168, IS_STRING = 1 << 28 };
+    enum { STATE = 32, IS_COMPACT = 0x20, IS_ASCII = 0x40, IS_STRING = 1 << 28 };
     const struct python_layout *layout = reader->layout;
     struct text text = {room, 0};
-    if (!(python_word(reader, python_word(reader, string, PYTHON_TYPE), FLAGS) & IS_STRING))
+    if (!(python_word(reader, python_word(reader, string, PYTHON_TYPE), PYTHON_TYPE_FLAGS) &
+          IS_STRING))
         return text;
     uintptr_t state = python_word(reader, string, STATE), width = state >> 2 & 7;
     size_t count = python_word(reader, string, PYTHON_LENGTH);

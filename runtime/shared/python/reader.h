@@ -33,7 +33,13 @@ struct python_layout {
 };
 
 // The same in all versions.
-enum { PYTHON_TYPE = 8, PYTHON_LENGTH = 16, PYTHON_TYPE_SIZE = 32, PYTHON_DEALLOCATOR = 48 };
+enum {
+    PYTHON_TYPE = 8,
+    PYTHON_LENGTH = 16,
+    PYTHON_TYPE_SIZE = 32,
+    PYTHON_DEALLOCATOR = 48,
+    PYTHON_TYPE_FLAGS = 168
+};
 
 // NULL if the bytes cannot be read. They stay in place until the caller of this module says so.
 typedef const void *python_view(void *context, uintptr_t address, size_t size);

@@ -472,6 +472,12 @@ struct images_tally images_tally(const struct images *images)
     return tally;
 }
 
+pid_t images_entry(const struct images *images, uint32_t process)
+{
+    const struct image *image = map_get_pointer(&images->by_process, process);
+    return image ? image->entry : 0;
+}
+
 pid_t images_some_pid(const struct images *images)
 {
     const struct map_entry *entry = map_next(&images->by_pid, NULL);

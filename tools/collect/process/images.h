@@ -47,6 +47,9 @@ pid_t images_own_child(const struct images *images);
 // Whether an image lives, or a program that has been started may yet call.
 bool images_are_left(const struct images *images);
 struct images_tally images_tally(const struct images *images);
+// 0 once the image has ended.
+pid_t images_entry(const struct images *images, uint32_t process);
+
 // Of an image that is alive, or 0.
 pid_t images_some_pid(const struct images *images);
 

@@ -14,6 +14,8 @@ struct binary {
     bool is_holdup;
     uint32_t module; // Its id in the trace, once a stack has passed through it.
 
+    bool was_searched;
+    uint64_t python_symbols[4]; // Those of PYTHON_SYMBOL_NAMES, before relocation.
     uint64_t key;
     size_t users;
     struct elf_file file;

@@ -132,7 +132,8 @@ uint32_t space_frame(const struct space *space, uint64_t address)
     struct drain *drain = space->watched->setting->drain;
     const struct code *code = space_find(space, address - 1);
     if (!code || !code->binary)
-        return drain_frame(drain, 0, address, (uint32_t)space->watched->own_pid);
+        return drain_generated_frame(drain, space->watched->model->id,
+                                     (uint32_t)space->watched->own_pid, address);
     return code->binary->is_holdup
                ? 0
                : drain_frame(drain, module_of(space, code), address - code_bias(code), 0);

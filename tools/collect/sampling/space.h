@@ -16,6 +16,7 @@ struct space {
     struct binaries *binaries;
     ARRAY(struct code) codes;
     uint64_t read_at, cost;
+    struct remote_python *python; // Once a stack has passed through one.
     bool has_library;
     pid_t reader; // The thread through which memory is read, since the first may have left.
 };

@@ -1,4 +1,5 @@
 #include "tools/collect/sampling/unwind.h"
+#include "tools/collect/sampling/python.h"
 
 #include <dwarf.h>
 #include <string.h>
@@ -269,6 +270,7 @@ static enum step walk_up(const struct space *space, const struct stopped_thread 
         const struct code *code = space_find(space, address);
         if (!code)
             return STEP_NO_CODE;
+        out->stack_pointers[out->depth] = walk.now.values[REGISTER_SP];
         out->addresses[out->depth++] = address + 1;
         step = take_step(&walk, code, address);
     }
@@ -286,16 +288,22 @@ void unwind(struct space *space, const struct stopped_thread *thread, struct bac
                                          : FRAME_OFFSET_CUT;
 }
 
-uint32_t backtrace_stack(const struct backtrace *backtrace, const struct space *space)
+uint32_t backtrace_stack(const struct backtrace *backtrace,
+                         const struct interpreted_stack *interpreted, const struct space *space)
 {
     struct drain *drain = space->watched->setting->drain;
     uint32_t frames[MAX_STACK_DEPTH + 1];
     size_t count = 0;
+    size_t left =
+        interpreted ? LESSER(interpreted->frames.count, MAX_STACK_DEPTH - backtrace->depth) : 0;
     if (backtrace->marker && backtrace->depth)
         frames[count++] = drain_frame(drain, 0, backtrace->marker, 0);
     for (size_t i = backtrace->depth; i-- > 0;) {
         frames[count] = space_frame(space, backtrace->addresses[i]);
         count += frames[count] != 0;
+        while (left &&
+               (!i || interpreted->frames.items[left - 1].anchor >= backtrace->stack_pointers[i]))
+            frames[count++] = interpreted->frames.items[--left].id;
     }
     return drain_stack(drain, frames, count);
 }

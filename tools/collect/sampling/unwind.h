@@ -32,10 +32,15 @@ struct stopped_thread {
 // Return addresses, innermost first. An interrupted instruction counts as a call of length 1.
 struct backtrace {
     uint64_t addresses[MAX_STACK_DEPTH];
+    uint64_t stack_pointers[MAX_STACK_DEPTH];
     size_t depth;
     uint32_t marker; // A FRAME_OFFSET_ value where it is not whole, else 0.
 };
 
 void unwind(struct space *space, const struct stopped_thread *thread, struct backtrace *out);
-// Its id in the trace, without holdup's own frames.
-uint32_t backtrace_stack(const struct backtrace *backtrace, const struct space *space);
+struct interpreted_stack;
+
+// Its id in the trace, without holdup's own frames. Each interpreted frame, of which there may be
+// none, goes inside the native one that runs it.
+uint32_t backtrace_stack(const struct backtrace *backtrace,
+                         const struct interpreted_stack *interpreted, const struct space *space);

@@ -11,6 +11,7 @@
 
 #include "runtime/shared/base/memory.h"
 #include "tools/collect/sampling/perf.h"
+#include "tools/collect/sampling/python.h"
 #include "tools/collect/sampling/task.h"
 
 #define DORMANT_AFTER (250 * MILLISECOND)
@@ -33,6 +34,7 @@ struct sampled_thread {
     pid_t tid, own_tid; // In the collector's namespace, and in its own.
     pid_t root;
     struct task_times times;
+    struct python_thread python;
     uint64_t last_look, last_change;
     uint64_t unsampled_ns;
     bool is_asleep, is_new, is_followed;
@@ -63,6 +65,7 @@ struct sampler {
     ARRAY(pid_t) have_run;
     uint64_t last_round, rests_until, usual_cost;
     struct backtrace backtrace;
+    struct interpreted_stack sleeping_python;
 };
 
 static void emit(const struct sampled_process *process, pid_t own_tid, uint64_t time,
@@ -117,6 +120,7 @@ static void free_thread(struct sampled_thread *thread)
         map_remove(&sampler->threads, (uint64_t)thread->tid);
     enqueue(thread, NULL);
     task_close(&thread->task);
+    ARRAY_FREE(&thread->python.running.frames);
     free(thread);
 }
 
@@ -152,6 +156,9 @@ static bool describe_sleep(struct sampled_thread *thread, const struct task_slee
     struct task_times after;
     space->reader = thread->tid;
     unwind(space, &sleep->thread, backtrace);
+    struct interpreted_stack *python = &thread->process->sampler->sleeping_python;
+    python_find_thread(space, backtrace, &thread->python);
+    python_read_stack(space, &thread->python, python);
     uint64_t time = clock_now();
     if (!task_read_times(&thread->task, &after) || after.slices != times->slices)
         return false;
@@ -160,7 +167,7 @@ static bool describe_sleep(struct sampled_thread *thread, const struct task_slee
     const struct code *code = space_find(space, sleep->thread.registers.pc);
     if (code && code->binary && code->binary->is_holdup)
         event->detail = SLEEP_RECORDER;
-    event->thread_asleep.stack = backtrace_stack(backtrace, space);
+    event->thread_asleep.stack = backtrace_stack(backtrace, python, space);
     event->thread_asleep.call = drain_name(space->watched->setting->drain, text_of(sleep->call));
     event->thread_asleep.object = sleep->object;
     return true;
@@ -184,6 +191,10 @@ static void report_change(struct sampled_thread *thread, struct task_times times
     thread->unsampled_ns += ran.thread_ran.cpu_ns;
     if (sampler->perf && thread->unsampled_ns > PERIODS_UNTIL_FOLLOWED * sampler->period)
         follow(thread);
+    if (state == TASK_AWAKE) {
+        thread->process->space.reader = thread->tid;
+        python_read_stack(&thread->process->space, &thread->python, &thread->python.running);
+    }
     emit(thread->process, thread->own_tid, now, ran);
     if (thread->is_asleep)
         emit(thread->process, thread->own_tid, now, asleep);
@@ -228,6 +239,7 @@ static void add_thread(void *context, pid_t entry)
                                       .task = task_of(entry),
                                       .tid = status.pid,
                                       .own_tid = status.own_pid,
+                                      .python.own_tid = status.own_pid,
                                       .is_new = true};
     map_put_pointer(&process->threads, (uint64_t)entry, thread);
     map_put_pointer(&process->sampler->threads, (uint64_t)thread->tid, thread);
@@ -264,7 +276,13 @@ static void take_sample(void *context, const struct perf_sample *sample)
     if (thread && thread->queue == &sampler->dormant)
         enqueue(thread, &sampler->active);
     unwind(&process->space, &sample->thread, &sampler->backtrace);
-    uint32_t stack = backtrace_stack(&sampler->backtrace, &process->space);
+    const struct interpreted_stack *python = NULL;
+    if (thread) {
+        process->space.reader = thread->tid;
+        python_find_thread(&process->space, &sampler->backtrace, &thread->python);
+        python = python_stack_near(&thread->python, sample->time);
+    }
+    uint32_t stack = backtrace_stack(&sampler->backtrace, python, &process->space);
     emit(process, thread ? thread->own_tid : sample->tid, sample->time,
          (struct event){.type = EVENT_THREAD_SAMPLE,
                         .detail = sample->counter,
@@ -380,6 +398,7 @@ static void stop(void *state, const struct watched *watched)
     map_free(&process->threads);
     if (map_get_pointer(&process->sampler->processes, watched->model->pid) == process)
         map_remove(&process->sampler->processes, watched->model->pid);
+    python_free(&process->space);
     space_free(&process->space);
     if (process->directory >= 0)
         close(process->directory);
@@ -408,6 +427,7 @@ static void close_sampler(void *shared)
     map_free(&sampler->processes);
     map_free(&sampler->threads);
     ARRAY_FREE(&sampler->have_run);
+    ARRAY_FREE(&sampler->sleeping_python.frames);
     free(sampler);
 }
 

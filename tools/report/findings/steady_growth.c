@@ -1,8 +1,10 @@
 #include <math.h>
+#include <string.h>
 
 #include "tools/model/memory/resident.h"
 #include "tools/report/findings/heap_callers.h"
 #include "tools/report/findings/resident_findings.h"
+#include "tools/report/heap/tiers.h"
 
 enum {
     LEAST_GROWN_BYTES = 32 << 10,
@@ -24,12 +26,26 @@ static bool has_stopped_filling(struct inquiry *inquiry, const struct growth *gr
     return early >= expected / 2 && resident_rise(model, end - eighth, end) < expected / 8;
 }
 
+// Python's start-up, which allocates steadily for as long as there are modules to load.
+#define LONGEST_IMPORT_NS UINT64_C(30000000000)
+
+static bool is_importing(struct inquiry *inquiry, uint32_t stack)
+{
+    const struct symbol_stack *resolved = stack_resolve(inquiry->analysis, stack);
+    ARRAY_FOR_EACH (frame, &resolved->frames)
+        if ((*frame)->hosted && strcmp((*frame)->label, "_find_and_load") == 0)
+            return true;
+    return false;
+}
+
 // What the program builds in one phase of its run is its working data. So growth has to last for
 // much of the run, or else up to its end.
 static double weigh(struct inquiry *inquiry, const struct heap_site *site)
 {
     const struct growth *growth = &site->growth;
     if (!growth->is_steady || growth->span_ns < LEAST_SPAN_NS)
+        return 0;
+    if (growth->span_ns < LONGEST_IMPORT_NS && is_importing(inquiry, site->stack))
         return 0;
     uint64_t duration = inquiry->duration_ns;
     double grown =
@@ -98,6 +114,11 @@ static bool judge(struct inquiry *inquiry, const struct caller *caller, struct f
 void find_steady_growth(struct inquiry *inquiry)
 {
     find_growing_mappings(inquiry);
+    const struct heap_summary *heap = inquiry->heap;
+    struct heap_summary joined = heap_with_tiers_joined(inquiry->analysis, heap);
+    inquiry->heap = &joined;
     heap_callers_judge(inquiry, weigh, judge);
+    inquiry->heap = heap;
+    ARRAY_FREE(&joined.sites);
     find_growing_overhead(inquiry);
 }

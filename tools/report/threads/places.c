@@ -25,6 +25,8 @@ size_t stack_first_own(const struct symbol_stack *stack)
 
 size_t stack_first_telling(const struct symbol_stack *stack)
 {
+    if (stack->frames.count && stack->frames.items[stack->caller]->hosted)
+        return stack->caller;
     size_t own = stack_first_own(stack);
     return own && own < stack->frames.count ? own - 1 : 0;
 }

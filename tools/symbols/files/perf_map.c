@@ -13,18 +13,15 @@
 // File times come from a clock that lags by up to one tick.
 enum { CLOCK_TICK_NS = 10 * 1000 * 1000 };
 
-static void add_line(struct ranges *code, struct name_pool *pool, const char *line)
+struct text perf_map_parse(const char *line, uint64_t *start, uint64_t *size)
 {
     char *size_text, *name;
-    uint64_t start = strtoull(line, &size_text, 16);
-    uint64_t size = strtoull(size_text, &name, 16);
+    *start = strtoull(line, &size_text, 16);
+    *size = strtoull(size_text, &name, 16);
     if (size_text == line || name == size_text || !strchr(" \t", *name))
-        return;
+        return text_of(NULL);
     name += strspn(name, " \t");
-    size_t length = strcspn(name, "\r\n");
-    if (length)
-        ranges_add(code, start, size,
-                   name_pool_add(pool, (struct text){name, LESSER(length, MAX_TEXT_BYTES)}));
+    return (struct text){name, LESSER(strcspn(name, "\r\n"), MAX_TEXT_BYTES)};
 }
 
 // Only if it was last written between these times: pids are used again, and nobody removes maps.
@@ -46,8 +43,12 @@ static void read_map(struct ranges *code, struct name_pool *pool, const char *di
     }
     char *line = NULL;
     size_t capacity = 0;
-    while (getline(&line, &capacity, file) > 0)
-        add_line(code, pool, line);
+    while (getline(&line, &capacity, file) > 0) {
+        uint64_t start, size;
+        const char *name = name_pool_add(pool, perf_map_parse(line, &start, &size));
+        if (name)
+            ranges_add(code, start, size, name);
+    }
     free(line);
     fclose(file);
 }

@@ -3,6 +3,9 @@
 
 #include "tools/symbols/files/search.h"
 
+// Returns the name, which is empty for a malformed line.
+struct text perf_map_parse(const char *line, uint64_t *start, uint64_t *size);
+
 // Each process's own map, read on first use. A zeroed set is empty.
 struct perf_maps {
     struct map by_pid;
