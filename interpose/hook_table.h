@@ -17,7 +17,11 @@
     HOOK(pthread_rwlock_init) HOOK(pthread_rwlock_destroy) \
     HOOK(pthread_cond_wait) HOOK(pthread_cond_timedwait) HOOK(pthread_cond_clockwait) \
     HOOK(mtx_lock) HOOK(mtx_trylock) HOOK(mtx_timedlock) HOOK(mtx_unlock) HOOK(mtx_init) \
-    HOOK(mtx_destroy) HOOK(cnd_wait) HOOK(cnd_timedwait) \
+    HOOK(mtx_destroy) HOOK(cnd_wait) HOOK(cnd_timedwait) HOOK(cnd_signal) HOOK(cnd_broadcast) \
+    HOOK(pthread_cond_signal) HOOK(pthread_cond_broadcast) \
+    HOOK(sem_wait) HOOK(sem_timedwait) HOOK(sem_clockwait) HOOK(sem_post) HOOK(sem_init) \
+    HOOK(pthread_join) HOOK(pthread_timedjoin_np) HOOK(pthread_clockjoin_np) HOOK(thrd_join) \
+    HOOK(pthread_barrier_wait) HOOK(pthread_spin_lock) HOOK(pthread_spin_unlock) HOOK(syscall) \
     HOOK(execve) HOOK(execv) HOOK(execvpe) HOOK(execvp) HOOK(fexecve) HOOK(execveat) \
     HOOK(execl) HOOK(execle) HOOK(execlp) HOOK(posix_spawn) HOOK(posix_spawnp) HOOK(popen) \
     HOOK(_Fork) HOOK(dlclose) HOOK(pthread_setname_np)

@@ -34,18 +34,32 @@ ALWAYS_INLINE int call_real(pthread_rwlock_t *lock, struct request request)
     }
 }
 
+// Light mode: an rwlock does not tell its readers, but a thread can know of itself.
+ALWAYS_INLINE uintptr_t *read_lock_slot(const void *lock)
+{
+    return &this_thread.read_locks[hash_top((uintptr_t)lock, 62)];
+}
+
+ALWAYS_INLINE int note_reader(const void *lock, struct request request, int error)
+{
+    if (request.is_shared && !error)
+        *read_lock_slot(lock) = (uintptr_t)lock;
+    return error;
+}
+
 static NOINLINE int block(struct lock_call call, struct request request)
 {
     pthread_rwlock_t *lock = (pthread_rwlock_t *)call.lock;
     _Atomic uint32_t *waiters = lock_waiters_of(lock);
-    lock_call_wait(&call, (uint32_t)__atomic_load_n(&lock->__data.__cur_writer, __ATOMIC_RELAXED));
+    uint32_t writer = (uint32_t)__atomic_load_n(&lock->__data.__cur_writer, __ATOMIC_RELAXED);
+    lock_call_wait(&call, *read_lock_slot(lock) == call.lock ? this_thread.tid : writer);
     if (!call.is_exact)
         ++*waiters;
     int error = call_real(lock, request);
     if (!call.is_exact)
         locks_uncount_waiter(lock);
     lock_call_end(&call, error);
-    return error;
+    return note_reader(lock, request, error);
 }
 
 ALWAYS_INLINE int acquire(pthread_rwlock_t *lock, struct request request, struct caller caller)
@@ -60,7 +74,7 @@ ALWAYS_INLINE int acquire(pthread_rwlock_t *lock, struct request request, struct
     if (!is_exact && !tries)
         return call_real(lock, request);
     if (!is_exact && LIKELY(try_real(lock, request) == 0))
-        return 0;
+        return note_reader(lock, request, 0);
     unsigned flags = LOCK_KIND_RWLOCK | (request.is_shared ? LOCK_SHARED : 0) |
                      (is_timed ? LOCK_TIMED : 0) | (request.form == FORM_TRY ? LOCK_TRIED : 0);
     struct lock_call call = lock_call_begin(control, lock, flags, caller);
@@ -124,7 +138,10 @@ int pthread_rwlock_clockwrlock(pthread_rwlock_t *lock, clockid_t clock,
 int pthread_rwlock_unlock(pthread_rwlock_t *lock)
 {
     this_thread.last_lock = 0;
-    locks_note_release(session_control(), lock, LOCK_KIND_RWLOCK, CALLER);
+    uint32_t control = session_control();
+    bool was_reading = *read_lock_slot(lock) == (uintptr_t)lock && !(control & CONTROL_LOCKS);
+    *read_lock_slot(lock) = 0;
+    locks_note_release(control, lock, LOCK_KIND_RWLOCK | (was_reading ? LOCK_SHARED : 0), CALLER);
     return real.pthread_rwlock_unlock(lock);
 }
 

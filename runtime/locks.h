@@ -62,7 +62,7 @@ ALWAYS_INLINE void locks_note_attempt(uint32_t control, const void *lock, struct
     if (!(control & CONTROL_LIGHT_LOCKS))
         return;
     if (UNLIKELY(!this_thread.tid))
-        this_thread.tid = thread_tid(pthread_self());
+        thread_introduce();
     acquisition_keep(lock, caller);
 }
 

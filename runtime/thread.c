@@ -99,6 +99,14 @@ void thread_set_destructor(void)
     thread_unsilence(before);
 }
 
+COLD void thread_introduce(void)
+{
+    this_thread.tid = thread_tid(pthread_self());
+    if (pool && end_key < KEYS_WITHOUT_ALLOCATION && !this_thread.has_ended &&
+        !this_thread.is_silent)
+        thread_set_destructor();
+}
+
 static void keep(struct thread_state *thread)
 {
     thread->home = &this_thread.state;
@@ -181,6 +189,7 @@ static void end_thread(void *unused)
 {
     (void)unused;
     struct stack_extent stack = readable_own_stack();
+    this_thread.has_ended |= !this_thread.own;
     RECORD_EVENT(session_control(), .type = EVENT_THREAD_END,
                  .thread_end = {stack.size, stack.start});
     struct thread_state *own = this_thread.own;

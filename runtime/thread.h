@@ -42,14 +42,16 @@ struct thread_locals {
     uint16_t python_stacks; // How many it has taken.
     uint32_t python_name;   // A hash of the one that was recorded.
     uint32_t tid;
-    uint32_t heap_owner;  // The jemalloc arena that the program has chosen, plus one; or 0.
-    uintptr_t last_lock;  // Set by each hooked attempt on a lock, and cleared by each unlock.
-    uintptr_t last_block; // The last one that a hook saw allocated.
+    uint32_t heap_owner;    // The jemalloc arena that the program has chosen, plus one; or 0.
+    uintptr_t last_lock;    // Set by each hooked attempt on a lock, and cleared by each unlock.
+    uintptr_t last_awaited; // What its last wait was on, until it wakes that itself.
+    uintptr_t last_block;   // The last one that a hook saw allocated.
     // Light mode:
     uint64_t until_sample, until_sample_after_last;
     uintptr_t last_sample;
     uint64_t random;
     uint8_t next_acquisition; // The slot to give up next; see acquisitions.h.
+    uintptr_t read_locks[4];  // Some of the rwlocks that it holds as a reader.
 };
 
 HIDDEN extern _Thread_local struct thread_locals this_thread;
@@ -68,6 +70,10 @@ uint32_t thread_tid(pthread_t thread);
 
 // Sets the destructor that gives the state back, where that had to wait because it allocates.
 void thread_set_destructor(void);
+
+// For a thread that takes a lock and may never record: sets its tid, and has its end recorded, so
+// that a lock which it leaves behind can be told.
+void thread_introduce(void);
 
 struct thread_state *thread_enter_slowly(void);
 // Forgets all ids, so that stacks, names and locations are defined again.

@@ -24,6 +24,7 @@ TRACES = {
     "lossy": ("stress/rlimit_as.c", [], [], HOOKS[:1]),
     "sightings": ("golden/sightings.c", [], ["--mode", "light", "--allocator", "jemalloc",
                                              "--flight", "1M", "--trigger-wait", "50ms"], HOOKS),
+    "waits": ("golden/waits.c", [], ["--only", "locks,waits"], ["waits", "locks", "dump"]),
     "threads": ("programs/threads/known_times.c", ["outrun"], ["--sample-hz", "500"], ["threads"]),
 }
 # What the collector runs under.

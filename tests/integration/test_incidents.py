@@ -17,7 +17,8 @@ from harness import ROOT, build, record, scratch
 
 pytestmark = pytest.mark.library
 
-RUNS = [pytest.param(source, *run, id=" ".join(filter(None, (source.stem, *run[:2]))))
+RUNS = [pytest.param(source, *run, id=" ".join(filter(None, (source.stem, *run[:2]))),
+                     marks=[pytest.mark.heavy] if source.suffix == ".rs" else [])
         for source in sorted((ROOT / "tests/incidents").iterdir()) if source.is_file()
         for run in re.findall(r"Expect: (.*?) ?--(?: (.*?))? => (.*)", source.read_text())]
 

@@ -101,6 +101,7 @@ EXPECTED = {
     "tls_dtors": Work("flush", AtLeast(500), 500),
     "unguarded_stack": churn(200),
     "wait_children": churn(18000, processes=9),
+    "wait_hooks": Work("main", AtLeast(0), 0, processes=AtLeast(1)),
     "wrong_cfi": Work(None, AtLeast(90), 0),
 }
 

@@ -52,7 +52,7 @@ const struct command_option recording_options[] = {
      .help = "Every event (the default of record), or a sampled heap and contended locks only"},
     {"sample-bytes", .size = &given.drain.sample_bytes,
      .help = "Mean distance between sampled bytes in light mode (default 512K)"},
-    {"only", .set = &only, .choices = "heap|locks|mmap|threads",
+    {"only", .set = &only, .choices = "heap|locks|mmap|waits|threads",
      .help = "Record only these; zones are always recorded"},
     {"sample-hz", .count = &given.sample_hz,
      .help = "Samples a second of each thread, up to 1000 (default 199)"},
@@ -66,7 +66,7 @@ const struct command_option recording_options[] = {
     {"overflow", .choice = &overflow, .choices = "overwrite|stop",
      .help = "What a full flight ring gives up: the oldest events (default), or all new ones"},
     {"trigger-wait", .time = &given.triggers.wait_ns,
-     .help = "Take a flight snapshot when a thread has waited this long for a lock"},
+     .help = "Take a flight snapshot when a thread has been stalled this long"},
     {"trigger-zone", .time = &given.triggers.zone_ns,
      .help = "Take a flight snapshot when a zone has lasted this long"},
     {"trigger-heap", .size = &given.triggers.heap_bytes,
@@ -119,7 +119,7 @@ static uint64_t threshold(const char *name, uint64_t value, unsigned watched)
         set_aside(name, "--flight SIZE");
         return 0;
     }
-    if (watched & ~only) {
+    if (watched && !(watched & only)) {
         char *needs = string_format("what %s leaves out", arguments_spelling("only").text);
         set_aside(name, needs);
         free(needs);
@@ -133,7 +133,7 @@ static uint64_t threshold(const char *name, uint64_t value, unsigned watched)
 static void settle_flight(struct collect_options *options)
 {
     struct trigger_options *triggers = &options->triggers;
-    triggers->wait_ns = threshold("trigger-wait", triggers->wait_ns, RECORD_LOCKS);
+    triggers->wait_ns = threshold("trigger-wait", triggers->wait_ns, RECORD_LOCKS | RECORD_WAITS);
     triggers->zone_ns = threshold("trigger-zone", triggers->zone_ns, 0);
     triggers->heap_bytes = threshold("trigger-heap", triggers->heap_bytes, RECORD_HEAP);
     if (options->flight_bytes == NO_NUMBER && overflow != NOT_GIVEN) {
@@ -151,7 +151,8 @@ static void settle_flight(struct collect_options *options)
 // What each choice of --only stands for.
 static unsigned recorded_by(unsigned choices)
 {
-    static const unsigned subjects[] = {RECORD_HEAP, RECORD_LOCKS, RECORD_MMAP, RECORD_THREADS};
+    static const unsigned subjects[] = {RECORD_HEAP, RECORD_LOCKS, RECORD_MMAP, RECORD_WAITS,
+                                        RECORD_THREADS};
     unsigned recorded = 0;
     for (size_t i = 0; i < COUNT_OF(subjects); i++)
         recorded |= choices >> i & 1 ? subjects[i] : 0;

@@ -69,7 +69,7 @@ void symbols_fold(struct symbol_stack *stack);
 
 // The stack's caller that matters; NULL if it has no frames.
 const struct symbol_frame *symbols_caller(struct symbols *symbols, uint64_t stack);
-// The writable variable that holds this offset, if it is large enough for a mutex; else NULL.
+// The writable variable that holds this offset, if it is large enough for a futex; else NULL.
 // `within` gets the distance from its start.
 const char *symbols_variable(struct symbols *symbols, uint64_t module, uint64_t offset,
                              uint64_t *within);

@@ -34,9 +34,10 @@ static int read_options(const struct holdup_options *given, struct holdup_output
         options.max_depth > MAX_STACK_DEPTH ||
         (options.flight && (options.path || options.write || options.descriptor)))
         return -EINVAL;
+    unsigned recorded = options.only ? options.only : RECORD_ALL & ~process_unhooked();
     pump = (struct pump){
         .settings = {.mode = options.mode,
-                     .recorded = options.only ? options.only : RECORD_ALL & ~process_unhooked(),
+                     .recorded = recorded | (recorded & RECORD_LOCKS ? RECORD_WAITS : 0),
                      .sample_bytes =
                          options.sample_bytes ? options.sample_bytes : DEFAULT_SAMPLE_BYTES,
                      .max_depth = options.max_depth ? options.max_depth : DEFAULT_DEPTH},

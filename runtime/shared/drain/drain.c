@@ -17,6 +17,8 @@ static uint32_t recording_control(const struct drain_settings *settings)
         control |= light ? CONTROL_LIGHT_HEAP : CONTROL_HEAP;
     if (settings->recorded & RECORD_LOCKS)
         control |= light ? CONTROL_LIGHT_LOCKS : CONTROL_LOCKS;
+    if (settings->recorded & RECORD_WAITS)
+        control |= CONTROL_WAITS;
     if (settings->recorded & RECORD_MMAP)
         control |= CONTROL_MMAP;
     return control;

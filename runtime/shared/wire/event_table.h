@@ -139,6 +139,16 @@
     EVENT(41, LOCK_MARK, lock_mark, none, FIELD(LOCATION, location) FIELD(ADDRESS, lock)) \
     /* Light mode, after a LOCK_WAIT: the innermost frames in which its `owner` took the lock. */ \
     EVENT(42, LOCK_HOLDER, lock_holder, none, FIELD(STACK, stack) FIELD(ADDRESS, lock)) \
+    /* The thread is about to wait on an object that has no holds. `partner` is a condition's \
+       mutex, or the tid of a thread that is joined. */ \
+    EVENT(43, WAIT, wait, wait_kind, FIELD(STACK, stack) FIELD(NUMBER, partner) \
+          FIELD(ADDRESS, object)) \
+    /* With an errno value, or 0. A condition's mutex has been taken again. */ \
+    EVENT(44, WAIT_END, wait_end, none, FIELD(NUMBER, error)) \
+    /* Is about to wake up to `count` threads. Only where one may sleep, or where this thread's \
+       last wait was on the object. */ \
+    EVENT(45, WAKE, wake, wait_kind, FIELD(STACK, stack) FIELD(NUMBER, count) \
+          FIELD(ADDRESS, object)) \
     \
     EVENT(48, ZONE_BEGIN, zone_begin, none, FIELD(LOCATION, location)) \
     /* Carries the location that was begun, so that unbalanced zones can be told, or 0. */ \
@@ -353,6 +363,27 @@ enum sampling_lacks {
     SAMPLING_LACKS_SLEEPING = 4, // Those of some or all sleeping threads.
 };
 #define WORDS_OF_sampling_lacks ";running kernel sleeping"
+
+// The detail of a LOCK_RESET is the kind of lock, or this.
+enum { LOCK_RESET_SEMAPHORE = LOCK_KIND_MASK + 1 };
+
+enum wait_kind {
+    WAIT_KIND_CONDITION,
+    WAIT_KIND_SEMAPHORE,
+    WAIT_KIND_FUTEX,
+    WAIT_KIND_BARRIER,
+    WAIT_KIND_JOIN,
+    WAIT_KIND_SPINLOCK,
+    // These have events of their own, or are seen only by sampling.
+    WAIT_KIND_MUTEX,
+    WAIT_KIND_RWLOCK,
+    WAIT_KIND_SLEEP,
+    WAIT_KIND_IO,
+    WAIT_KIND_POLL,
+};
+enum { WAIT_KIND_COUNT = WAIT_KIND_POLL + 1, WAIT_KIND_MASK = 15, WAIT_TIMED = 16 };
+#define WORDS_OF_wait_kind \
+    "condition semaphore futex barrier join spinlock mutex rwlock sleep io poll;timed"
 
 enum frame_edge { FRAME_MARK, FRAME_START, FRAME_END };
 #define WORDS_OF_frame_edge "mark start end;"

@@ -86,7 +86,8 @@ enum recorded_set {
     RECORD_LOCKS = 2,
     RECORD_MMAP = 4,
     RECORD_API = 8,
-    RECORD_ALL = 15,
+    RECORD_ALL = 15, // That the API can ask for. Its locks include the waits.
+    RECORD_WAITS = 16,
     RECORD_THREADS = 32, // Only by a collector.
 };
 

@@ -38,7 +38,8 @@ enum control {
     CONTROL_RECORDING = 1 << 5, // Set with any of the above; alone, it is the API and lifecycles.
     CONTROL_OPEN = 1 << 6,      // Also in standby.
     CONTROL_UNSETTLED = 1 << 7, // Never in a region: the process has yet to look for its own.
-    CONTROL_EPOCH_SHIFT = 8,
+    CONTROL_WAITS = 1 << 8,
+    CONTROL_EPOCH_SHIFT = 9,
 };
 
 struct region_settings {

@@ -67,6 +67,27 @@ static void check_open_wait(void *context, const struct lock_span *wait)
     check_span(triggers, TRIGGER_WAIT, wait->start, triggers->time);
 }
 
+// Without names, only a zone and the waiters' behaviour can tell a stall from an idle thread.
+static bool is_stall(const struct lock_span *wait)
+{
+    const struct wait_site *site = wait->site;
+    return wait->in_zone || site->kind == WAIT_KIND_SPINLOCK ||
+           (wait_site_takes_turns(site) &&
+            (site->kind != WAIT_KIND_CONDITION || site->counts.passes));
+}
+
+static void check_object_wait(void *triggers, const struct lock_span *wait)
+{
+    if (is_stall(wait))
+        check_wait(triggers, wait);
+}
+
+static void check_open_object_wait(void *triggers, const struct lock_span *wait)
+{
+    if (is_stall(wait))
+        check_open_wait(triggers, wait);
+}
+
 static void check_ended_zone(void *triggers, const struct zone_instance *zone)
 {
     check_span(triggers, TRIGGER_ZONE, zone->start, zone->end);
@@ -110,8 +131,9 @@ struct triggers *triggers_create(const struct trigger_options *options, struct c
         locks_ignore_order(triggers->locks);
         if (!options->heap_bytes)
             heap_skip_totals(model_part(triggers->replay->model, PART_HEAP));
-        locks_observe(triggers->locks,
-                      (struct lock_observer){.wait = check_wait, .context = triggers});
+        locks_observe(triggers->locks, (struct lock_observer){.wait = check_wait,
+                                                              .object_wait = check_object_wait,
+                                                              .context = triggers});
     }
     if (options->zone_ns) {
         triggers->zones = model_attach(triggers->replay->model, &zones_part);
@@ -144,8 +166,10 @@ void triggers_tick(struct triggers *triggers, uint64_t time)
     if (triggers->exhausted)
         return;
     triggers->time = time;
-    if (triggers->locks)
+    if (triggers->locks) {
         locks_visit_waits(triggers->locks, check_open_wait, triggers);
+        locks_visit_object_waits(triggers->locks, check_open_object_wait, triggers);
+    }
     if (triggers->zones)
         zones_for_each_open(triggers->zones, check_open_zone, triggers);
     if (triggers->heap)

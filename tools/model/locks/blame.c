@@ -127,13 +127,9 @@ static uint64_t least_hold_ns(const struct lock_state *state, const struct lock 
     return waiters ? LESSER(blocked_ns / waiters, longest) : 0;
 }
 
-void lock_on_blame(void *part, struct model_thread *thread, const struct event *event)
+static void charge_releaser(struct lock_state *state, struct lock *lock,
+                            const struct model_thread *thread, const struct event *event)
 {
-    struct lock_state *state = part;
-    struct lock_thread *self = lock_thread_of(thread);
-    struct lock *lock = lock_find(self->process, lock_address(self, event->lock_blame.lock));
-    if (!lock || !lock->contention || !lock->group)
-        return;
     struct lock_contention *contention = lock->contention;
     uint64_t amount = take_uncharged(state, contention);
     if (thread->tid == contention->last_acquirer) {
@@ -147,6 +143,8 @@ void lock_on_blame(void *part, struct model_thread *thread, const struct event *
     if (amount) {
         uint64_t held = least_hold_ns(state, lock, amount);
         contention->last_holder->counts.blocking_hold_ns += held;
+        contention->last_holder->counts.shared_blocked_ns +=
+            event->detail & LOCK_SHARED ? amount : 0;
         lock_counts_note_blocking(&contention->last_holder->counts, held, state->model->now);
     }
     contention->was_released = true;
@@ -157,4 +155,16 @@ void lock_on_blame(void *part, struct model_thread *thread, const struct event *
                            &(struct lock_blame){thread->process->pid, thread->tid,
                                                 (uint32_t)event->lock_blame.stack,
                                                 .zone = thread->zone});
+}
+
+void lock_on_blame(void *part, struct model_thread *thread, const struct event *event)
+{
+    struct lock_thread *self = lock_thread_of(thread);
+    uint64_t address = lock_address(self, event->lock_blame.lock);
+    bool kept_off = self->process->signalled && lock_kept_off_begin(part, self, address, NULL);
+    struct lock *lock = lock_find(self->process, address);
+    if (lock && lock->contention && lock->group)
+        charge_releaser(part, lock, thread, event);
+    if (kept_off)
+        lock_kept_off_end(part, self->process);
 }

@@ -37,7 +37,7 @@ static void origin_fields(struct fields *fields, struct lock_origin *origin)
     FIELDS_NUMBER(fields, origin->offset);
     fields_id(fields, &origin->first_use, FIELD_STACK);
     FIELDS_NUMBER(fields, origin->is_coarse);
-    FIELDS_CHECKED(fields, origin->lock_kind, LOCK_KIND_CUSTOM);
+    FIELDS_CHECKED(fields, origin->lock_kind, LOCK_KIND_OBJECT + WAIT_KIND_COUNT - 1);
 }
 
 static void group_fields(struct fields *fields, struct lock_state *state, struct lock_group *group)
@@ -107,6 +107,11 @@ static void cycle_fields(struct fields *fields, struct lock_cycle *cycle)
         cycle->links = memory_zeroed(cycle->length, sizeof *cycle->links);
     for (size_t index = 0; index < cycle->length; index++)
         link_fields(fields, &cycle->links[index]);
+    for (size_t index = 0; index < cycle->length && fields_go_on(fields); index++) {
+        FIELDS_CHECKED(fields, cycle->links[index].tie, TIE_FORKED);
+        FIELDS_NUMBER(fields, cycle->links[index].gone_tid);
+        FIELDS_NUMBER(fields, cycle->links[index].is_held_stack_a_guess);
+    }
 }
 
 static void load_cycle(struct lock_state *state, struct fields *fields, bool is_deadlock)
@@ -115,6 +120,8 @@ static void load_cycle(struct lock_state *state, struct fields *fields, bool is_
     cycle_fields(fields, &cycle);
     if (!fields_require(fields, cycle.length) || !fields_keep_totals(fields)) {
         lock_cycle_free(&cycle);
+    } else if (is_deadlock && lock_hang_is_abandonment(&cycle)) {
+        *ARRAY_ADD(&state->public.abandoned) = cycle;
     } else if (is_deadlock) {
         *ARRAY_ADD(&state->public.deadlocks) = cycle;
     } else {
@@ -139,6 +146,9 @@ void lock_save(void *part)
         RECORD_SAVE(model, LOCK_RECORD_ORDER_CYCLE, cycle_fields, cycle);
     ARRAY_FOR_EACH (cycle, &state->public.deadlocks)
         RECORD_SAVE(model, LOCK_RECORD_DEADLOCK, cycle_fields, cycle);
+    ARRAY_FOR_EACH (hang, &state->public.abandoned)
+        RECORD_SAVE(model, LOCK_RECORD_DEADLOCK, cycle_fields, hang);
+    wait_save_ledger(state);
     lock_save_open(state);
     if (state->order)
         lock_save_order(state);
@@ -161,6 +171,12 @@ void lock_load(void *part, struct cursor *record)
         stall_fields(&fields, state, &(struct lock_stall){0});
     else if (kind == LOCK_RECORD_ORDER_CYCLE || kind == LOCK_RECORD_DEADLOCK)
         load_cycle(state, &fields, kind == LOCK_RECORD_DEADLOCK);
+    else if (kind == LOCK_RECORD_WAIT_SITE)
+        wait_site_fields(&fields, state, &(struct wait_site){0});
+    else if (kind == LOCK_RECORD_WAIT_AROUND)
+        wait_around_fields(&fields, NULL);
+    else if (kind == LOCK_RECORD_WAKER)
+        wait_waker_fields(&fields, state, &(struct wait_waker){0});
     else if (kind < LOCK_RECORD_NODE || kind >= LOCK_RECORD_SUSPENDED_WAIT)
         lock_load_open(state, &fields, kind);
     else if (state->order && fields_keep_totals(&fields))

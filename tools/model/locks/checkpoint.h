@@ -26,6 +26,10 @@ enum lock_record {
     // checkpoint_open.c
     LOCK_RECORD_SUSPENDED_WAIT, // Follows its thread.
     LOCK_RECORD_ALIAS,
+    // waits/checkpoint.c
+    LOCK_RECORD_WAIT_SITE,
+    LOCK_RECORD_WAIT_AROUND,
+    LOCK_RECORD_WAKER,
 };
 
 #define LOCK_TIME_FIELD(fields, member) FIELDS_CHECKED(fields, member, (fields)->model->now)

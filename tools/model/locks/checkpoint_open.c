@@ -98,6 +98,8 @@ static void lock_fields(struct fields *fields, struct lock_state *state,
         lock = insert_lock(state, lock_process_of(owner), region_serial, lock);
     if (fields_require(fields, lock) && is_contended && fields_require(fields, lock->group))
         contention_fields(fields, lock_contention_of(lock));
+    if (fields_require(fields, lock) && fields_go_on(fields))
+        wait_queue_fields(fields, &lock->queue);
 }
 
 static void wait_fields(struct fields *fields, struct lock_state *state, struct lock_thread *self)
@@ -163,6 +165,8 @@ static void thread_fields(struct fields *fields, struct lock_state *state, struc
     FIELDS_NUMBER(fields, self->condition.address);
     LOCK_TIME_FIELD(fields, self->condition.start);
     wait_fields(fields, state, self);
+    if (fields_go_on(fields))
+        wait_thread_fields(fields, state, self);
 }
 
 static void hold_fields(struct fields *fields, struct lock_state *state, struct lock_thread *self,

@@ -8,7 +8,7 @@ enum { EXACT_GROUP_LIMIT = 8192, NEIGHBOURHOOD_SHIFT = 20 };
 // told apart only by their first use.
 static uint64_t origin_key(struct lock_origin origin)
 {
-    uint64_t key = hash_word(map_pair_key(origin.kind << 2 | origin.lock_kind, origin.id));
+    uint64_t key = hash_word(map_pair_key(origin.kind << 8 | origin.lock_kind, origin.id));
     if (origin.kind == LOCK_NAMED)
         return key;
     if (origin.is_coarse)
@@ -134,6 +134,10 @@ void lock_counts_add(struct lock_counts *sum, const struct lock_counts *counts)
     sum->contended += counts->contended;
     sum->wait_ns += counts->wait_ns;
     sum->longest_wait_ns = GREATER(sum->longest_wait_ns, counts->longest_wait_ns);
+    sum->unfinished += counts->unfinished;
+    sum->unfinished_ns += counts->unfinished_ns;
+    sum->shared_blocked_ns += counts->shared_blocked_ns;
+    sum->shared_wait_ns += counts->shared_wait_ns;
     sum->timeouts += counts->timeouts;
     sum->condition_waits += counts->condition_waits;
     sum->condition_wait_ns += counts->condition_wait_ns;

@@ -94,6 +94,7 @@ ALWAYS_INLINE void end_hold_at(struct lock_state *state, struct lock_hold *hold,
     }
     if (UNLIKELY(blocked)) {
         counts->blocked_ns += blocked;
+        counts->shared_blocked_ns += hold->shared ? blocked : 0;
         counts->blocking_holds++;
         counts->blocking_hold_ns += duration;
         lock_counts_note_blocking(counts, LESSER(duration, blocked), end);
@@ -276,10 +277,13 @@ static NOINLINE void release(struct lock_state *state, struct lock_thread *self,
         hold = hold_to_release(state, self, address);
     if (UNLIKELY(!hold))
         return;
-    if (UNLIKELY(hold->depth))
+    if (UNLIKELY(hold->depth)) {
         hold->depth--;
-    else
-        end_hold_at(state, hold, lock_now(state));
+        return;
+    }
+    if (UNLIKELY(self->process->signalled) && lock_kept_off_begin(state, self, address, hold))
+        lock_kept_off_end(state, self->process);
+    end_hold_at(state, hold, lock_now(state));
 }
 
 static void on_release(void *part, struct model_thread *thread, const struct event *event)

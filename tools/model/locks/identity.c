@@ -74,9 +74,9 @@ static struct lock *create_lock(struct lock_state *state, struct lock_process *p
 }
 
 static void join_group(struct lock_state *state, struct lock *lock, struct lock_origin origin,
-                       unsigned flags)
+                       unsigned kind)
 {
-    origin.lock_kind = lock_is_custom(flags) ? LOCK_KIND_CUSTOM : flags & LOCK_KIND_MASK;
+    origin.lock_kind = kind;
     if (lock->group) {
         lock_charge_rest(state, lock);
         lock->group->instances--;
@@ -92,17 +92,33 @@ struct lock *lock_for_use(struct lock_state *state, struct lock_process *process
                           uint64_t stack, unsigned flags)
 {
     struct lock *lock = lock_find(process, address);
+    unsigned kind = lock_is_custom(flags) ? LOCK_KIND_CUSTOM : flags & LOCK_KIND_MASK;
     if (!lock) {
         struct lock_origin origin = origin_of(state, process, address);
         origin.first_use = (uint32_t)stack;
         lock = create_lock(state, process, address, origin);
-        join_group(state, lock, origin, flags);
+        join_group(state, lock, origin, kind);
     }
     // Open holds and waits count for the old group, and so must their blame.
     bool is_idle = !lock->holds && !(lock->contention && lock->contention->waiters);
     if (lock->flags & LOCK_NEEDS_GROUP && is_idle)
-        join_group(state, lock, (struct lock_origin){.kind = LOCK_NAMED, .id = lock->name}, flags);
+        join_group(state, lock, (struct lock_origin){.kind = LOCK_NAMED, .id = lock->name}, kind);
     return lock;
+}
+
+struct lock *lock_object_of(struct lock_state *state, struct lock_process *process,
+                            uint64_t address, enum wait_kind kind, uint32_t stack)
+{
+    uint64_t key = lock_object_key(address, kind);
+    struct lock *object = lock_find(process, key);
+    if (object && object->group)
+        return object;
+    struct lock_origin origin = origin_of(state, process, key);
+    object = object ?: create_lock(state, process, key, origin);
+    origin.offset -= LESSER(key - address, origin.offset);
+    origin.first_use = stack;
+    join_group(state, object, origin, LOCK_KIND_OBJECT + kind);
+    return object;
 }
 
 static void name_lock(struct lock_state *state, struct lock_process *process, uint64_t address,
@@ -137,6 +153,7 @@ static void dispose(struct lock_state *state, struct lock *lock)
     lock_order_forget(state, lock);
     if (lock->contention)
         ARRAY_FREE(&lock->contention->periods);
+    wait_queue_free(lock->queue);
     free(lock->contention);
     free(lock);
 }
@@ -164,8 +181,11 @@ static void end_container(struct lock_state *state, const struct map *containers
 
 static void on_reset(void *part, struct model_thread *thread, const struct event *event)
 {
-    struct lock *lock = lock_find(lock_process_of(thread->process),
-                                  lock_address(lock_thread_of(thread), event->lock_reset.lock));
+    struct lock_thread *self = lock_thread_of(thread);
+    uint64_t address = lock_address(self, event->lock_reset.lock);
+    if (event->detail == LOCK_RESET_SEMAPHORE)
+        address = lock_object_key(address, WAIT_KIND_SEMAPHORE);
+    struct lock *lock = lock_find(self->process, address);
     if (lock)
         end_identity(part, lock);
 }

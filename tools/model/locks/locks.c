@@ -68,7 +68,8 @@ static void destroy_thread(struct lock_thread *self)
 
 void lock_thread_tidy(struct lock_thread *self)
 {
-    if (self->is_orphan && !self->newest && !self->wait.lock && !self->condition.site)
+    if (self->is_orphan && !self->newest && !self->wait.lock && !self->condition.site &&
+        !self->sleep.site)
         destroy_thread(self);
 }
 
@@ -87,6 +88,7 @@ static void end_waits(struct lock_state *state, struct lock_thread *self)
     if (self->wait.lock)
         lock_wait_end(state, self, WAIT_UNFINISHED);
     lock_condition_end(state, self);
+    object_wait_end(state, self, WAIT_WAS_INTERRUPTED);
 }
 
 // Its holds go on: nobody else gets those locks, unless they are robust.
@@ -122,8 +124,15 @@ static void close_process(struct lock_state *state, struct model_process *proces
 
 static void end_process(void *part, struct model_process *process)
 {
-    if (process->parts[PART_LOCKS])
-        lock_find_deadlocks(part, process->parts[PART_LOCKS]);
+    const struct lock_process *own = process->parts[PART_LOCKS];
+    if (!own)
+        return;
+    lock_find_hangs(part, own, lock_hang_keep, part);
+    for (struct lock_thread *self = own->threads; self; self = self->next) {
+        if (self->wait.lock)
+            lock_wait_end(part, self, WAIT_HUNG);
+        object_wait_end(part, self, WAIT_NEVER_ENDED);
+    }
     close_process(part, process);
 }
 
@@ -198,6 +207,7 @@ static void *create(struct model *model)
     lock_identity_subscribe(state);
     lock_holds_subscribe(state);
     lock_waits_subscribe(state);
+    object_waits_subscribe(state);
     model_subscribe(model, EVENT_THREAD_END, on_thread_end, state);
     model_subscribe(model, EVENT_WAIT_TRIGGER, on_wait_trigger, state);
     model_subscribe(model, EVENT_LOST, on_lost, state);
@@ -219,8 +229,12 @@ static void destroy(void *part)
         lock_cycle_free(cycle);
     ARRAY_FOR_EACH (cycle, &state->public.deadlocks)
         lock_cycle_free(cycle);
+    ARRAY_FOR_EACH (hang, &state->public.abandoned)
+        lock_cycle_free(hang);
+    ARRAY_FREE(&state->public.abandoned);
     ARRAY_FREE(&state->public.order_cycles);
     ARRAY_FREE(&state->public.deadlocks);
+    wait_ledger_free(state);
     lock_groups_free(state);
     map_free(&state->files);
     map_free(&state->loaded_locks);

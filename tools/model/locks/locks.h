@@ -15,6 +15,7 @@
 
 #include "tools/model/distribution.h"
 #include "tools/model/model.h"
+#include "tools/model/waits/waits.h"
 
 enum lock_origin_kind {
     LOCK_NAMED,     // `id` is the name that the program gave it.
@@ -23,13 +24,16 @@ enum lock_origin_kind {
     LOCK_FIRST_USE, // Only `first_use` is known.
 };
 
+enum { LOCK_KIND_OBJECT = LOCK_KIND_CUSTOM + 1 };
+
 struct lock_origin {
     enum lock_origin_kind kind;
     uint32_t id;
     uint64_t offset;
     uint32_t first_use; // A stack.
     bool is_coarse;     // A variable among so many that it is grouped with its neighbours.
-    unsigned lock_kind; // LOCK_KIND_MUTEX, LOCK_KIND_RWLOCK or LOCK_KIND_CUSTOM.
+    // LOCK_KIND_MUTEX, LOCK_KIND_RWLOCK, LOCK_KIND_CUSTOM, or LOCK_KIND_OBJECT plus a wait_kind.
+    unsigned lock_kind;
 };
 
 // Checkpoints store these in order, so add members only at the end.
@@ -46,6 +50,10 @@ struct lock_counts {
     uint64_t handoff_ns;          // Only in a group's or the overall totals.
     uint64_t longest_blocking_ns; // The longest that one hold kept a thread waiting.
     uint64_t last_blocking_time;  // When the last hold ended that did so for half as long or more.
+    uint64_t unfinished,
+        unfinished_ns;          // Waits that were open when their process or the model ended.
+    uint64_t shared_blocked_ns; // The part of blocked_ns that is readers'.
+    uint64_t shared_wait_ns;    // The part of wait_ns that is readers'.
 };
 
 // What one call stack did with the locks of one group.
@@ -79,6 +87,17 @@ struct lock_stall {
     uint64_t blocked_ns; // Waiting for the holder's lock meanwhile.
 };
 
+// Why others wait for a thread.
+enum lock_tie {
+    TIE_HOLDS,
+    TIE_QUEUED, // It is the writer in the lock's queue, which keeps new readers out.
+    TIE_JOINED,
+    TIE_WAKES, // It is presumed to be the one that would wake them.
+    // A hang of one link, whose thread waits for a holder that:
+    TIE_ENDED,
+    TIE_FORKED, // Did not come along in a fork.
+};
+
 // A thread that holds one lock and asks for the next link's.
 struct lock_link {
     struct lock_group *group; // Of the held lock.
@@ -88,6 +107,9 @@ struct lock_link {
     uint32_t held_stack;     // Where it took the lock; 0 where unknown.
     uint32_t wanted_stack;   // Where it asks for the next.
     uint64_t since;          // When it first asked, or began the wait that never ended.
+    enum lock_tie tie;
+    uint32_t gone_tid; // The holder of an abandoned lock.
+    bool is_held_stack_a_guess;
 };
 
 struct lock_cycle {
@@ -95,6 +117,17 @@ struct lock_cycle {
     size_t length;
     struct lock_link *links;
 };
+
+static inline bool lock_hang_is_abandonment(const struct lock_cycle *hang)
+{
+    return hang->links->tie >= TIE_ENDED;
+}
+
+// Whether they are conditions, semaphores or the like, which have no holds.
+static inline bool lock_group_is_of_objects(const struct lock_group *group)
+{
+    return group->origin.lock_kind >= LOCK_KIND_OBJECT;
+}
 
 // One holder's part in a wait.
 struct lock_blame {
@@ -119,6 +152,10 @@ struct lock_span {
     bool failed;         // A wait that ended without the lock, or never.
     bool unfinished;     // Never, as far as the window shows.
     uint64_t blocked_ns; // A hold's.
+    // For a wait on an object, whose one blame is its waker:
+    const struct wait_site *site;
+    uint64_t woken_at;
+    bool in_zone; // It is part of a zone's work.
     // A wait's holders, merged by thread and stack, the most blamed first.
     const struct lock_blame *blames;
     size_t blame_count; // At most LOCK_BLAME_LIMIT: the least blamed are left out.
@@ -131,6 +168,7 @@ typedef void lock_span_handler(void *context, const struct lock_span *span);
 struct lock_observer {
     lock_span_handler *hold, *wait, *condition_wait;
     void *context;
+    lock_span_handler *object_wait; // On a condition, a semaphore or the like, in either mode.
 };
 
 struct locks {
@@ -139,11 +177,13 @@ struct locks {
     ARRAY(struct lock_stall) stalls;
     ARRAY(struct lock_cycle) order_cycles; // Whole once the model has finished.
     ARRAY(struct lock_cycle) deadlocks;    // Found when a process or the model ends.
-    bool order_is_partial;                 // The search for order cycles met one of its limits.
-    uint64_t unmatched_releases;           // Of locks taken before the recording, or before a fork.
-    uint64_t foreign_releases;             // By a thread other than the holder.
-    uint64_t trigger_ns;      // The length of wait for which a snapshot was taken, or 0.
-    uint64_t overtaken_holds; // Ended by another thread's acquisition: the owner died, say.
+    ARRAY(struct lock_cycle) abandoned;    // Likewise.
+    struct waits waits;
+    bool order_is_partial;       // The search for order cycles met one of its limits.
+    uint64_t unmatched_releases; // Of locks taken before the recording, or before a fork.
+    uint64_t foreign_releases;   // By a thread other than the holder.
+    uint64_t trigger_ns;         // The length of wait for which a snapshot was taken, or 0.
+    uint64_t overtaken_holds;    // Ended by another thread's acquisition: the owner died, say.
 };
 
 // model_attach returns a struct locks. Attaches the heap part, to name locks by their blocks.
@@ -159,5 +199,12 @@ void lock_counts_add(struct lock_counts *sum, const struct lock_counts *counts);
 // Calls `visit` for each wait that is open now, with `end` set to now and with the lock's present
 // holders, in no order, as its blames.
 void locks_visit_waits(struct locks *locks, lock_span_handler *visit, void *context);
+// Likewise for the waits on objects.
+void locks_visit_object_waits(struct locks *locks, lock_span_handler *visit, void *context);
+
+// Calls `visit` for each deadlock and abandoned lock of just now, which lasts for the call.
+typedef void lock_hang_handler(void *context, const struct lock_cycle *hang);
+void locks_visit_hangs(struct locks *locks, lock_hang_handler *visit, void *context);
+
 // The length so far of the thread's open wait, which thread->wait_ns does not hold yet.
 uint64_t locks_pending_wait_ns(const struct model *model, const struct model_thread *thread);

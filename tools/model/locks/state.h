@@ -7,6 +7,7 @@
 
 #include "runtime/shared/base/map.h"
 #include "tools/model/locks/locks.h"
+#include "tools/model/waits/state.h"
 
 struct blame_list {
     size_t count;
@@ -62,6 +63,7 @@ struct lock {
     uint32_t serial; // Tells it from other locks that have had its address.
     uint32_t name;
     uint32_t flags;
+    struct wait_queue *queue; // Only of an object.
     struct order_node *node;
     struct lock_table *table;
     uint64_t container; // The address of its heap block, or else the number of its page.
@@ -121,6 +123,8 @@ struct lock_thread {
     struct condition_wait condition;
     struct lock_wait wait;
     struct suspended_wait suspended; // Only while there is a wait.
+    struct object_wait sleep;
+    struct wait_history history;
 };
 
 // The locks of one address space. The last two maps lead to lists of locks.
@@ -155,6 +159,7 @@ struct lock_process {
     ARRAY(struct lock_alias) aliases;
     struct map announced_files; // From the address of a mapping that is to come, to its target.
     struct lock_thread *threads;
+    size_t signalled; // Threads for which lock_thread_is_signalled holds.
     bool has_names;
 };
 
@@ -168,7 +173,7 @@ struct lock_state {
     uint64_t floor;           // Time before this does not count.
     uint32_t serials;
     struct lock_hold *spare_holds;
-    struct map groups, sites, marked_sites, stalls;
+    struct map groups, sites, marked_sites, stalls, wait_sites;
     struct map files; // Their regions, by start.
     ARRAY(struct lock_observer) observers;
     bool observes_holds, observes_waits;
@@ -182,8 +187,9 @@ struct lock_state {
 enum wait_outcome {
     WAIT_ACQUIRED,
     WAIT_GAVE_UP,
-    WAIT_REFUSED, // The call failed without contending, as with EDEADLK.
-    WAIT_UNFINISHED,
+    WAIT_REFUSED,    // The call failed without contending, as with EDEADLK.
+    WAIT_UNFINISHED, // Its end is not known.
+    WAIT_HUNG,       // It was still open when its process or the model ended.
     WAIT_SUSPENDED,
 };
 
@@ -225,6 +231,42 @@ static inline bool lock_is_custom(unsigned flags)
 static inline bool lock_thread_waits(const struct lock_thread *self)
 {
     return self && self->wait.lock && !self->wait.is_tentative;
+}
+
+// It has had its condition's signal, but not yet the mutex.
+static inline bool lock_thread_is_signalled(const struct lock_thread *self)
+{
+    return self->sleep.site && self->sleep.site->kind == WAIT_KIND_CONDITION &&
+           self->sleep.wake.tid;
+}
+
+// Of the thread's open wait on an object, but for the time that it was kept off the mutex.
+static inline struct lock_span lock_span_of_sleep(const struct lock_state *state,
+                                                  const struct lock_thread *self)
+{
+    const struct object_wait *wait = &self->sleep;
+    uint64_t start = lock_clamp(state, wait->start), now = lock_now(state);
+    return (struct lock_span){
+        .thread = self->thread,
+        .group = wait->site->group,
+        .address = wait->address,
+        .stack = wait->site->stack,
+        .start = start,
+        .end = now - LESSER(wait->kept_off_ns, now - start),
+        .counted = wait->counted && state->model->in_window,
+        .site = wait->site,
+        .in_zone = wait->is_zones_first,
+    };
+}
+
+// What an open wait on an object has cost the zones that the thread is in.
+static inline uint64_t lock_sleep_in_zone_ns(const struct model *model,
+                                             const struct lock_thread *self)
+{
+    if (!self || !self->sleep.site || !self->history.zone_depth)
+        return 0;
+    uint64_t length = model->now - self->sleep.start;
+    return length - LESSER(self->sleep.kept_off_ns, length);
 }
 
 // locks.c
@@ -269,10 +311,19 @@ struct lock *lock_find(struct lock_process *process, uint64_t address);
 // Creates the lock where needed, and gives it a group.
 struct lock *lock_for_use(struct lock_state *state, struct lock_process *process, uint64_t address,
                           uint64_t stack, unsigned flags);
+// Likewise for an object of waits, which has an identity as a lock has.
+struct lock *lock_object_of(struct lock_state *state, struct lock_process *process,
+                            uint64_t address, enum wait_kind kind, uint32_t stack);
 struct lock *lock_insert(struct lock_table *table, const struct lock *contents);
 void lock_region_attach(struct lock_state *state, struct lock_process *process,
                         struct lock_region *region);
 void lock_process_clear(struct lock_state *state, struct lock_process *process);
+
+// Objects are aligned, which leaves room to tell apart the kinds that have had one address.
+static inline uint64_t lock_object_key(uint64_t address, enum wait_kind kind)
+{
+    return address + (kind == WAIT_KIND_CONDITION ? 1 : kind == WAIT_KIND_SEMAPHORE ? 2 : 3);
+}
 
 // Every address in an event goes through this.
 static inline uint64_t lock_address(const struct lock_thread *self, uint64_t address)
@@ -312,6 +363,9 @@ struct lock_contention *lock_contention_of(struct lock *lock);
 void lock_wait_link(struct lock_thread *self, struct lock *lock);
 // Makes real the tentative waits that the lock's new hold is in the way of.
 void lock_confirm_waits(struct lock_state *state, struct lock *lock);
+// For a wait that no event told of.
+void lock_wait_begin_earlier(struct lock_state *state, struct lock_thread *self, struct lock *lock,
+                             uint32_t stack, uint64_t start);
 void lock_wait_end(struct lock_state *state, struct lock_thread *self, enum wait_outcome outcome);
 // Another thread releases a lock that it was not seen to hold, so tentative waits were real ones.
 void lock_confirm_past_waits(struct lock_state *state, struct lock *lock,
@@ -342,9 +396,19 @@ void lock_blame_waiters(const struct lock_state *state, const struct lock *lock,
 // Makes the wait's list whole, as it ends.
 void lock_finish_blames(const struct lock_state *state, struct lock_wait *wait);
 
-// deadlock.c
+// kept_off.c
+// Before a hold ends, which is NULL in light mode: opens the waits of the signalled threads that it
+// has kept off the mutex. If there are any, lock_kept_off_end must follow.
+bool lock_kept_off_begin(struct lock_state *state, const struct lock_thread *holder,
+                         uint64_t address, const struct lock_hold *hold);
+void lock_kept_off_end(struct lock_state *state, const struct lock_process *process);
+
+// hangs.c
 void lock_cycle_free(struct lock_cycle *cycle);
-void lock_find_deadlocks(struct lock_state *state, struct lock_process *process);
+void lock_find_hangs(struct lock_state *state, const struct lock_process *process,
+                     lock_hang_handler *visit, void *context);
+// Adds a copy to the `struct locks`.
+lock_hang_handler lock_hang_keep;
 
 // checkpoint.c
 void lock_save(void *part);

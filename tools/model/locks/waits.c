@@ -105,6 +105,14 @@ void lock_confirm_waits(struct lock_state *state, struct lock *lock)
     }
 }
 
+static void backdate(const struct lock_state *state, struct lock_wait *wait, uint64_t start)
+{
+    uint64_t past = wait->counted ? lock_now(state) - lock_clamp(state, start) : 0;
+    wait->start = start;
+    wait->lock->contention->waited += past;
+    wait->lock->contention->uncharged += past;
+}
+
 void lock_confirm_past_waits(struct lock_state *state, struct lock *lock,
                              const struct lock_thread *releaser)
 {
@@ -116,10 +124,7 @@ void lock_confirm_past_waits(struct lock_state *state, struct lock *lock,
         uint64_t start = waiter->wait.start;
         unlink_wait(&waiter->wait);
         begin_wait(state, waiter, lock, false);
-        waiter->wait.start = start;
-        uint64_t past = waiter->wait.counted ? lock_now(state) - lock_clamp(state, start) : 0;
-        contention->waited += past;
-        contention->uncharged += past;
+        backdate(state, &waiter->wait, start);
     }
 }
 
@@ -132,6 +137,13 @@ static void open_wait(struct lock_state *state, struct lock_thread *self, struct
     self->wait.owner = owner;
     self->wait.flags = flags;
     begin_wait(state, self, lock, !is_light && lock_is_custom(flags) && !is_blocked(self, lock));
+}
+
+void lock_wait_begin_earlier(struct lock_state *state, struct lock_thread *self, struct lock *lock,
+                             uint32_t stack, uint64_t start)
+{
+    open_wait(state, self, lock, stack, LOCK_KIND_MUTEX, 0);
+    backdate(state, &self->wait, start);
 }
 
 void lock_wait_over(struct lock_thread *self, uint64_t address)
@@ -215,8 +227,13 @@ static void announce_wait(const struct lock_state *state, struct lock_thread *se
             observer->wait(observer->context, span);
 }
 
-static void count_wait(struct lock_site *site, uint64_t duration, enum wait_outcome outcome)
+static void count_wait(struct lock_site *site, const struct lock_span *span,
+                       enum wait_outcome outcome)
 {
+    uint64_t duration = span->end - span->start;
+    site->counts.unfinished += outcome == WAIT_HUNG;
+    site->counts.unfinished_ns += outcome == WAIT_HUNG ? duration : 0;
+    site->counts.shared_wait_ns += span->shared ? duration : 0;
     site->counts.contended++;
     site->counts.timeouts += outcome == WAIT_GAVE_UP;
     site->counts.wait_ns += duration;
@@ -245,13 +262,32 @@ static struct lock_site *latest_holder(struct lock_state *state, const struct lo
     return last ? last : lock_site_of(state, lock->group, 0);
 }
 
+// A lock's waker is the holder that the wait ended after.
+static void enter_in_ledger(struct lock_state *state, struct lock_thread *self,
+                            const struct lock_span *span, enum wait_outcome outcome)
+{
+    const struct lock *lock = self->wait.lock;
+    const struct lock_site *holder =
+        lock->holds ? lock->holds->site : lock->contention->last_holder;
+    bool is_rwlock = (self->wait.flags & LOCK_KIND_MASK) == LOCK_KIND_RWLOCK ||
+                     (self->wait.flags & LOCK_KIND_MASK) == LOCK_KIND_CUSTOM_SHARED;
+    enum wait_ending ending = outcome == WAIT_ACQUIRED  ? WAIT_WAS_WOKEN
+                              : outcome == WAIT_GAVE_UP ? WAIT_TIMED_OUT
+                              : outcome == WAIT_HUNG    ? WAIT_NEVER_ENDED
+                                                        : WAIT_WAS_INTERRUPTED;
+    wait_enter(state, self,
+               wait_site_of(state, self->wait.site->group, span->stack,
+                            is_rwlock ? WAIT_KIND_RWLOCK : WAIT_KIND_MUTEX),
+               span, ending, &(struct wake){.stack = holder ? holder->stack : 0});
+}
+
 static void close_wait(struct lock_state *state, struct lock_thread *self,
                        enum wait_outcome outcome)
 {
     struct lock *lock = self->wait.lock;
     struct lock_span span = span_of_wait(state, self);
     span.failed = outcome != WAIT_ACQUIRED && outcome != WAIT_SUSPENDED;
-    span.unfinished = outcome == WAIT_UNFINISHED;
+    span.unfinished = outcome == WAIT_UNFINISHED || outcome == WAIT_HUNG;
     lock_accrue(state, lock->contention);
     if (self->wait.is_tentative || (outcome == WAIT_REFUSED && retract_wait(&self->wait, &span))) {
         unlink_wait(&self->wait);
@@ -259,7 +295,8 @@ static void close_wait(struct lock_state *state, struct lock_thread *self,
     }
     self->thread->wait_ns += state->model->now - self->wait.start;
     if (span.counted)
-        count_wait(self->wait.site, span.end - span.start, outcome);
+        count_wait(self->wait.site, &span, outcome);
+    enter_in_ledger(state, self, &span, outcome);
     if (self->newest)
         end_stall(state, self, &span, self->wait.site, latest_holder(state, lock));
     if (span.counted && span.failed && lock->contention->owner_stack)
@@ -278,7 +315,7 @@ void lock_wait_end(struct lock_state *state, struct lock_thread *self, enum wait
     struct suspended_wait outer = self->suspended;
     self->suspended.address = 0;
     close_wait(state, self, outcome);
-    if (outer.address && outcome != WAIT_UNFINISHED && outcome != WAIT_SUSPENDED)
+    if (outer.address && outcome < WAIT_UNFINISHED)
         open_wait(state, self, lock_of(state, self, outer.address, outer.stack, outer.flags),
                   outer.stack, outer.flags, 0);
 }
@@ -379,10 +416,23 @@ void locks_visit_waits(struct locks *locks, lock_span_handler *visit, void *cont
     }
 }
 
+void locks_visit_object_waits(struct locks *locks, lock_span_handler *visit, void *context)
+{
+    const struct lock_state *state = (struct lock_state *)locks;
+    ARRAY_FOR_EACH (thread, &state->model->threads) {
+        const struct lock_thread *self = (*thread)->parts[PART_LOCKS];
+        if (!self || !self->sleep.site)
+            continue;
+        struct lock_span span = lock_span_of_sleep(state, self);
+        visit(context, &span);
+    }
+}
+
 uint64_t locks_pending_wait_ns(const struct model *model, const struct model_thread *thread)
 {
     const struct lock_thread *self = thread->parts[PART_LOCKS];
-    return lock_thread_waits(self) ? model->now - self->wait.start : 0;
+    return lock_thread_waits(self) ? model->now - self->wait.start
+                                   : lock_sleep_in_zone_ns(model, self);
 }
 
 void lock_waits_subscribe(struct lock_state *state)

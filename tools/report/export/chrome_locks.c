@@ -156,9 +156,38 @@ static void on_condition_wait(void *context, const struct lock_span *span)
                                       chrome_thread(export, span->thread)->place));
 }
 
+// An arrow needs a slice to start from, so the wake gets the shortest one.
+static void on_object_wait(void *context, const struct lock_span *wait)
+{
+    struct chrome_export *export = context;
+    if (!is_exported(export, wait))
+        return;
+    struct lock_span span = *wait;
+    // The wait for a condition's mutex has a slice of its own, from the wake on.
+    if (span.blame_count && span.end < export->analysis->model->now)
+        span.end = LESSER(span.end, GREATER(span.woken_at, span.start));
+    struct chrome_place waiter = chrome_thread(export, span.thread)->place;
+    const char *kind = wait_kind_name(span.site->kind);
+    end_slice(export, begin_slice(export, kind, "wait on", &span, waiter));
+    if (!span.blame_count)
+        return;
+    const struct lock_blame *blame = span.blames;
+    struct lock_span wake = {.group = span.group,
+                             .stack = blame->stack,
+                             .start = span.woken_at,
+                             .end = span.woken_at + 1};
+    struct chrome_place waker =
+        chrome_owner(export, OWNER_THREAD, blame->pid, blame->tid, NULL)->place;
+    end_slice(export, begin_slice(export, "wake", "wake", &wake, waker));
+    chrome_arrow(&export->writer, waker, wake.start, waiter, last_moment(span.start, span.end));
+}
+
 void chrome_observe_locks(struct chrome_export *export)
 {
     struct locks *locks = model_attach(export->analysis->model, &locks_part);
     locks_ignore_order(locks);
-    locks_observe(locks, (struct lock_observer){on_hold, on_wait, on_condition_wait, export});
+    bool has_waits = export->analysis->model->info.recorded & RECORD_WAITS;
+    locks_observe(locks,
+                  (struct lock_observer){on_hold, on_wait, has_waits ? NULL : on_condition_wait,
+                                         export, on_object_wait});
 }

@@ -28,6 +28,7 @@ static const char *deed_of(enum event_type type)
     return type == EVENT_ALLOC          ? "allocated"
            : type == EVENT_FREE_SUSPECT ? "freed a block"
            : type == EVENT_LOCK_ACQUIRE ? "took a lock"
+           : type == EVENT_WAKE         ? "woke a thread"
                                         : "waited";
 }
 

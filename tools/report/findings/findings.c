@@ -56,7 +56,6 @@ struct findings findings_create(struct analysis *analysis, const struct lock_row
         .locks = locks,
         .stalls = stall_sums_create(locks),
         .duration_ns = GREATER(analysis->to - analysis->from, 1),
-        .is_light = analysis->model->info.mode == MODE_LIGHT,
     };
     for (inquiry.kind = kinds; inquiry.kind < kinds + COUNT_OF(kinds); inquiry.kind++) {
         inquiry.found = 0;

@@ -10,7 +10,7 @@ static bool is_hot(struct inquiry *inquiry, const struct lock_row *row, uint64_t
 {
     if (waiting < LEAST_WAIT_NS || share_of_run(inquiry, waiting) < least_hot_share)
         return false;
-    if (inquiry->is_light)
+    if (!row->knows_holds)
         return row->counts.contended >= HOT_LIGHT_WAITS ||
                (row->counts.contended >= HABITUAL_HOLDS &&
                 share_of_run(inquiry, waiting) >= crippling_share);
@@ -27,10 +27,10 @@ static void add_hot_lock(struct inquiry *inquiry, const struct lock_row *row,
 {
     const struct lock_counts *counts = &row->counts;
     char *figures =
-        inquiry->is_light
-            ? string_format(
-                  "%s waits, with a median of %s; exact mode can tell how long its holds are",
-                  human_count(counts->contended).text, human_time(row->wait_p50_ns).text)
+        !row->knows_holds
+            ? string_format("%s waits, with a median of %s%s", human_count(counts->contended).text,
+                            human_time(row->wait_p50_ns).text,
+                            row->is_object ? "" : "; exact mode can tell how long its holds are")
             : string_format("%s of %s acquisitions had to wait, though the median hold is %s",
                             human_count(counts->contended).text,
                             human_count(counts->acquisitions).text,
@@ -42,7 +42,7 @@ static void add_hot_lock(struct inquiry *inquiry, const struct lock_row *row,
             .text = string_format(
                 "The lock '%s' is %s that threads waited "
                 "%s for it in all, in a run of %s.",
-                row->name, inquiry->is_light ? "in such demand" : "held briefly but so often",
+                row->name, !row->knows_holds ? "in such demand" : "held briefly but so often",
                 human_time(counts->wait_ns).text, human_time(inquiry->duration_ns).text),
             .evidence = string_format(
                 "%s. %s caused %s of the waiting; for %s of it the lock was free, but the waiter "
@@ -65,7 +65,7 @@ static void add_hot_lock(struct inquiry *inquiry, const struct lock_row *row,
 static bool only_lacks_cpus(struct inquiry *inquiry, const struct lock_row *row)
 {
     const struct lock_counts *counts = &row->counts;
-    uint64_t held = inquiry->is_light ? counts->blocking_hold_ns : counts->hold_ns;
+    uint64_t held = !row->knows_holds ? counts->blocking_hold_ns : counts->hold_ns;
     return threads_lack_cpus(inquiry) && counts->handoff_ns >= counts->wait_ns / 4 * 3 &&
            share_of_run(inquiry, held) < busy_lock_share;
 }

@@ -14,8 +14,7 @@ struct inquiry {
     const struct heap_summary *heap;
     const struct lock_rows *locks;
     stall_sums stalls;
-    uint64_t duration_ns; // Never 0.
-    bool is_light;
+    uint64_t duration_ns;     // Never 0.
     struct findings findings; // So far, of the rows above in the table too.
     const struct finding_kind *kind;
     size_t found; // Of that kind.

@@ -12,6 +12,7 @@
 #define FINDING_KINDS(KIND) \
     KIND(deadlock, "locks", "deadlocks", needs_locks, .ranks = {100, 100}, \
          .total = "locks.deadlock_count") \
+    KIND(abandoned_lock, "locks", "deadlocks", needs_locks, .ranks = {100, 100}, .most = 3) \
     KIND(double_free, "heap", "errors", needs_heap, .ranks = {90, 90}, .most = 3) \
     KIND(invalid_free, "heap", "errors", needs_heap, .ranks = {90, 90}, .most = 3) \
     KIND(wrong_size, "heap", "errors", needs_heap, .ranks = {90, 90}, .most = 3) \
@@ -21,6 +22,8 @@
     KIND(steady_growth, "heap", "sites", needs_heap, .ranks = {60, 75}, .most = 3) \
     KIND(long_hold, "locks", "locks", needs_locks, .ranks = {0, 59}) \
     KIND(hot_lock, "locks", "locks", needs_locks, .ranks = {0, 59}) \
+    KIND(stall, "waits", "waits", needs_locks, .ranks = {0, 59}, .most = 3) \
+    KIND(writer_starvation, "locks", "locks", needs_locks, .ranks = {0, 59}) \
     KIND(wait_chain, "locks", "locks", needs_locks, .ranks = {0, 59}) \
     KIND(allocation_under_lock, "locks", "locks", needs_locks, .ranks = {0, 59}) \
     KIND(lock_held_across_condition_wait, "locks", "locks", needs_locks, .ranks = {1, 59}) \

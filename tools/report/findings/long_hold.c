@@ -35,13 +35,13 @@ static bool stalls_now_and_then(struct inquiry *inquiry, const struct lock_row *
     uint64_t trigger = inquiry->locks->locks->trigger_ns, longest = counts->longest_blocking_ns;
     if (trigger && longest >= trigger / 2 && row->counts.longest_wait_ns >= trigger)
         return true;
-    uint64_t held = inquiry->is_light ? counts->blocking_hold_ns : counts->hold_ns;
+    uint64_t held = !row->knows_holds ? counts->blocking_hold_ns : counts->hold_ns;
     bool is_always_slow = held / GREATER(holder->count, 1U) >= RARE_HOLD_NS / 2;
     bool is_start_up =
         counts->last_blocking_time < inquiry->analysis->to / 10 && holder->count <= 1;
     return longest >= (is_always_slow ? RARE_HOLD_NS : 2 * RARE_HOLD_NS) && !is_start_up &&
            (is_always_slow || row->counts.handoff_ns < row->counts.wait_ns / 5) &&
-           (inquiry->is_light || row->counts.acquisitions >= HOT_WAITS);
+           (!row->knows_holds || row->counts.acquisitions >= HOT_WAITS);
 }
 
 bool lock_is_held_long(struct inquiry *inquiry, const struct lock_row *row,
@@ -54,7 +54,7 @@ bool lock_is_held_long(struct inquiry *inquiry, const struct lock_row *row,
         return true;
     if (counts->blocked_ns < LEAST_WAIT_NS)
         return false;
-    if (inquiry->is_light)
+    if (!row->knows_holds)
         return holds_long_in_light_mode(inquiry, row, holder);
     if (counts->longest_hold_ns >= LONG_SINGLE_HOLD_NS &&
         row->counts.longest_wait_ns >= LONG_SINGLE_HOLD_NS / 2)
@@ -66,12 +66,11 @@ bool lock_is_held_long(struct inquiry *inquiry, const struct lock_row *row,
            share_of_run(inquiry, counts->blocked_ns) >= least_hot_share;
 }
 
-static char *long_hold_evidence(struct inquiry *inquiry, const struct lock_row *row,
-                                const struct lock_use *holder)
+static char *long_hold_evidence(const struct lock_row *row, const struct lock_use *holder)
 {
     const struct lock_counts *counts = &holder->counts;
     struct human share = human_percent(holder->share), holds = human_count(holder->count);
-    if (inquiry->is_light)
+    if (!row->knows_holds)
         return string_format("%s of its holds caused %s of the waiting for this lock. The %swait "
                              "was %s.",
                              holds.text, share.text, row->counts.contended == 1 ? "" : "longest ",
@@ -124,9 +123,9 @@ static void add_long_hold(struct inquiry *inquiry, const struct lock_row *row,
                           const struct lock_use *holder)
 {
     const struct lock_counts *counts = &holder->counts;
-    char *figures = long_hold_evidence(inquiry, row, holder), *evidence = figures;
+    char *figures = long_hold_evidence(row, holder), *evidence = figures;
     uint64_t usual_ns =
-        inquiry->is_light ? 0 : counts->blocking_hold_ns / GREATER(counts->blocking_holds, 1);
+        !row->knows_holds ? 0 : counts->blocking_hold_ns / GREATER(counts->blocking_holds, 1);
     struct story story = story_of_holder(inquiry->analysis, row, holder, usual_ns);
     if (story.text) {
         evidence = usual_ns ? string_format("%s Of %s in such a hold, the holder spent %s.",
@@ -135,17 +134,29 @@ static void add_long_hold(struct inquiry *inquiry, const struct lock_row *row,
         free(figures);
         free(story.text);
     }
-    finding_add(inquiry, &(struct finding){
-                             .lock = row->name,
-                             .text = string_format(
-                                 "%s holds the lock '%s' for long, and kept others waiting for %s.",
-                                 lock_rows_site(inquiry->locks, holder->stack), row->name,
-                                 human_time(counts->blocked_ns).text),
-                             .evidence = evidence,
-                             .remedy = remedies[story.cause],
-                             .stack = holder->stack,
-                             .cost_ns = counts->blocked_ns,
-                         });
+    const char *site = lock_rows_site(inquiry->locks, holder->stack);
+    struct human blocked = human_time(counts->blocked_ns);
+    bool hangs =
+        counts->blocked_ns > row->counts.wait_ns / 2 &&
+        lock_waits_hang(row->counts.unfinished, row->counts.unfinished_ns, row->counts.wait_ns);
+    finding_add(
+        inquiry,
+        &(struct finding){
+            .lock = row->name,
+            .text = hangs ? string_format("%s still held the lock '%s' at the end: after %s, the "
+                                          "waits for it never ended.",
+                                          site, row->name, blocked.text)
+                          : string_format("%s holds the lock '%s' for long, and kept others "
+                                          "waiting for %s.",
+                                          site, row->name, blocked.text),
+            .evidence = evidence,
+            .remedy =
+                hangs ? "Its holder is alive: find what it is stuck in, or the path on which it "
+                        "misses the unlock."
+                      : remedies[story.cause],
+            .stack = holder->stack,
+            .cost_ns = counts->blocked_ns,
+        });
 }
 
 static void judge(struct inquiry *inquiry, const struct lock_row *row, const lock_uses *holders)

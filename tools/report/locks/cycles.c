@@ -71,6 +71,33 @@ char *lock_cycle_describe(const struct lock_rows *rows, const struct lock_cycle 
     return text;
 }
 
+char *lock_link_role(const struct lock_rows *rows, const struct lock_link *link)
+{
+    const char *name = lock_rows_exact_name(rows, link->group);
+    switch (link->tie) {
+    case TIE_HOLDS:
+        return string_format("holds %s", name);
+    case TIE_QUEUED:
+        return string_format("is the writer in the queue of %s", name);
+    case TIE_JOINED:
+        return string_format("is being joined");
+    case TIE_WAKES:
+        return string_format("is the one that would wake %s", name);
+    default:
+        return string_format("needs %s from thread %u, which %s", name, link->gone_tid,
+                             link->tie == TIE_ENDED ? "has ended" : "was left behind by a fork");
+    }
+}
+
+char *lock_link_wait(const struct lock_rows *rows, const struct lock_cycle *cycle, size_t index)
+{
+    const struct lock_link *next = link_after(cycle, index);
+    if (next->tie == TIE_JOINED)
+        return string_format("has waited to join thread %u", next->tid);
+    return string_format("has waited %s %s", next->tie == TIE_WAKES ? "on" : "for",
+                         lock_rows_exact_name(rows, next->group));
+}
+
 static bool cycle_matches(const struct report *report, const struct lock_rows *rows,
                           const struct lock_cycle *cycle)
 {
@@ -85,6 +112,7 @@ static bool cycle_matches(const struct report *report, const struct lock_rows *r
 static void write_cycle(struct report *report, const struct lock_rows *rows,
                         const struct lock_cycle *cycle)
 {
+    static const char *const ties[] = {"holds", "queued", "joined", "wakes", "ended", "forked"};
     struct json *json = report->json;
     json_begin_object(json, NULL);
     json_number(json, "pid", cycle->pid);
@@ -99,6 +127,7 @@ static void write_cycle(struct report *report, const struct lock_rows *rows,
         json_number(json, "tid", link->tid);
         json_string(json, "thread", link->thread_name);
         json_number(json, "time_ns", link->since);
+        json_string(json, "tie", ties[link->tie]);
         json_string(json, "held", lock_rows_exact_name(rows, link->group));
         json_address(json, "held_address", link->address);
         stack_json(json, "held_stack", report->analysis, link->held_stack);
@@ -117,22 +146,29 @@ static void print_link(struct report *report, const struct lock_rows *rows,
     const struct lock_link *link = &cycle->links[index];
     report_line(report, 4, STYLE_BOLD, "Thread %u%s%s%s", link->tid, link->thread_name ? " (" : "",
                 link->thread_name ?: "", link->thread_name ? ")" : "");
-    report_line(report, 6, STYLE_PLAIN, "%s %s, taken %s", is_deadlock ? "holds" : "held",
-                lock_rows_exact_name(rows, link->group),
-                link->held_stack ? "in" : "where the recording did not see it");
+    const char *held = lock_rows_exact_name(rows, link->group);
+    const char *wanted = lock_rows_exact_name(rows, link_after(cycle, index)->group);
+    char *role = is_deadlock ? lock_link_role(rows, link) : string_format("held %s", held);
+    char *wait =
+        is_deadlock ? lock_link_wait(rows, cycle, index) : string_format("asked for %s", wanted);
+    const char *taken = link->is_held_stack_a_guess ? ", most likely taken in" : ", taken in";
+    const char *unseen = link->tie == TIE_HOLDS ? ", taken where the recording did not see it" : "";
+    report_line(report, 6, STYLE_PLAIN, "%s%s", role, link->held_stack ? taken : unseen);
     if (link->held_stack)
         stack_print(report, link->held_stack, 8, STACK_DEPTH);
-    report_line(report, 6, STYLE_PLAIN, "and %s %s, %s %s into the trace, in",
-                is_deadlock ? "has waited for" : "asked for",
-                lock_rows_exact_name(rows, link_after(cycle, index)->group),
+    report_line(report, 6, STYLE_PLAIN, "and %s, %s %s into the trace, in", wait,
                 is_deadlock ? "from" : "first", human_time(link->since).text);
+    free(role);
+    free(wait);
     stack_print(report, link->wanted_stack, 8, STACK_DEPTH);
 }
 
 static void print_cycle(struct report *report, const struct lock_rows *rows,
                         const struct lock_cycle *cycle, bool is_deadlock)
 {
-    char *description = lock_cycle_describe(rows, cycle);
+    char *description = lock_hang_is_abandonment(cycle)
+                            ? string_format("%s", lock_rows_exact_name(rows, cycle->links->group))
+                            : lock_cycle_describe(rows, cycle);
     report_paragraph(report, 2, is_deadlock ? STYLE_BAD : STYLE_WARNING, "%s, in process %u",
                      description, cycle->pid);
     free(description);
@@ -145,16 +181,17 @@ static void print_cycle(struct report *report, const struct lock_rows *rows,
 }
 
 static void print_cycles(struct report *report, const struct lock_rows *rows,
-                         const lock_cycles *cycles, bool are_deadlocks)
+                         const lock_cycles *cycles, const char *key, const char *heading,
+                         bool are_deadlocks)
 {
     size_t limit = report_top(report->options, TEXT_CYCLES), count = 0;
     if (report->json)
-        json_begin_array(report->json, are_deadlocks ? "deadlocks" : "order_cycles");
+        json_begin_array(report->json, key);
     ARRAY_FOR_EACH (cycle, cycles) {
         if (!cycle_matches(report, rows, *cycle))
             continue;
         if (!count++)
-            report_heading(report, are_deadlocks ? "Deadlocks" : "Lock order cycles");
+            report_heading(report, "%s", heading);
         if (report->json)
             write_cycle(report, rows, *cycle);
         else if (report->format == FORMAT_TEXT && count <= limit)
@@ -171,18 +208,22 @@ void lock_deadlocks_print(struct report *report, const struct lock_rows *rows)
     lock_cycles cycles = {0};
     ARRAY_FOR_EACH (cycle, &rows->locks->deadlocks)
         *ARRAY_ADD(&cycles) = cycle;
-    print_cycles(report, rows, &cycles, true);
+    print_cycles(report, rows, &cycles, "deadlocks", "Deadlocks", true);
     if (cycles.count)
         report_explain(report, "A deadlock is a circle of threads that were waiting for one "
-                               "another's locks when the process or the window ended. Waits with "
-                               "a timeout are left out, and so are futexes, joins and pipes.");
+                               "another when the process or the window ended. Waits with a "
+                               "timeout are left out, and so are pipes.");
+    cycles.count = 0;
+    ARRAY_FOR_EACH (hang, &rows->locks->abandoned)
+        *ARRAY_ADD(&cycles) = hang;
+    print_cycles(report, rows, &cycles, "abandoned", "Abandoned locks", true);
     ARRAY_FREE(&cycles);
 }
 
 void lock_order_cycles_print(struct report *report, const struct lock_rows *rows)
 {
     lock_cycles cycles = lock_distinct_order_cycles(rows);
-    print_cycles(report, rows, &cycles, false);
+    print_cycles(report, rows, &cycles, "order_cycles", "Lock order cycles", false);
     if (cycles.count)
         report_explain(report,
                        "In an order cycle, each thread held one lock while it asked for the next. "

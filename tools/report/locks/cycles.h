@@ -14,7 +14,11 @@ bool lock_cycle_has_hung(const struct lock_rows *rows, const struct lock_cycle *
 // "a -> b -> a", shortened where it is long. The caller frees it.
 char *lock_cycle_describe(const struct lock_rows *rows, const struct lock_cycle *cycle);
 
-// Text shows nothing where there are none.
+// A party to a hang, as two clauses: "holds a" and "has waited for b". The caller frees them.
+char *lock_link_role(const struct lock_rows *rows, const struct lock_link *link);
+char *lock_link_wait(const struct lock_rows *rows, const struct lock_cycle *cycle, size_t index);
+
+// Abandoned locks too. Text shows nothing where there are none.
 void lock_deadlocks_print(struct report *report, const struct lock_rows *rows);
 // Warns where the search for order cycles met one of its limits.
 void lock_order_warn(const struct lock_rows *rows);

@@ -6,6 +6,7 @@
 #include "runtime/shared/base/map.h"
 #include "runtime/shared/base/memory.h"
 #include "tools/report/stack.h"
+#include "tools/report/waits/runtimes.h"
 #include "tools/text/message.h"
 
 struct namer {
@@ -57,6 +58,11 @@ static char *name_variable(struct analysis *analysis, const struct lock_origin *
 static char *name_origin(struct analysis *analysis, const struct lock_origin *origin,
                          bool with_offset)
 {
+    const char *known = runtime_object_name(analysis, origin);
+    if (known)
+        return string_format("%s", known);
+    if (origin->lock_kind == LOCK_KIND_OBJECT + WAIT_KIND_JOIN)
+        return string_format("a thread joined in %s", caller_of(analysis, origin->first_use));
     if (origin->kind == LOCK_GLOBAL)
         return name_variable(analysis, origin, with_offset);
     if (origin->kind == LOCK_NAMED)
@@ -144,6 +150,10 @@ struct lock_group_entry *lock_names_create(struct analysis *analysis, const stru
     struct namer namer = {.analysis = analysis, .locks = locks, .entries = entries};
     for (size_t index = 0; index < count; index++)
         merge_by_use(&namer, index);
+    ARRAY_FOR_EACH (site, &locks->waits.sites)
+        if ((*site)->stack && lock_group_is_of_objects((*site)->group))
+            merge_by(&namer, (*site)->group->id,
+                     hash_combine(~family_of(analysis, &(*site)->group->origin), (*site)->stack));
     for (size_t index = 0; index < count; index++)
         merge_tables(&namer, index);
     for (size_t index = 0; index < count; index++) {

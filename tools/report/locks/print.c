@@ -190,8 +190,8 @@ static const char *why_empty(const struct analysis *analysis)
         return "Nothing passes --match.";
     if (analysis->model->info.mode == MODE_LIGHT)
         return "No thread waited for a lock.";
-    return "No lock was taken. Locks built directly on futexes or atomics, as Rust's are, are not "
-           "seen unless the program announces them.";
+    return "No lock was taken. One that is built on a futex or a semaphore is seen only once a "
+           "thread has slept on it.";
 }
 
 static void print_locks(struct report *report, struct printer *printer)
@@ -264,7 +264,7 @@ static void print_totals(struct report *report, const struct lock_rows *rows)
                          human_count(totals->contended).text, plural(totals->contended),
                          human_time(totals->wait_ns).text, length.text);
     } else if (totals->acquisitions && !totals->contended) {
-        report_paragraph(report, 2, STYLE_PLAIN, "%s acquisition%s in %s, and nobody had to wait.",
+        report_paragraph(report, 2, STYLE_PLAIN, "%s acquisition%s in %s, and none had to wait.",
                          human_count(totals->acquisitions).text, plural(totals->acquisitions),
                          length.text);
     } else if (totals->wait_ns || totals->contended) {

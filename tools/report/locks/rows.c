@@ -85,12 +85,13 @@ void lock_bounds_print(struct report *report)
     json_end_array(report->json);
 }
 
-static struct lock_counts as_shown(const struct analysis *analysis, struct lock_counts counts)
+static struct lock_counts as_shown(const struct analysis *analysis, struct lock_counts counts,
+                                   bool knows_holds)
 {
-    if (analysis->model->info.mode != MODE_LIGHT)
+    if (knows_holds)
         return counts;
     counts.longest_hold_ns = counts.allocated_bytes = counts.condition_waits = TABLE_UNKNOWN;
-    if (shows_bounds(analysis)) {
+    if (analysis->options.format == FORMAT_JSON) {
         counts.acquisitions = counts.blocking_holds;
         counts.hold_ns = counts.blocking_hold_ns;
     } else {
@@ -144,7 +145,8 @@ static void add_use(const struct lock_rows *rows, const struct lock_row *row, lo
         return;
     use.lock = row->name;
     use.share = row->counts.wait_ns ? (double)waiting / (double)row->counts.wait_ns : 0;
-    use.shown = as_shown(rows->analysis, use.counts);
+    use.knows_holds = row->knows_holds;
+    use.shown = as_shown(rows->analysis, use.counts, use.knows_holds);
     *ARRAY_ADD(uses) = use;
 }
 
@@ -156,6 +158,8 @@ static void add_uses(struct lock_rows *rows, struct lock_row *row, const struct 
     waiter.counts.wait_ns = all->wait_ns;
     waiter.counts.longest_wait_ns = all->longest_wait_ns;
     waiter.counts.timeouts = all->timeouts;
+    waiter.counts.unfinished = all->unfinished;
+    waiter.counts.shared_wait_ns = all->shared_wait_ns;
     add_use(rows, row, &row->waiters, waiter);
 
     struct lock_use sleeper = {.stack = site->stack, .count = all->condition_waits};
@@ -185,9 +189,13 @@ static struct lock_row begin_row(const struct lock_rows *rows, const struct draf
     static const char *const kinds[] = {"mutex", "rwlock", "custom"};
     static const char *const origins[] = {"name", "variable", "allocation", "first_use"};
     const struct lock_origin *origin = &draft->leader->origin;
+    bool is_object = lock_group_is_of_objects(draft->leader);
     struct lock_row row = {
         .name = rows->groups[draft->leader->id].name,
-        .kind = kinds[origin->lock_kind],
+        .kind = is_object ? wait_kind_name(origin->lock_kind - LOCK_KIND_OBJECT)
+                          : kinds[origin->lock_kind],
+        .is_object = is_object,
+        .knows_holds = !is_object && rows->analysis->model->info.mode != MODE_LIGHT,
         .origin = origins[origin->kind],
         .stack = origin->kind == LOCK_IN_BLOCK    ? origin->id
                  : origin->kind == LOCK_FIRST_USE ? origin->first_use
@@ -205,7 +213,7 @@ static struct lock_row begin_row(const struct lock_rows *rows, const struct draf
     }
     ARRAY_FOR_EACH (site, &draft->sites)
         lock_counts_add(&row.counts, &site->counts);
-    row.shown = as_shown(rows->analysis, row.counts);
+    row.shown = as_shown(rows->analysis, row.counts, row.knows_holds);
     return row;
 }
 
@@ -248,6 +256,7 @@ struct lock_rows *lock_rows_create(struct analysis *analysis)
     struct lock_rows *rows = memory_zeroed(1, sizeof *rows);
     rows->analysis = analysis;
     rows->locks = model_part(analysis->model, PART_LOCKS);
+    rows->signs = wait_signs_create(analysis, model_part(analysis->model, PART_LOCKS));
     rows->groups = lock_names_create(analysis, rows->locks);
     KEYED(struct draft) drafts = {0};
     ARRAY_FOR_EACH (group, &rows->locks->groups) {
@@ -259,7 +268,7 @@ struct lock_rows *lock_rows_create(struct analysis *analysis)
     ARRAY_SORT(&drafts, compare_drafts);
     ARRAY_FOR_EACH (draft, &drafts)
         finish_row(rows, draft);
-    rows->shown = as_shown(analysis, rows->totals);
+    rows->shown = as_shown(analysis, rows->totals, analysis->model->info.mode != MODE_LIGHT);
     KEYED_FREE(&drafts);
     return rows;
 }
@@ -276,6 +285,7 @@ void lock_rows_destroy(struct lock_rows *rows)
     ARRAY_FREE(&rows->strings);
     ARRAY_FREE(&rows->list);
     lock_names_destroy(rows->groups);
+    free(rows->signs);
     free(rows);
 }
 
@@ -314,7 +324,7 @@ lock_uses lock_uses_by_caller(struct analysis *analysis, const lock_uses *uses)
         sum->share += use->share;
         sum->allocation_stack = sum->allocation_stack ?: use->allocation_stack;
         lock_counts_add(&sum->counts, &use->counts);
-        sum->shown = as_shown(analysis, sum->counts);
+        sum->shown = as_shown(analysis, sum->counts, sum->knows_holds);
     }
     map_free(&merged.index);
     ARRAY_SORT(&merged, compare_uses);

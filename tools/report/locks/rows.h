@@ -12,6 +12,7 @@
 #include "tools/model/locks/locks.h"
 #include "tools/report/analysis.h"
 #include "tools/report/output/table.h"
+#include "tools/report/waits/verdicts.h"
 
 // What one stack did with a row's locks.
 struct lock_use {
@@ -20,7 +21,8 @@ struct lock_use {
     uint32_t allocation_stack; // Typical of its allocations while others waited, or 0.
     const char *mark;          // "name (file.c:12)" where the program marked the hold, else NULL.
     uint64_t count;            // Of holds or waits. In light mode, of holds that kept somebody out.
-    double share;              // Of the row's waiting.
+    bool knows_holds;
+    double share; // Of the row's waiting.
     struct lock_counts counts;
     // The same, but for what light mode cannot know: TABLE_UNKNOWN, or a lower bound in JSON.
     struct lock_counts shown;
@@ -30,11 +32,13 @@ typedef ARRAY(struct lock_use) lock_uses;
 
 struct lock_row {
     char *name;
-    const char *kind;   // "mutex", "rwlock" or "custom".
+    const char *kind;   // "mutex", "rwlock", "custom", or the kind of wait on an object.
     const char *origin; // "name", "variable", "allocation", "allocator" or "first_use".
     uint32_t stack;     // Of the allocation or the first use, where that gives the name.
     uint64_t instances;
-    bool matches; // Its name or one of its stacks passes --match.
+    bool is_object;   // A semaphore, a futex or the like that serves as a lock.
+    bool knows_holds; // Else only its waits and who caused them, as in light mode.
+    bool matches;     // Its name or one of its stacks passes --match.
     struct lock_counts counts, shown;
     uint64_t wait_p50_ns, wait_p99_ns, hold_p50_ns, hold_p99_ns; // TABLE_UNKNOWN for none.
     lock_uses waiters;                                           // The longest waiting first.
@@ -47,6 +51,7 @@ struct lock_rows {
     const struct locks *locks;
     ARRAY(struct lock_row) list;      // The most waited for first. None is without activity.
     struct lock_counts totals, shown; // Of the rows that match.
+    enum wait_sign *signs;            // For each site of waits.
     struct lock_group_entry *groups;
     ARRAY(char *) strings;
 };

@@ -8,6 +8,7 @@
 #include "tools/model/locks/locks.h"
 #include "tools/model/threads/activity.h"
 #include "tools/model/zones/zones.h"
+#include "tools/report/waits/rows.h"
 
 #define METRIC(metric_name, ...)                           \
     {                                                      \
@@ -54,6 +55,18 @@ const struct metric metrics[] = {
            "delay",
            "Width is the time that other threads waited for locks taken here. Waiting while nobody "
            "held the lock is left out."),
+    METRIC("stall_ns", "Time stalled", READS(stalls_source, wait_row, wait_ns, count),
+           "contentions", "delay",
+           "Width is the time that these stacks waited in the middle of their work, for a lock or "
+           "on any other object. Idle waits are left out.",
+           .figure.total = "waits.stall_ns", .figure.steadiness = SCHEDULED,
+           .figure.needs = NEEDS_WAITS),
+    METRIC("waker_ns", "Time of the stalls ended", READS(wakers_source, waker_row, wait_ns, count),
+           "contentions", "delay",
+           "Width is the time of the stalls that these stacks ended. One that timed out or never "
+           "ended has no waker.",
+           .figure.total = "waits.waker_ns", .figure.steadiness = SCHEDULED,
+           .figure.needs = NEEDS_WAITS),
     METRIC("zone_ns", "Time in zones", READS(zones_source, zone_totals, self_ns, count), "zones",
            "wall", "Frames are nested zones, and width is their wall-clock time, not CPU time."),
     METRIC("samples", "Samples", READS(samples_source, sample_site, weight, count), "samples",

@@ -59,6 +59,8 @@ extern const struct metric_source zones_source;                            // st
 extern const struct metric_source samples_source;                          // struct sample_site
 extern const struct metric_source thread_times_source;                     // struct activity_counts
 extern const struct metric_source page_faults_source, cache_misses_source; // Likewise.
+extern const struct metric_source stalls_source;                           // struct wait_row
+extern const struct metric_source wakers_source;                           // struct waker_row
 
 struct metric {
     struct figure figure; // With a `total`, `diff` and `check` have the metric and its stacks.

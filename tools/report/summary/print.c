@@ -4,6 +4,7 @@
 #include "tools/report/summary/leaders.h"
 #include "tools/report/summary/processes.h"
 #include "tools/report/summary/threads.h"
+#include "tools/report/waits/rows.h"
 #include "tools/text/units.h"
 
 enum { NANOSECONDS = 1000000000 };
@@ -41,7 +42,7 @@ static struct human start_date(const struct recording_info *info)
 
 static void print_recording_json(struct json *json, const struct recording_info *info)
 {
-    static const char *const subjects[] = {"heap", "locks", "mmap", "api"};
+    static const char *const subjects[] = {"heap", "locks", "mmap", "api", "waits", "threads"};
     json_string(json, "started", start_date(info).text);
     json_string(json, "mode", info->mode == MODE_LIGHT ? "light" : "exact");
     json_begin_array(json, "recorded");
@@ -160,7 +161,7 @@ static void print_next_steps(struct report *report, const struct summary *summar
     bool has_zones = catalog_counts(summary->analysis->catalog).locations > 0;
     report_blank_line(report);
     report_paragraph(report, 0, STYLE_DIM,
-                     "For more, run holdup memory, heap, locks, %sflame or report on "
+                     "For more, run holdup memory, heap, locks, waits, %sflame or report on "
                      "this trace.",
                      has_zones ? "zones, " : "");
 }
@@ -178,6 +179,7 @@ void summary_print(struct report *report, const struct summary *summary)
     memory_overview_print(report);
     print_heap(report, summary);
     print_locks(report, summary);
+    wait_totals_print(report, summary->locks);
     summary_print_processes(report, summary->heap);
     summary_print_threads(report);
     print_flight(report, summary);

@@ -268,7 +268,8 @@ void sysprof_export(FILE *out, struct analysis *analysis, const struct chrome_se
     struct model *model = analysis->model;
     struct locks *locks = model_attach(model, &locks_part);
     locks_ignore_order(locks);
-    locks_observe(locks, (struct lock_observer){NULL, on_wait, on_condition_wait, &exporting});
+    locks_observe(locks,
+                  (struct lock_observer){NULL, on_wait, on_condition_wait, .context = &exporting});
     struct counters counters = {analysis, on_counter, .context = &exporting};
     counters_observe(&counters);
     zones_observe(model_attach(model, &zones_part),

@@ -4,6 +4,7 @@
 #include "tools/model/keyed.h"
 #include "tools/model/ordering.h"
 #include "tools/report/labels.h"
+#include "tools/report/locks/cycles.h"
 #include "tools/report/locks/rows.h"
 #include "tools/report/top/figures.h"
 #include "tools/text/message.h"
@@ -137,6 +138,48 @@ static void survey_wait(void *context, const struct lock_span *wait)
     free(waiter);
 }
 
+// Idle threads would bury the others.
+static void survey_object_wait(void *context, const struct lock_span *wait)
+{
+    struct survey *survey = context;
+    enum wait_sign sign = survey->names->signs[wait->site->id];
+    if (sign == SIGN_LOCK) {
+        survey_wait(survey, wait);
+        return;
+    }
+    if (sign == SIGN_NONE && !wait->in_zone)
+        return;
+    char *waiter = describe_thread(wait->thread->name, wait->thread->tid);
+    struct top_row *row = ARRAY_ADD(&survey->figures->panels[PANEL_WAITS]);
+    row->values[WAIT_NS_SO_FAR] = (double)(wait->end - wait->start);
+    row->title =
+        string_format("%s waits on %s, in ", waiter, lock_rows_name(survey->names, wait->group));
+    row->stack = wait->stack;
+    *ARRAY_ADD(&row->stacks) =
+        (struct top_stack){string_format("%s waits at", waiter), wait->stack};
+    free(waiter);
+}
+
+static void survey_hang(void *context, const struct lock_cycle *hang)
+{
+    struct survey *survey = context;
+    struct top_row *row = ARRAY_ADD(&survey->figures->panels[PANEL_WAITS]);
+    uint64_t since = UINT64_MAX;
+    row->title = string_format(lock_hang_is_abandonment(hang) ? "Abandoned lock" : "Deadlock");
+    for (size_t index = 0; index < hang->length; index++) {
+        const struct lock_link *link = &hang->links[index];
+        char *thread = describe_thread(link->thread_name, link->tid);
+        char *role = lock_link_role(survey->names, link);
+        string_append(&row->title, "%s%s %s", index ? "; " : ": ", thread, role);
+        *ARRAY_ADD(&row->stacks) =
+            (struct top_stack){string_format("%s waits at", thread), link->wanted_stack};
+        since = LESSER(since, link->since);
+        free(thread);
+        free(role);
+    }
+    row->values[WAIT_NS_SO_FAR] = (double)(survey->analysis->model->now - since);
+}
+
 static int compare_sites(const void *left, const void *right)
 {
     const struct ranked_site *a = left, *b = right;
@@ -177,7 +220,9 @@ void top_add_locks(struct top_figures *figures, struct analysis *analysis,
     struct survey survey = {figures, analysis, next, .names = lock_rows_create(analysis)};
     ARRAY_FOR_EACH (site, &locks->sites)
         survey_site(&survey, *site);
+    locks_visit_hangs(locks, survey_hang, &survey);
     locks_visit_waits(locks, survey_wait, &survey);
+    locks_visit_object_waits(locks, survey_object_wait, &survey);
     // This much of the waits that were open was counted last time.
     MAP_FOR_EACH (entry, &figures->previous.open_wait_ns)
         lock_of(&survey, locks->groups.items[entry->key])->recent_wait_ns -= (double)entry->value;

@@ -170,6 +170,8 @@ static void on_zone(void *context, const struct zone_instance *zone)
         contents->has_open_wait = true;
         locks_visit_waits(slowest->locks, take_open_wait,
                           &(struct open_wait_search){zone, contents});
+        locks_visit_object_waits(slowest->locks, take_open_wait,
+                                 &(struct open_wait_search){zone, contents});
     }
     if (!zone->outermost)
         return;
@@ -191,7 +193,8 @@ struct slowest *slowest_create(struct model *model, uint64_t count)
     slowest->threads = model_attach(model, &threads_part);
     slowest->wanted = count ?: SIZE_MAX;
     zones_observe(slowest->zones, &(struct zone_observer){slowest, .ended = on_zone});
-    locks_observe(slowest->locks, (struct lock_observer){.wait = on_wait, .context = slowest});
+    locks_observe(slowest->locks, (struct lock_observer){
+                                      .wait = on_wait, .object_wait = on_wait, .context = slowest});
     return slowest;
 }
 

@@ -110,16 +110,17 @@ static void json_wait(struct report *report, const struct slow_wait *wait, const
     json_end_object(json);
 }
 
-static void print_holder(struct report *report, const struct slow_holder *holder)
+static void print_holder(struct report *report, const struct slow_holder *holder, bool is_waker)
 {
     const struct lock_blame *blame = &holder->blame;
     const char *zone = holder_zone(report->analysis->catalog, blame);
     char *thread =
         blame->tid ? thread_label(holder->thread_name, blame->tid) : name_copy("an unknown thread");
-    char *share = blame->blocked_ns ? string_format(", for %s", human_time(blame->blocked_ns).text)
-                                    : name_copy("");
-    report_line(report, INDENT + 2, STYLE_WARNING, "held by %s%s%s%s", thread, zone ? " in " : "",
-                zone ?: "", share);
+    char *share = blame->blocked_ns && !is_waker
+                      ? string_format(", for %s", human_time(blame->blocked_ns).text)
+                      : name_copy("");
+    report_line(report, INDENT + 2, STYLE_WARNING, "%s by %s%s%s%s", is_waker ? "ended" : "held",
+                thread, zone ? " in " : "", zone ?: "", share);
     if (blame->stack)
         stack_print(report, blame->stack, INDENT + 4, STACK_DEPTH);
     free(thread);
@@ -128,14 +129,15 @@ static void print_holder(struct report *report, const struct slow_holder *holder
 
 static void print_wait(struct report *report, const struct slow_wait *wait, const char *lock)
 {
+    bool is_object = lock_group_is_of_objects(wait->group);
+    const char *failure = is_object ? ", and was not woken" : ", and did not get it";
     report_line(report, INDENT, STYLE_BOLD, "%s waited %s for %s%s",
                 zones_name_text(report->analysis->catalog, wait->zone_name),
-                human_time(wait->end - wait->start).text, lock,
-                wait->failed ? ", and did not get it" : "");
+                human_time(wait->end - wait->start).text, lock, wait->failed ? failure : "");
     stack_print(report, wait->stack, INDENT + 4, STACK_DEPTH);
     for (size_t index = 0; index < wait->holder_count; index++)
-        print_holder(report, &wait->holders[index]);
-    if (!wait->holder_count)
+        print_holder(report, &wait->holders[index], is_object);
+    if (!wait->holder_count && !is_object)
         report_line(report, INDENT + 2, STYLE_DIM,
                     "no holder was seen: the lock was changing hands");
 }

@@ -1,6 +1,5 @@
 #include "tools/symbols/files/symbol_table.h"
 
-#include <pthread.h>
 #include <string.h>
 
 typedef ARRAY(bool) section_flags;
@@ -27,7 +26,7 @@ static struct ranges *ranges_for(struct symbol_table *table, const GElf_Sym *sym
         return NULL;
     if (type == STT_FUNC || type == STT_GNU_IFUNC)
         return &table->functions;
-    bool may_hold_lock = type == STT_OBJECT && symbol->st_size >= sizeof(pthread_mutex_t) &&
+    bool may_hold_lock = type == STT_OBJECT && symbol->st_size >= sizeof(uint32_t) &&
                          symbol->st_shndx < writable->count && writable->items[symbol->st_shndx];
     return may_hold_lock ? &table->variables : NULL;
 }

@@ -29,6 +29,8 @@ static const char *const functions[] = {
     "<alloc::*", "<core::*", "<std::*", "<hashbrown::*", "<? as alloc::*", "<? as core::*",
     // Go
     "_cgo_*", "*._cgo_*", "*._Cfunc_*", "*._C2func_*", "runtime.asmcgocall*", "runtime.cgocall",
+    // Other ways to wait
+    "parking_lot*::*", "lock_api::*", "absl::*synchronization_internal::*", "g_cond_*", "uv_sem_*",
     // redis
     "zmalloc*", "zcalloc*", "zrealloc*", "ztrymalloc*", "ztrycalloc*", "ztryrealloc*", "zstrdup",
     "zfree*", "valkey_malloc", "valkey_calloc", "valkey_realloc", "sdsnew*", "_sdsnewlen",

@@ -1,0 +1,104 @@
+// Threads wait in the middle of their work, for something other than a lock.
+#include "tools/report/findings/lock_holders.h"
+#include "tools/report/stack.h"
+#include "tools/report/waits/rows.h"
+#include "tools/text/message.h"
+#include "tools/text/units.h"
+
+enum { LEAST_LONGEST_NS = 5 * MILLISECOND, NAMED_CALLERS = 5 };
+
+// A lock's waits, and a wait under a lock, have findings of their own where a holder is known.
+static bool is_told_elsewhere(struct inquiry *inquiry, const struct wait_row *row)
+{
+    if (row->sign == SIGN_LOCK)
+        return !lock_group_is_of_objects(row->site->group) ||
+               !lock_waits_hang(row->unfinished, row->unfinished_ns, row->wait_ns) ||
+               futex_deadlock_is_likely(inquiry);
+    return (row->sign == SIGN_HOLDING && row->site->kind == WAIT_KIND_CONDITION) ||
+           lock_group_is_deadlocked(inquiry, row->site->group);
+}
+
+// The time from the wake until the thread runs again is the scheduler's.
+static bool matters(struct inquiry *inquiry, const struct wait_row *row)
+{
+    uint64_t trigger = inquiry->locks->locks->trigger_ns;
+    return (trigger && row->longest_ns >= trigger) ||
+           (row->longest_ns >= LEAST_LONGEST_NS &&
+            lock_wait_matters(inquiry, row->wait_ns - LESSER(row->handoff_ns, row->wait_ns)));
+}
+
+// In a stripped program, only functions further out say what the thread was doing.
+static void append_callers(char **text, struct analysis *analysis, uint32_t id)
+{
+    const struct symbol_stack *stack = stack_resolve(analysis, id);
+    size_t named = 0;
+    for (size_t index = stack->caller + 1; index < stack->frames.count && named < NAMED_CALLERS;
+         index++) {
+        const struct symbol_frame *frame = stack->frames.items[index];
+        if (frame->function && !frame->wrapper)
+            string_append(text, "%s%s", named++ ? " < " : ", under ", frame->label);
+    }
+}
+
+static char *evidence_of(struct analysis *analysis, const struct wait_row *row, uint32_t root,
+                         uint64_t root_ns)
+{
+    char *text = string_format("%s%s wait%s of up to %s on %s '%s'", row->estimate ? "About " : "",
+                               human_count(row->count).text, plural(row->count),
+                               human_time(row->longest_ns).text, row->kind, row->object);
+    append_callers(&text, analysis, row->stack);
+    string_append(&text, ". Not idle: %s.", row->why);
+    if (root) {
+        string_append(&text, " %s of the time was behind %s",
+                      human_percent((double)root_ns / (double)row->wait_ns).text,
+                      stack_site(analysis, root));
+        append_callers(&text, analysis, root);
+        string_append(&text, ".");
+    }
+    const struct waker_row *waker = row->wakers.items;
+    if (root && waker->root && waker->stack)
+        string_append(&text, " %s passed the wake on.", stack_site(analysis, waker->stack));
+    return text;
+}
+
+static void add_stall(struct inquiry *inquiry, const struct wait_row *row)
+{
+    struct analysis *analysis = inquiry->analysis;
+    uint64_t root_ns;
+    uint32_t root = wait_row_root(analysis, row, &root_ns);
+    bool hangs = lock_waits_hang(row->unfinished, row->unfinished_ns, row->wait_ns);
+    char *text = string_format("Threads stalled for %s%s in %s", row->estimate ? "about " : "",
+                               human_time(row->wait_ns).text, stack_site(analysis, row->stack));
+    if (hangs)
+        string_append(&text, ", and %s of those waits never ended.",
+                      human_count(row->unfinished).text);
+    else if (root)
+        string_append(&text, ", until %s let them go on.", stack_site(analysis, root));
+    else
+        string_append(&text, "; no waker was seen.");
+    finding_add(
+        inquiry,
+        &(struct finding){
+            .text = text,
+            .evidence = evidence_of(analysis, row, root, root_ns),
+            .remedy = hangs ? "Find the path that ends without the release or the signal. "
+                              "`holdup threads` shows what the other threads were doing."
+                      : row->sign == SIGN_POOL
+                          ? "Give it back sooner, keep slow users apart from quick ones, "
+                            "or provide more of it."
+                          : "Shorten what the waker does before it lets them go, or do "
+                            "not wait for it within a request. `holdup waits` has both stacks.",
+            .stack = row->stack,
+            .cost_ns = row->wait_ns,
+        });
+}
+
+void find_stall(struct inquiry *inquiry)
+{
+    wait_rows rows = wait_rows_create(inquiry->locks, true);
+    ARRAY_FOR_EACH (row, &rows)
+        if (!row->idle && finding_has_room(inquiry) && matters(inquiry, row) &&
+            !is_told_elsewhere(inquiry, row))
+            add_stall(inquiry, row);
+    wait_rows_free(&rows);
+}

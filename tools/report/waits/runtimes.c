@@ -1,0 +1,74 @@
+#include "tools/report/waits/runtimes.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+enum { EXAMINED_FRAMES = 24 };
+
+// The first row that matches a function or a module's file name near the wait decides.
+static const struct {
+    const char *pattern;
+    enum runtime_meaning meaning;
+} rows[] = {
+    // Rust
+    {"*std::sys*Mutex*::lock_contended", MEANS_LOCK},
+    {"*std::sys*RwLock*::*_contended", MEANS_LOCK},
+    {"*std::sys*Condvar*::wait*", MEANS_CONDITION},
+    {"*parking_lot::raw_*::*lock*_slow", MEANS_LOCK},
+    {"*tokio::runtime::*park*", MEANS_IDLE},
+    {"*rayon_core::sleep::*", MEANS_IDLE},
+    // C and C++
+    {"absl::*Mutex::Await*", MEANS_CONDITION},
+    {"absl::*Mutex::LockWhen*", MEANS_CONDITION},
+    {"absl::*CondVar::Wait*", MEANS_CONDITION},
+    {"absl::*Mutex::LockSlow*", MEANS_LOCK},
+    {"g_mutex_lock*", MEANS_LOCK},
+    {"g_cond_wait*", MEANS_CONDITION},
+    {"libtbb.so*", MEANS_IDLE},
+    {"libgomp.so*", MEANS_IDLE},
+    {"libomp.so*", MEANS_IDLE},
+    // Databases
+    {"ProcSleep", MEANS_STALL},
+    {"LWLockAcquire*", MEANS_LOCK},
+    {"MDL_wait::timed_wait", MEANS_STALL},
+    {"ssux_lock_impl<*", MEANS_LOCK},
+    {"srw_mutex_impl<*", MEANS_LOCK},
+    {"tpool::thread_pool_generic::get_task", MEANS_IDLE},
+    // Virtual machines
+    {"ObjectMonitor::EnterI", MEANS_LOCK},
+    {"ObjectMonitor::enter*", MEANS_LOCK},
+    {"libjvm.so", MEANS_IDLE},
+    {"v8::*", MEANS_IDLE},
+    {"node::*", MEANS_IDLE},
+    {"PyThread_acquire_lock*", MEANS_OPAQUE},
+    {"_PyParkingLot_Park", MEANS_OPAQUE},
+};
+
+const char *runtime_object_name(struct analysis *analysis, const struct lock_origin *origin)
+{
+    uint64_t within;
+    if (origin->kind != LOCK_GLOBAL || origin->lock_kind != LOCK_KIND_OBJECT + WAIT_KIND_CONDITION)
+        return NULL;
+    const char *variable = symbols_variable(analysis->symbols, origin->id, origin->offset, &within);
+    return variable && strcmp(variable, "_PyRuntime") == 0 ? "GIL" : NULL;
+}
+
+static bool matches(const char *pattern, const struct symbol_frame *frame)
+{
+    return fnmatch(pattern, frame->label, 0) == 0 ||
+           (frame->module && fnmatch(pattern, basename(frame->module), 0) == 0);
+}
+
+enum runtime_meaning runtime_meaning_of(struct analysis *analysis, const struct wait_site *site)
+{
+    if (runtime_object_name(analysis, &site->group->origin))
+        return MEANS_LOCK;
+    struct symbol_stack stack = {0};
+    size_t first = COUNT_OF(rows);
+    symbols_stack(analysis->symbols, site->stack, &stack);
+    for (size_t index = 0; index < LESSER(stack.frames.count, (size_t)EXAMINED_FRAMES); index++)
+        for (size_t row = 0; row < first; row++)
+            first = matches(rows[row].pattern, stack.frames.items[index]) ? row : first;
+    ARRAY_FREE(&stack.frames);
+    return first < COUNT_OF(rows) ? rows[first].meaning : MEANS_NOTHING;
+}
