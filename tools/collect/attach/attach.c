@@ -126,9 +126,11 @@ static bool settle_next(struct attachment *attachment)
     struct member *member = &attachment->members.items[attachment->settled];
     struct visit_result result;
     if (!member->process) {
-        member->process = images_attach(attachment->collector->images, member->pid);
+        member->process = drain_reserve_process(attachment->collector->drain);
         if (!member->is_outside)
             steward_ask_to_load(&attachment->steward, member->pid, member->process);
+        // Meanwhile, since opening perf events can take tens of milliseconds.
+        images_attach(attachment->collector->images, member->process, member->pid);
     }
     if (!member->is_outside) {
         if (!steward_take_answer(&attachment->steward, &result))

@@ -250,7 +250,8 @@ static enum outcome try_thread(struct visit *visit, pid_t entry)
         return outcome;
     procfs_read(entry, "status", &status);
     // On a busy machine, each step would otherwise keep the thread waiting for this one's turn.
-    sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1});
+    bool is_raised = sched_getscheduler(0) == SCHED_OTHER &&
+                     sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) == 0;
     uint64_t start = clock_now();
     if (!obstacles_allow_thread(&status, visit->request->despite_seccomp,
                                 &visit->result->failure)) {
@@ -264,7 +265,8 @@ static enum outcome try_thread(struct visit *visit, pid_t entry)
     } else if (errno == EPERM) {
         fail(visit, "be traced", -EPERM);
     }
-    sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
+    if (is_raised)
+        sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){0});
     buffer_free(&status);
     return outcome;
 }

@@ -259,13 +259,17 @@ uint32_t images_greet(struct images *images, pid_t pid)
     return image->process;
 }
 
-uint32_t images_attach(struct images *images, pid_t pid)
+void images_attach(struct images *images, uint32_t process, pid_t pid)
 {
-    struct image *image = add_image(images, drain_reserve_process(images->setting.drain), pid);
+    struct image *image = add_image(images, process, pid);
+    struct buffer *command = &image->command;
     image->executable = procfs_executable(image->entry);
-    procfs_read(image->entry, "cmdline", &image->command);
+    procfs_read(image->entry, "cmdline", command);
+    // A server that has given itself a title has padded it.
+    while (command->size > 1 && !command->bytes[command->size - 1] &&
+           (!command->bytes[command->size - 2] || command->bytes[command->size - 2] == ' '))
+        command->bytes[--command->size - 1] = '\0';
     announce(image, ORIGIN_LATE);
-    return image->process;
 }
 
 bool images_has(const struct images *images, pid_t pid)

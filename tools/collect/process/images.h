@@ -20,8 +20,8 @@ void images_set_first(struct images *images, pid_t pid, const char *path);
 bool images_is_family(struct images *images, pid_t pid);
 // Numbers the image that has said hello, which ends an earlier one of that pid. 0 if unwanted.
 uint32_t images_greet(struct images *images, pid_t pid);
-// Numbers an image that was running before the recording.
-uint32_t images_attach(struct images *images, pid_t pid);
+// For an image that was running before the recording. `process` is from drain_reserve_process.
+void images_attach(struct images *images, uint32_t process, pid_t pid);
 bool images_has(const struct images *images, pid_t pid);
 // This process said hello, but was gone or had given up before the answer.
 void images_missed(struct images *images, pid_t pid);
