@@ -69,8 +69,7 @@ void new_hooks_withdraw_if_unused(void)
     for (const struct form *form = forms; form < forms + FORM_COUNT; form++)
         if (*form->next)
             return;
-    for (const struct form *form = forms; form < forms + FORM_COUNT; form++)
-        rebind_symbol(linkage_self(), form->name, NULL);
+    rebind_withdraw(HOOK_OF_OPERATOR);
 }
 
 // A constructor that runs before ours can load C++ into a C program, and that code stays bound to

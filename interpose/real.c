@@ -77,7 +77,7 @@ static void choose_from_library(const char *sign, enum hook_kind kind)
     // One that comes before this library serves calls that no hook sees.
     struct link_map *definer = linkage_is_overridden(sign) ? NULL : linkage_later_definer(sign);
     for (struct hook *hook = hooks; definer && hook->name; hook++) {
-        if (hook->kind != kind || hook->definer ||
+        if (hook->kind != kind || hook->definer || !linkage_symbol(definer, hook->name, false) ||
             linkage_definer(linkage_first(), hook->name) != definer)
             continue;
         *hook->real = linkage_address(definer, hook->name, false);

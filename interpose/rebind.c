@@ -11,13 +11,17 @@
 #include "runtime/shared/base/hash.h"
 #include "runtime/shared/base/system_call.h"
 
-enum { FILTER_BITS = 12 };
+enum { FILTER_BITS = 12, WINDOW_REACH = 128 << 10 };
 
-// Keeps one page writable, since neighbouring words tend to change together.
+struct window {
+    uintptr_t start, end;
+    int protection;
+};
+
+// Keeps some pages writable, since neighbouring words tend to change together.
 struct editor {
     struct dl_phdr_info object;
-    uintptr_t page;
-    int protection;
+    struct window open;
     bool has_failed;
 };
 
@@ -35,48 +39,61 @@ static struct editor edit(const struct link_map *object)
     if (!object->l_prev) {
         headers.dlpi_phdr = (const void *)getauxval(AT_PHDR);
         headers.dlpi_phnum = (ElfW(Half))getauxval(AT_PHNUM);
-    } else if (header && header->e_ident[EI_MAG0] == ELFMAG0 && header->e_ident[EI_MAG1] == ELFMAG1) {
+    } else if (header && header->e_ident[EI_MAG0] == ELFMAG0 &&
+               header->e_ident[EI_MAG1] == ELFMAG1) {
         headers.dlpi_phdr = (const void *)((const char *)header + header->e_phoff);
         headers.dlpi_phnum = header->e_phnum;
     }
     return (struct editor){.object = headers};
 }
 
-static int protection_at(const struct dl_phdr_info *object, uintptr_t address, uintptr_t page)
+// Pages around the address that all have one protection; none if it is not in the object.
+static struct window window_around(const struct dl_phdr_info *object, uintptr_t address)
 {
-    int protection = PROT_NONE;
+    uintptr_t size = (uintptr_t)getpagesize(), page = address & -size;
+    struct window window = {0};
     for (const ElfW(Phdr) *header = object->dlpi_phdr;
          header < object->dlpi_phdr + object->dlpi_phnum; header++) {
         uintptr_t start = object->dlpi_addr + header->p_vaddr, end = start + header->p_memsz;
-        if (header->p_type == PT_GNU_RELRO && address >= (start & -page) && address < (end & -page))
-            return PROT_READ;
-        if (header->p_type == PT_LOAD && address >= start && address < end)
-            protection = PROT_READ | (header->p_flags & PF_W ? PROT_WRITE : 0) |
+        struct window near = {GREATER(start & -size, page - LESSER(page, WINDOW_REACH)),
+                              LESSER(end & -size, page + WINDOW_REACH), PROT_READ};
+        if (header->p_type == PT_GNU_RELRO && address >= near.start && address < near.end)
+            return near;
+        if (header->p_type != PT_LOAD || address < start || address >= end)
+            continue;
+        int protection = PROT_READ | (header->p_flags & PF_W ? PROT_WRITE : 0) |
                          (header->p_flags & PF_X ? PROT_EXEC : 0);
+        window = protection == PROT_READ
+                     ? (struct window){near.start, GREATER(near.end, page + size), protection}
+                     : (struct window){page, page + size, protection};
     }
-    return protection;
+    return window;
+}
+
+static bool protect(struct window window, int more)
+{
+    return SYSTEM_CALL(SYS_mprotect, window.start, window.end - window.start,
+                       window.protection | more) == 0;
 }
 
 // False if some word could not be changed.
 static bool finish(struct editor *editor)
 {
-    if (editor->page && !(editor->protection & PROT_WRITE))
-        SYSTEM_CALL(SYS_mprotect, editor->page, getpagesize(), editor->protection);
-    editor->page = 0;
+    if (editor->open.end && !(editor->open.protection & PROT_WRITE))
+        protect(editor->open, 0);
+    editor->open = (struct window){0};
     return !editor->has_failed;
 }
 
 static bool make_writable(struct editor *editor, uintptr_t address)
 {
-    uintptr_t size = (uintptr_t)getpagesize(), page = address & -size;
-    if (page == editor->page)
+    if (address >= editor->open.start && address < editor->open.end)
         return true;
     finish(editor);
-    editor->protection = protection_at(&editor->object, address, size);
-    if (editor->protection != PROT_NONE &&
-        SYSTEM_CALL(SYS_mprotect, page, size, editor->protection | PROT_WRITE) == 0)
-        editor->page = page;
-    return editor->page;
+    struct window window = window_around(&editor->object, address);
+    if (window.end && protect(window, PROT_WRITE))
+        editor->open = window;
+    return editor->open.end;
 }
 
 // The word may be a variable that another thread sets at this moment.
@@ -103,24 +120,16 @@ static unsigned filter_bit(uintptr_t address)
     return (unsigned)hash_top(address, 64 - FILTER_BITS);
 }
 
-// The symbols of one object lie close together, but not in order, so this goes page by page.
 static bool rebind_symbols(const struct job *job, const struct link_map *definer)
 {
     struct editor editor = edit(definer);
-    for (bool has_more = true; has_more && !editor.has_failed; finish(&editor)) {
-        has_more = false;
-        for (const struct hook *hook = hooks; hook->name; hook++) {
-            // An earlier version of the name is often the same function.
-            for (int old = 0; old < 2 && hook->definer == definer; old++) {
-                const ElfW(Sym) *symbol = linkage_symbol(definer, hook->name, old);
-                if (!symbol || definer->l_addr + symbol->st_value != origin_of(job, hook))
-                    continue;
-                if (editor.page && (uintptr_t)&symbol->st_value - editor.page >= (size_t)getpagesize())
-                    has_more = true;
-                else
-                    replace(&editor, &symbol->st_value, symbol->st_value,
-                            goal_of(job, hook) - definer->l_addr);
-            }
+    for (const struct hook *hook = hooks; hook->name; hook++) {
+        // An earlier version of the name is often the same function.
+        for (int old = 0; old < 2 && hook->definer == definer; old++) {
+            const ElfW(Sym) *symbol = linkage_symbol(definer, hook->name, old);
+            if (symbol && definer->l_addr + symbol->st_value == origin_of(job, hook))
+                replace(&editor, &symbol->st_value, symbol->st_value,
+                        goal_of(job, hook) - definer->l_addr);
         }
     }
     return finish(&editor);
@@ -165,7 +174,8 @@ static void rebind_relocations(const struct job *job, struct editor *editor,
             bool is_due = is_direct ? is_call && bound != (uintptr_t)*hook->real
                                     : hook->definer && bound == origin_of(job, hook);
             if (is_due && strcmp(strings + symbols[symbol].st_name, hook->name) == 0)
-                replace(editor, slot, bound, is_direct ? (uintptr_t)*hook->real : goal_of(job, hook));
+                replace(editor, slot, bound,
+                        is_direct ? (uintptr_t)*hook->real : goal_of(job, hook));
         }
     }
 }
@@ -219,9 +229,21 @@ void rebind_symbol(const struct link_map *definer, const char *name, const void 
 {
     struct editor editor = edit(definer);
     const ElfW(Sym) *symbol = linkage_symbol(definer, name, false);
-    // The loader passes over a symbol whose value is 0.
     if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
         replace(&editor, &symbol->st_value, symbol->st_value,
-                function ? (uintptr_t)function - definer->l_addr : 0);
+                (uintptr_t)function - definer->l_addr);
+    finish(&editor);
+}
+
+// The loader passes over a symbol whose value is 0.
+void rebind_withdraw(enum hook_kind kind)
+{
+    struct editor editor = edit(linkage_self());
+    for (const struct hook *hook = hooks; hook->name; hook++) {
+        const ElfW(Sym) *symbol =
+            hook->kind == kind ? linkage_symbol(linkage_self(), hook->name, false) : NULL;
+        if (symbol)
+            replace(&editor, &symbol->st_value, symbol->st_value, 0);
+    }
     finish(&editor);
 }

@@ -57,11 +57,25 @@ static bool matches(const struct query *query, uint32_t index)
            is_old == query->old && strcmp(query->strings + symbol->st_name, query->name) == 0;
 }
 
-static const ElfW(Sym) * search_gnu_hash(const struct query *query, const uint32_t *table)
+static uint32_t gnu_hash(const char *name)
 {
-    uint32_t hash = 5381, bucket_count = table[0], first_hashed = table[1];
-    for (const char *letter = query->name; *letter; letter++)
-        hash = hash * 33 + (unsigned char)*letter;
+    uint32_t hash = 5381;
+    for (; *name; name++)
+        hash = hash * 33 + (unsigned char)*name;
+    return hash;
+}
+
+// The table's Bloom filter, which rules most objects out.
+static bool may_define(const uint32_t *table, uint32_t hash)
+{
+    uint64_t word = table[2] ? ((const uint64_t *)(table + 4))[hash / 64 & (table[2] - 1)] : 0;
+    return word >> hash % 64 & word >> (hash >> table[3]) % 64 & 1;
+}
+
+static const ElfW(Sym) *
+    search_gnu_hash(const struct query *query, const uint32_t *table, uint32_t hash)
+{
+    uint32_t bucket_count = table[0], first_hashed = table[1];
     const uint32_t *buckets = table + 4 + table[2] * (sizeof(ElfW(Addr)) / sizeof *table);
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index; index++) {
         uint32_t link = buckets[bucket_count + index - first_hashed];
@@ -75,13 +89,16 @@ static const ElfW(Sym) * search_gnu_hash(const struct query *query, const uint32
 
 const ElfW(Sym) * linkage_symbol(const struct link_map *object, const char *name, bool old)
 {
+    const uint32_t *table = linkage_table(object, DT_GNU_HASH);
+    uint32_t hash = gnu_hash(name);
+    if (table && !may_define(table, hash))
+        return NULL;
     struct query query = {linkage_table(object, DT_SYMTAB), linkage_table(object, DT_STRTAB),
                           linkage_table(object, DT_VERSYM), name, old};
     if (!query.symbols || !query.strings)
         return NULL;
-    const uint32_t *table = linkage_table(object, DT_GNU_HASH);
     if (table)
-        return search_gnu_hash(&query, table);
+        return search_gnu_hash(&query, table, hash);
     // The older table is rare enough to serve only for its count of symbols.
     table = linkage_table(object, DT_HASH);
     for (uint32_t index = 1; table && index < table[1]; index++)
