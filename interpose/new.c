@@ -96,9 +96,9 @@ ALWAYS_INLINE void *new_by_allocator(const struct form *form, size_t size, size_
 {
     uint32_t control = session_control();
     uint64_t until_sample = this_thread.until_sample;
-    this_thread.last_block = 0;
+    this_thread.last_block = UINTPTR_MAX;
     void *block = ((new_operator *)*form->next)(size, second, third);
-    if (is_watched(control) && this_thread.last_block != (uintptr_t)block &&
+    if (is_watched(control) && this_thread.last_block != ~(uintptr_t)block &&
         this_thread.until_sample == until_sample)
         heap_note_alloc(control, block, size, function, caller);
     return block;

@@ -13,6 +13,7 @@ static void note_exit(int status, void *unused)
 {
     (void)unused;
     RECORD_EVENT(session_control(), .type = EVENT_EXIT, .exit = {(uint8_t)status});
+    connect_await_leak_check();
     connect_await_end();
 }
 

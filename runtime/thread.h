@@ -45,7 +45,7 @@ struct thread_locals {
     uint32_t heap_owner;    // The jemalloc arena that the program has chosen, plus one; or 0.
     uintptr_t last_lock;    // Set by each hooked attempt on a lock, and cleared by each unlock.
     uintptr_t last_awaited; // What its last wait was on, until it wakes that itself.
-    uintptr_t last_block;   // The last one that a hook saw allocated.
+    uintptr_t last_block;   // The last that a hook saw allocated; inverted, not to hide a leak.
     // Light mode:
     uint64_t until_sample, until_sample_after_last;
     uintptr_t last_sample;

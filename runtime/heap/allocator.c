@@ -59,7 +59,7 @@ COLD void allocator_do_chores(struct thread_state *thread, struct caller caller)
     if (this_thread.awaits_destructor && !code_range_holds(key_setter_code, caller.pc))
         thread_set_destructor();
     if (this_thread.heap_owner)
-        announce_owner(thread, this_thread.last_block, this_thread.heap_owner);
+        announce_owner(thread, ~this_thread.last_block, this_thread.heap_owner);
     if (allocator.mallctl)
         statistics_refresh(thread, caller);
     thread->has_chores = allocator.mallctl || this_thread.awaits_destructor;

@@ -69,7 +69,7 @@ ALWAYS_INLINE void heap_note_alloc(uint32_t control, void *block, size_t size,
 {
     if (UNLIKELY(!block))
         return;
-    this_thread.last_block = (uintptr_t)block;
+    this_thread.last_block = ~(uintptr_t)block;
     if (control & CONTROL_HEAP)
         heap_note_exact_alloc(control, (uintptr_t)block, size, function, caller);
     else if (!sampler_skips(size))

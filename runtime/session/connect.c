@@ -193,3 +193,22 @@ void connect_await_end(void)
            clock_ns(CLOCK_MONOTONIC) < deadline)
         futex_wait(&header->awaited_exit, session->process, END_NAP_MS);
 }
+
+void connect_await_leak_check(void)
+{
+    const struct session *session = session_has_collector() ? gate.session : NULL;
+    if (!session || !session->settings.checks_leaks)
+        return;
+    struct region_header *header = session->region.header;
+    uint32_t ticket = ++header->exit_tickets, progress = header->progress, checked;
+    region_ring(&session->region);
+    for (uint64_t naps = 0; (int32_t)((checked = header->exits_checked) - ticket) < 0; naps++) {
+        if (progress != header->progress)
+            naps = 0;
+        progress = header->progress;
+        if (!(session_peek() & CONTROL_RECORDING) || header->drain_tid & FUTEX_OWNER_DIED ||
+            naps * END_NAP_MS * 1000000 > END_LIMIT_NS)
+            return;
+        futex_wait(&header->exits_checked, checked, END_NAP_MS);
+    }
+}

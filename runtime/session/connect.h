@@ -16,3 +16,6 @@ void connect_await_end(void);
 void connect_limit_waits(int socket);
 // Returns 0 once the welcome has come, with the region's descriptor if it has one.
 long connect_receive(int socket, struct welcome *received, int *region);
+
+// After the EXIT event: waits for the leak check, if there is to be one and the collector moves.
+void connect_await_leak_check(void);

@@ -6,6 +6,7 @@ import re
 import shutil
 import statistics
 from dataclasses import dataclass
+import time
 from pathlib import Path
 from typing import Optional
 
@@ -174,7 +175,19 @@ def measure_attaching(options: argparse.Namespace) -> None:
                     for figure, title in enumerate(TITLES)])
 
 
-OTHER_ROWS = {"threads": measure_threads, "start": measure_start, "attach": measure_attaching,
+def measure_leak_check(options: argparse.Namespace) -> None:
+    program, times, pauses = build(ROOT / "tests/bench/large_heap.c"), [], []
+    for _ in range(options.repeats):
+        trace = record(program, options=["--leak-check"])
+        times.append(time.monotonic() - float(trace.stdout))
+        pauses.append(trace.json("heap")["leak_check"]["longest_pause_ns"] / 1e9)
+    print_table("Seconds for a leak check of 1 GiB in 10 million blocks, median (target: 5)",
+                [["From exit to the trace", "Paused"],
+                 [f"{statistics.median(each):.2f}" for each in (times, pauses)]])
+
+
+OTHER_ROWS = {"leaks": measure_leak_check,
+              "threads": measure_threads, "start": measure_start, "attach": measure_attaching,
               "sleepers": measure_sleepers, "distortion": measure_distortion, "zone": measure_zone}
 
 

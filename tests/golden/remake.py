@@ -25,6 +25,8 @@ TRACES = {
     "sightings": ("golden/sightings.c", [], ["--mode", "light", "--allocator", "jemalloc",
                                              "--flight", "1M", "--trigger-wait", "50ms"], HOOKS),
     "waits": ("golden/waits.c", [], ["--only", "locks,waits"], ["waits", "locks", "dump"]),
+    "memory": ("golden/memory.c", [], ["--leak-check", "--only", "heap,mmap"],
+               ["summary", "heap", "memory"]),
     "threads": ("programs/threads/known_times.c", ["outrun"], ["--sample-hz", "500"], ["threads"]),
 }
 # What the collector runs under.

@@ -78,6 +78,8 @@ const struct command_option recording_options[] = {
     {"serve", .text = &given.serve.address, .value = "ADDRESS",
      .help =
          "Answer /metrics and /debug/pprof/ at PORT (on loopback), HOST:PORT or a socket's path"},
+    {"leak-check", .flag = &given.drain.checks_leaks,
+     .help = "Work out at each exit which live blocks can be reached, and what keeps them"},
     {"standby", .flag = &given.drain.standby, .help = "Record nothing until 'holdup start'"},
     {"allocator", .choice = &allocator, .choices = "default|jemalloc",
      .help = "Run the program on this allocator"},
@@ -200,6 +202,10 @@ static void settle_drain(struct drain_settings *drain)
     if (max_depth < 1 || max_depth > MAX_STACK_DEPTH)
         message_fail("%s is out of range: give 1 to %d", arguments_spelling("max-depth").text,
                      MAX_STACK_DEPTH);
+    if (drain->checks_leaks && (mode == MODE_LIGHT || ~only & (RECORD_HEAP | RECORD_MMAP))) {
+        set_aside("leak-check", "exact mode, with the heap and mmap recorded");
+        drain->checks_leaks = false;
+    }
     drain->mode = mode;
     drain->recorded = only | RECORD_API;
     drain->max_depth = (unsigned)max_depth;

@@ -3,10 +3,13 @@
 #include "tools/collect/launch/headline.h"
 
 static const char *output;
+static bool checks_leaks;
 
 static const struct command_option options[] = {
     {"output", 'o', .path = &output,
      .help = "The snapshot, which must not exist yet (default NAME.PID.N.snapshot.holdup)"},
+    {"leak-check", .flag = &checks_leaks,
+     .help = "First pause this process, and work out which of its live blocks can be reached"},
     {0},
 };
 
@@ -15,7 +18,9 @@ static int run(const struct invocation *call)
     struct failure failure;
     char written[PATH_MAX];
     recording_options_check_output(output);
-    if (!control_snapshot(recording_options_pid(call->operands[0]), output, written, &failure))
+    pid_t pid = recording_options_pid(call->operands[0]);
+    if ((checks_leaks && !control_leak_check(pid, &failure)) ||
+        !control_snapshot(pid, output, written, &failure))
         message_fail("%s", failure.text);
     message_print("wrote %s", written);
     headline_print_next(written);

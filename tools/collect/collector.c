@@ -28,6 +28,7 @@ static void take_block(void *context, const struct block *block)
         embedder_add_definitions(collector->embedder, block);
     if (collector->recording)
         recording_add(collector->recording, block);
+    leak_checks_put(&collector->leak_checks, block);
     viewers_put(&collector->viewers, block);
 }
 
@@ -39,7 +40,8 @@ static void take_fork(void *context, uint32_t process, uint32_t parent, uint32_t
 
 static void observe(void *context, const struct event *event)
 {
-    const struct collector *collector = context;
+    struct collector *collector = context;
+    leak_checks_observe(&collector->leak_checks, event);
     if (event->type != EVENT_SNAPSHOT_REQUEST)
         images_observe(collector->images, event);
     else if (collector->recording && collector->recording->triggers)
@@ -88,6 +90,7 @@ static bool create_parts(struct collector *collector, struct failure *failure)
     collector->setting =
         (struct collect_setting){options,           &collector->session, collector->drain,
                                  collector->poller, &collector->notices, collector->embedder};
+    collector->leak_checks.setting = &collector->setting;
     collector->images = images_create(&collector->setting);
     collector->code_names =
         (struct code_names){.images = collector->images, .embedder = collector->embedder};
@@ -118,6 +121,7 @@ struct collector *collector_open(const struct collect_options *options,
 static void create_recording(struct collector *collector, struct writer *writer, char *path)
 {
     collector->recording = recording_create(&collector->setting, writer, path);
+    leak_checks_begin(&collector->leak_checks);
     collector->recording->crashes = images_tally(collector->images).crashes;
     images_resume(collector->images);
 }
@@ -191,6 +195,7 @@ struct recording *collector_pause(struct collector *collector)
     }
     notices_note(&collector->notices, collector->drain);
     drain_pause(collector->drain);
+    leak_checks_end(&collector->leak_checks);
     viewers_end(&collector->viewers);
     collector->recording = NULL;
     return recording;
@@ -272,6 +277,7 @@ void collector_step(struct collector *collector)
         listener_tick(collector->control, now);
     }
     if (collector->recording) {
+        leak_checks_serve_exits(&collector->leak_checks, collector->recording);
         flush_if_due(collector, now);
         snapshots_take_due(collector->recording, &collector->jobs, collector->images,
                            collector->base);

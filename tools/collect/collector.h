@@ -7,6 +7,7 @@
 #include "tools/collect/control/viewers.h"
 #include "tools/collect/jobs.h"
 #include "tools/collect/listener.h"
+#include "tools/collect/memory/leak_checks.h"
 #include "tools/collect/process/images.h"
 #include "tools/collect/recording.h"
 #include "tools/collect/serving.h"
@@ -24,6 +25,7 @@ struct collector {
     struct notices notices;
     struct jobs jobs;
     struct viewers viewers;
+    struct leak_checks leak_checks;
     struct serving serving;
 
     char *output;

@@ -62,6 +62,7 @@ struct drain *drain_create(void *region, size_t size, const struct drain_setting
         .use_counter = transcoder->timebase.use_counter,
         .use_libunwind = settings->unwinder == UNWINDER_LIBUNWIND,
         .follow_forks = settings->follow_forks,
+        .checks_leaks = settings->checks_leaks,
         .is_exact = settings->mode == MODE_EXACT,
     };
     for (uint32_t word = 0; word < transcoder->region.chunk_count / 64; word++)

@@ -23,6 +23,7 @@ struct drain_settings {
     unsigned max_depth;
     enum unwinder_kind unwinder;
     bool follow_forks;
+    bool checks_leaks;    // Processes wait in exit.
     bool standby;         // Record nothing until drain_resume.
     bool monotonic_clock; // Do not use the CPU's counter, even where the kernel does.
     size_t block_bytes;   // Emit a block once it is this large; 0 for the default.

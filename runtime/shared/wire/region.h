@@ -45,7 +45,7 @@ enum control {
 struct region_settings {
     uint64_t sample_bytes;
     uint16_t max_depth;
-    uint8_t use_counter, use_libunwind, follow_forks, is_exact, padding[2];
+    uint8_t use_counter, use_libunwind, follow_forks, is_exact, checks_leaks, padding;
 };
 
 struct region_header {
@@ -63,6 +63,8 @@ struct region_header {
     _Atomic uint32_t forks_begun, last_forker;
     // A futex. The end of this process may kill the collector, so after its EXIT event it waits.
     _Atomic uint32_t awaited_exit;
+    // A process that exits draws a ticket, and waits on the futex until its leak check is done.
+    _Atomic uint32_t exit_tickets, exits_checked;
     _Atomic uint64_t dropped[LOSS_CORRUPT_REGION];
     _Atomic uint32_t drain_tid; // A robust futex: the kernel marks it when the drain dies.
 

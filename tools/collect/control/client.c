@@ -47,6 +47,13 @@ bool control_stop(pid_t pid, char written[PATH_MAX], struct failure *failure)
     return command(pid, CONTROL_STOP, NULL, written, failure);
 }
 
+bool control_leak_check(pid_t pid, struct failure *failure)
+{
+    char text[PATH_MAX];
+    snprintf(text, sizeof text, "%d", (int)pid);
+    return command(pid, CONTROL_LEAK_CHECK, text, text, failure);
+}
+
 static struct writer *open_snapshot(pid_t pid, const char *output, char written[PATH_MAX],
                                     struct failure *failure)
 {

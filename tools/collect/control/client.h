@@ -14,3 +14,6 @@ bool control_stop(pid_t pid, char written[PATH_MAX], struct failure *failure);
 // Never overwrites a file.
 bool control_snapshot(pid_t pid, const char *output, char written[PATH_MAX],
                       struct failure *failure);
+
+// Returns when the results are in the recording.
+bool control_leak_check(pid_t pid, struct failure *failure);

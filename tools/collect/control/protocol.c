@@ -177,7 +177,9 @@ static int exchange(int connection, pid_t pid, const struct control_request *req
     send(connection, request, sizeof *request, MSG_NOSIGNAL);
     // Only a stop has work to do before its reply.
     set_timeout(connection, SO_RCVTIMEO,
-                request->kind == CONTROL_STOP ? 0 : REPLY_PATIENCE_SECONDS);
+                request->kind == CONTROL_STOP || request->kind == CONTROL_LEAK_CHECK
+                    ? 0
+                    : REPLY_PATIENCE_SECONDS);
     if (receive_reply(connection, pid, reply, failure)) {
         set_timeout(connection, SO_RCVTIMEO, 0);
         return connection;

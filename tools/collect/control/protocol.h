@@ -21,6 +21,7 @@ enum control_kind {
     CONTROL_FEED,          // Leaves standby for as long as it is open.
     CONTROL_FEED_FROM_NOW, // Without the history. Refused in standby.
     CONTROL_FEED_PASSIVE,  // Only while a trace or a flight ring is being filled.
+    CONTROL_LEAK_CHECK,    // `output` is the pid.
     CONTROL_KINDS,
 };
 

@@ -213,6 +213,19 @@ static bool serve_feed(struct collector *collector, int connection, enum control
     return false;
 }
 
+static bool serve_leak_check(struct collector *collector, int connection, const char *pid,
+                             struct failure *failure)
+{
+    if (!is_writing(collector))
+        return failure_set(failure,
+                           "it is in standby, so its blocks are unknown; run 'holdup start'");
+    if (!leak_checks_run(&collector->leak_checks, collector->recording,
+                         (pid_t)strtol(pid, NULL, 10), failure))
+        return false;
+    control_send_reply(connection, CONTROL_GRANTED, "");
+    return true;
+}
+
 static bool answer(struct collector *collector, int connection, struct failure *failure)
 {
     struct control_request request;
@@ -225,6 +238,8 @@ static bool answer(struct collector *collector, int connection, struct failure *
     request.output[sizeof request.output - 1] = '\0';
     if (request.kind == CONTROL_START)
         return serve_start(collector, connection, request.output, failure);
+    if (request.kind == CONTROL_LEAK_CHECK)
+        return serve_leak_check(collector, connection, request.output, failure);
     if (request.kind == CONTROL_STOP)
         return serve_stop(collector, connection, failure);
     if (jobs_are_many(&collector->jobs))

@@ -12,6 +12,7 @@
 #include "tools/model/api_parts.h"
 #include "tools/model/locks/locks.h"
 #include "tools/model/memory/holdings.h"
+#include "tools/model/memory/leaks.h"
 #include "tools/model/replay.h"
 #include "tools/model/threads/threads.h"
 #include "tools/trace/packer.h"
@@ -58,6 +59,7 @@ struct ring *ring_create(uint64_t capacity, enum overflow_policy policy, struct 
     model_forget_old_processes(ring->checkpoint->model);
     model_attach(ring->checkpoint->model, &threads_part);
     model_attach(ring->checkpoint->model, &holdings_part);
+    model_attach(ring->checkpoint->model, &leaks_part);
     model_attach(ring->checkpoint->model, &locks_part);
     model_attach_api_parts(ring->checkpoint->model);
     return ring;

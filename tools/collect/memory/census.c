@@ -19,6 +19,8 @@ enum {
     RUNS_PER_SAMPLE = 16,
 };
 
+enum { RUN_IS_SAMPLE = 1, RUN_IS_ANONYMOUS = 2 }; // In the key of a run.
+
 uint64_t census_count_present(int pagemap, uint64_t start, uint64_t end)
 {
     uint64_t entries[PAGEMAP_BATCH], bytes = 0, page = (uint64_t)getpagesize();
@@ -37,12 +39,12 @@ static uint32_t family_of(const struct model_process *process)
     return process->id;
 }
 
-// The key's lowest bit says that the run is a sample.
 static void add_common_run(struct census *census, const struct area *area, uint64_t owner,
-                           uint64_t run, uint64_t pages)
+                           uint64_t flags, uint64_t run, uint64_t pages)
 {
     bool is_sampled = area->end - area->start >= LEAST_SAMPLED_BYTES;
-    uint64_t key = hash_combine(hash_word(owner), run) << 1 | is_sampled;
+    uint64_t key =
+        hash_combine(hash_word(owner), run) << 2 | flags | (is_sampled ? RUN_IS_SAMPLE : 0);
     if (!is_sampled || run % RUNS_PER_SAMPLE == 0)
         map_put(&census->common_pages, key, map_get(&census->common_pages, key) | pages);
 }
@@ -95,9 +97,9 @@ static void count_pages(struct census *census, const struct area *area, uint32_t
         tally.common += (uint64_t)__builtin_popcountll(pages.common) * page;
         tally.exclusive += (uint64_t)__builtin_popcountll(pages.exclusive) * page;
         if (pages.of_file && area->file)
-            add_common_run(census, area, area->file, run, pages.of_file);
+            add_common_run(census, area, area->file, 0, run, pages.of_file);
         if (pages.common && area->kind != AREA_RECORDER)
-            add_common_run(census, area, area->file + family, run, pages.common);
+            add_common_run(census, area, area->file + family, RUN_IS_ANONYMOUS, run, pages.common);
     }
     census->kinds[area->kind].exclusive += tally.exclusive;
     census->kinds[area->kind].common += tally.common;
@@ -193,7 +195,7 @@ static void finish(struct census *census, const struct watched *watched, uint64_
                                .census = {bytes[AREA_HEAP], bytes[AREA_MAPPING], bytes[AREA_STACK],
                                           bytes[AREA_FILE], bytes[AREA_UNCLAIMED]}});
     note_jemalloc(watched, bytes[AREA_HEAP]);
-    struct census_findings found = {bytes[AREA_RECORDER], census->areas.arenas,
+    struct census_findings found = {bytes[AREA_RECORDER], census->areas.arenas, true_share,
                                     note_sites(census, watched, true_share), census->common_pages};
     census->common_pages = (struct map){0};
     start_over(census, found);
@@ -258,12 +260,13 @@ bool census_advance(struct census *census, const struct watched *watched, uint64
 
 uint64_t census_bytes_seen_before(const struct census *census, struct map *seen)
 {
-    uint64_t pages = 0;
+    double pages = 0;
     MAP_FOR_EACH (run, &census->found.common_pages) {
         uint64_t before = map_get(seen, run->key);
-        pages += (uint64_t)__builtin_popcountll(before & run->value) *
-                 (run->key & 1 ? RUNS_PER_SAMPLE : 1);
+        pages += __builtin_popcountll(before & run->value) *
+                 (run->key & RUN_IS_SAMPLE ? RUNS_PER_SAMPLE : 1) *
+                 (run->key & RUN_IS_ANONYMOUS ? census->found.true_share : 1);
         map_put(seen, run->key, before | run->value);
     }
-    return pages * (uint64_t)getpagesize();
+    return (uint64_t)pages * (uint64_t)getpagesize();
 }

@@ -19,6 +19,7 @@ struct census_site {
 
 struct census_findings {
     uint64_t recorder_bytes, arenas;
+    double true_share;       // Of the anonymous pages that seem to be shared.
     struct map site_bytes;   // By key.
     struct map common_pages; // From a run of 64 pages of one file or family, to a bit for each.
 };

@@ -98,6 +98,8 @@ void heap_figures_add(struct heap_figures *sum, const struct heap_figures *other
     sum->current_bytes += other->current_bytes;
     sum->suppressed_allocations += other->suppressed_allocations;
     sum->suppressed_bytes += other->suppressed_bytes;
+    sum->unreachable_allocations += other->unreachable_allocations;
+    sum->unreachable_bytes += other->unreachable_bytes;
     sum->initial_bytes += other->initial_bytes;
     sum->reallocations += other->reallocations;
     sum->small_growths += other->small_growths;

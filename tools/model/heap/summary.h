@@ -19,7 +19,8 @@ struct heap_figures {
     uint64_t leaked_allocations, leaked_bytes;
     uint64_t current_allocations, current_bytes;       // The same, in the processes that still run.
     uint64_t suppressed_allocations, suppressed_bytes; // Live at the end, but not charged as leaks.
-    uint64_t initial_bytes;                            // Live when the window opened.
+    uint64_t unreachable_allocations, unreachable_bytes; // A report adds these from leak checks.
+    uint64_t initial_bytes;                              // Live when the window opened.
     uint64_t reallocations;
     uint64_t small_growths;      // Reallocations that added at most an eighth.
     uint64_t small_growth_bytes; // The bytes that those had to keep.

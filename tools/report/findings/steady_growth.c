@@ -4,6 +4,7 @@
 #include "tools/model/memory/resident.h"
 #include "tools/report/findings/heap_callers.h"
 #include "tools/report/findings/resident_findings.h"
+#include "tools/report/heap/keepers.h"
 #include "tools/report/heap/tiers.h"
 
 enum {
@@ -104,6 +105,14 @@ static bool judge(struct inquiry *inquiry, const struct caller *caller, struct f
     finding->evidence =
         string_format("%s At this rate an hour adds %s.", course,
                       human_bytes((uint64_t)fmin(caller->weight * 3600, 0x1p63)).text);
+    char *keepers =
+        caller->heaviest->pool ? NULL : keepers_sentence(inquiry->analysis, finding->stack);
+    if (keepers && figures->unreachable_bytes < bytes / 2) {
+        char *figures_alone = finding->evidence;
+        finding->evidence = string_format("%s The blocks are kept by %s.", figures_alone, keepers);
+        free(figures_alone);
+    }
+    free(keepers);
     finding->remedy = "Free these blocks when their work is done, or bound what holds them.";
     finding->cost_bytes =
         (uint64_t)fmin(caller->weight * (double)inquiry->duration_ns / 1e9, 0x1p63);

@@ -36,13 +36,17 @@ static const struct column pool_columns[] = {
     POOL_FIGURE(allocated_bytes_error, COLUMN_BYTES),
     POOL_FIGURE(peak_bytes_error, COLUMN_BYTES),
     POOL_FIGURE(leaked_bytes_error, COLUMN_BYTES),
+    POOL_FIGURE(unreachable_bytes, COLUMN_BYTES),
+    POOL_FIGURE(unreachable_allocations, COLUMN_COUNT),
     {0},
 };
 
 static struct pool_row pool_row_of(struct analysis *analysis, uint32_t index)
 {
     const struct heap_pool *pool = &heap_results(analysis)->pools.items[index];
-    return (struct pool_row){heap_pool_name(analysis, index), pool->figures, pool->peak_time,
+    struct heap_figures figures = pool->figures;
+    figures.unreachable_allocations = figures.unreachable_bytes = TABLE_UNKNOWN; // Never checked.
+    return (struct pool_row){heap_pool_name(analysis, index), figures, pool->peak_time,
                              pool->unknown_frees, pool->missed_frees};
 }
 
@@ -57,6 +61,32 @@ static struct amount amount_of(const struct report *report, struct human (*unit)
     snprintf(amount.text, sizeof amount.text, "%s%s%s%s", report->analysis->estimated ? "~" : "",
              unit(value).text, error ? " +/- " : "", error ? unit(error).text : "");
     return amount;
+}
+
+static const struct column leak_check_columns[] = {
+    COLUMN(struct leak_totals, checks, COLUMN_COUNT),
+    COLUMN(struct leak_totals, partial_checks, COLUMN_COUNT),
+    COLUMN(struct leak_totals, longest_pause_ns, COLUMN_TIME),
+    COLUMN(struct leak_totals, checked_blocks, COLUMN_COUNT),
+    COLUMN(struct leak_totals, checked_bytes, COLUMN_BYTES),
+    {0},
+};
+
+static void print_leak_checks(struct report *report, const struct heap_figures *all)
+{
+    const struct leak_totals *totals = &heap_leaks(report->analysis)->totals;
+    if (totals->checks)
+        report_line(report, 2, STYLE_PLAIN,
+                    "Lost       %s in %s block%s, by %s leak check%s with a pause of up to %s",
+                    human_bytes(all->unreachable_bytes).text,
+                    human_exact(all->unreachable_allocations).text,
+                    plural(all->unreachable_allocations), human_exact(totals->checks).text,
+                    plural(totals->checks), human_time(totals->longest_pause_ns).text);
+    if (totals->partial_checks)
+        report_paragraph(report, 13, STYLE_DIM,
+                         "More may be lost: %s of them met blocks from before a fork or the start, "
+                         "or in the middle of a realloc, and took the rest of the heap for roots.",
+                         human_exact(totals->partial_checks).text);
 }
 
 static void print_totals_text(struct report *report, const struct pool_row *totals)
@@ -76,6 +106,7 @@ static void print_totals_text(struct report *report, const struct pool_row *tota
                 amount_of(report, human_bytes, all->leaked_bytes, all->leaked_bytes_error).text,
                 amount_of(report, count, all->leaked_allocations, 0).text,
                 plural(all->leaked_allocations));
+    print_leak_checks(report, all);
     if (all->initial_bytes)
         report_line(report, 2, STYLE_DIM, "Before     %s were live when the window began",
                     human_bytes(all->initial_bytes).text);
@@ -98,7 +129,7 @@ static void print_totals_text(struct report *report, const struct pool_row *tota
 static void heap_totals_print(struct report *report)
 {
     struct pool_row totals = pool_row_of(report->analysis, 0);
-    totals.figures = heap_totals(report->analysis);
+    totals.figures = heap_shown_figures(report->analysis, heap_totals(report->analysis));
     if (report->json)
         table_print_record(report, "heap", pool_columns + 1, &totals);
     else if (report->analysis->model->info.recorded & RECORD_HEAP)
@@ -231,6 +262,9 @@ void heap_report_print(struct report *report)
                            "the most that was live at once in all processes together. In light "
                            "mode, +/- gives the range that holds the true value 95 times in 100.");
     heap_totals_print(report);
+    if (report->json && heap_leaks(report->analysis)->totals.checks)
+        table_print_record(report, "leak_check", leak_check_columns,
+                           &heap_leaks(report->analysis)->totals);
     print_errors(report);
     report_heading(report, "Sites");
     report_explain(report, "A site is one whole call stack, shown from the caller that matters. A "

@@ -4,11 +4,13 @@
 #include "tools/model/memory/holdings.h"
 #include "tools/report/heap/replacement.h"
 #include "tools/report/heap/suppressions.h"
+#include "tools/report/output/table.h"
 #include "tools/report/stack.h"
 
 struct heap_results {
     struct suppressions suppressions;
     struct heap_summary *summary;
+    struct leaks leaks;
 };
 
 void heap_results_attach(struct analysis *analysis)
@@ -20,6 +22,7 @@ void heap_results_attach(struct analysis *analysis)
     for (size_t index = 0; index < files->count; index++)
         suppressions_read(&analysis->heap_results->suppressions, files->items[index]);
     model_attach(analysis->model, &holdings_part);
+    model_attach(analysis->model, &leaks_part);
 }
 
 // A runtime keeps more than this at one site only if the program makes it, as with unclosed files.
@@ -45,15 +48,45 @@ static void suppress_leaks(struct analysis *analysis, struct heap_results *resul
     }
 }
 
+// A runtime's block that is lost is a leak like any other, so only the user's suppressions hold.
+static void add_unreachable(struct analysis *analysis, struct heap_results *results)
+{
+    struct heap_figures *totals = &results->summary->pools.items[0].figures;
+    results->leaks = leaks_sum(analysis->model);
+    ARRAY_FOR_EACH (site, &results->summary->sites) {
+        const struct leak_site *found =
+            site->pool ? NULL : leaks_find(&results->leaks, site->stack);
+        if (!found || !found->blocks ||
+            suppressions_match(&results->suppressions, analysis, site->stack))
+            continue;
+        totals->unreachable_allocations += site->figures.unreachable_allocations = found->blocks;
+        totals->unreachable_bytes += site->figures.unreachable_bytes = found->bytes;
+    }
+}
+
 const struct heap_summary *heap_results(struct analysis *analysis)
 {
     struct heap_results *results = analysis->heap_results;
     if (!results->summary) {
         results->summary = heap_conclude(model_part(analysis->model, PART_HEAP));
         suppress_leaks(analysis, results);
+        add_unreachable(analysis, results);
         replacement_discount(analysis, results->summary);
     }
     return results->summary;
+}
+
+const struct leaks *heap_leaks(struct analysis *analysis)
+{
+    heap_results(analysis);
+    return &analysis->heap_results->leaks;
+}
+
+struct heap_figures heap_shown_figures(struct analysis *analysis, struct heap_figures figures)
+{
+    if (!heap_leaks(analysis)->totals.checks)
+        figures.unreachable_allocations = figures.unreachable_bytes = TABLE_UNKNOWN;
+    return figures;
 }
 
 struct heap_figures heap_totals(struct analysis *analysis)
@@ -83,6 +116,7 @@ void heap_results_destroy(struct heap_results *results)
     if (!results)
         return;
     suppressions_free(&results->suppressions);
+    leaks_free(&results->leaks);
     heap_summary_destroy(results->summary);
     free(results);
 }

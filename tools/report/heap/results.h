@@ -7,6 +7,7 @@
 #pragma once
 
 #include "tools/model/heap/heap.h"
+#include "tools/model/memory/leaks.h"
 #include "tools/report/analysis.h"
 
 struct heap_results;
@@ -17,6 +18,10 @@ void heap_results_attach(struct analysis *analysis);
 const struct heap_summary *heap_results(struct analysis *analysis);
 // malloc's totals; with --match, those of the sites that pass it.
 struct heap_figures heap_totals(struct analysis *analysis);
+// What leak checks found. Lasts with the analysis.
+const struct leaks *heap_leaks(struct analysis *analysis);
+// For a table: without a leak check, what cannot be reached is unknown rather than 0.
+struct heap_figures heap_shown_figures(struct analysis *analysis, struct heap_figures figures);
 // NULL for malloc.
 const char *heap_pool_name(struct analysis *analysis, uint32_t pool);
 // For analysis_close. Takes NULL too.

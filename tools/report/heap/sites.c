@@ -1,4 +1,5 @@
 // The heap report's tables of sites.
+#include "tools/report/heap/keepers.h"
 #include "tools/report/heap/sections.h"
 #include "tools/report/stack.h"
 
@@ -45,6 +46,8 @@ const struct column heap_site_columns[] = {
     SITE_FIGURE(leaked_bytes_error, COLUMN_BYTES),
     SITE(pool, COLUMN_STRING, "pool", .hide_empty = true),
     SITE(stack, COLUMN_STACK, "site"),
+    SITE_FIGURE(unreachable_bytes, COLUMN_BYTES),
+    SITE_FIGURE(unreachable_allocations, COLUMN_COUNT),
     {0},
 };
 
@@ -68,6 +71,13 @@ static const struct column peak_columns[] = {
 
 static const struct column leak_columns[] = {LEAK_COLUMNS, {0}};
 
+static const struct column unreachable_columns[] = {
+    SITE_FIGURE(unreachable_bytes, COLUMN_BYTES, "lost"),
+    SITE_FIGURE(unreachable_allocations, COLUMN_COUNT, "blocks"),
+    SITE(stack, COLUMN_STACK, "site"),
+    {0},
+};
+
 static const struct column growth_columns[] = {
     SITE(growth_bytes_per_s, COLUMN_BYTE_RATE, "growth", .estimated = true),
     LEAK_COLUMNS,
@@ -84,7 +94,7 @@ static struct site_row row_of(struct analysis *analysis, const struct heap_site 
         .stack = site->stack,
         .pool = heap_pool_name(analysis, site->pool),
         .suppressed = reasons[site->suppression],
-        .figures = site->figures,
+        .figures = heap_shown_figures(analysis, site->figures),
         .peak_share = all_peaks ? (double)site->figures.peak_bytes / (double)all_peaks : 0,
         .growth_bytes_per_s = site->growth.bytes_per_s,
         .largest_bytes = site->largest_size,
@@ -120,13 +130,21 @@ static const char *why_empty(const struct analysis *analysis)
     return analysis->options.match ? "No site passes --match." : "Nothing was allocated.";
 }
 
+static void print_keepers(struct report *report, const void *item, void *unused)
+{
+    const struct site_row *row = item;
+    (void)unused;
+    keepers_print(report, row->pool ? 0 : row->stack);
+}
+
 void heap_sites_print(struct report *report, const char *name, size_t top)
 {
     struct site_rows rows = rows_where(report->analysis, NULL);
     table_print(report, &(struct table){name, heap_site_columns, TABLE_ROWS(&rows.list),
                                         .sort = "allocations", .is_main = true, .is_filtered = true,
                                         .top = top, .always_top = top > 0, .indent = 2,
-                                        .if_empty = why_empty(report->analysis)});
+                                        .if_empty = why_empty(report->analysis),
+                                        .details = report->json ? print_keepers : NULL});
     ARRAY_FREE(&rows.list);
 }
 
@@ -140,6 +158,11 @@ static bool is_in_peak(const struct heap_site *site)
     return site->figures.peak_bytes > 0;
 }
 
+static bool is_lost(const struct heap_site *site)
+{
+    return site->figures.unreachable_allocations > 0;
+}
+
 static bool is_leaking(const struct heap_site *site)
 {
     return site->figures.leaked_allocations > 0;
@@ -151,6 +174,9 @@ static const struct ranking {
     const struct column *columns;
     const char *explanation;
 } rankings[] = {
+    {"Unreachable", is_lost, unreachable_columns,
+     "Blocks to which a leak check found no chain of pointers from a global, a stack, a register "
+     "or a mapping. Any word that points into a block counts, so a stale one can hide a leak."},
     {"Still growing", is_growing, growth_columns,
      "Growth counts only where the least that a site holds has kept rising to the end, so a cache "
      "that has filled is not here, however large it is. A leak has blocks of every age, from the "
@@ -159,8 +185,8 @@ static const struct ranking {
      "What each site held at the moment when its process's heap was largest, which need not be the "
      "site's own largest moment. The share is of all sites in the same pool."},
     {"Leaked", is_leaking, leak_columns,
-     "Blocks that were live when their process, or the window, ended. holdup does not look for "
-     "pointers to them, so this includes what a program keeps on purpose. Ages are at that "
+     "Blocks that were live when their process, or the window, ended. This includes what a "
+     "program keeps on purpose; --leak-check tells the two apart. Ages are at that "
      "moment."},
 };
 
@@ -171,10 +197,14 @@ void heap_rankings_print(struct report *report)
         if (rows.list.count) {
             report_heading(report, "%s", each->heading);
             report_explain(report, each->explanation);
-            table_print(report,
-                        &(struct table){NULL, each->columns, TABLE_ROWS(&rows.list),
-                                        .sort = each->columns[0].name, .is_main = true,
-                                        .is_filtered = true, .top = RANKED_ROWS, .indent = 2});
+            table_print(
+                report,
+                &(struct table){NULL, each->columns, TABLE_ROWS(&rows.list),
+                                .sort = each->columns[0].name, .is_main = true, .is_filtered = true,
+                                .top = RANKED_ROWS, .indent = 2,
+                                .details = each->wanted == is_leaking || each->wanted == is_growing
+                                               ? print_keepers
+                                               : NULL});
         }
         ARRAY_FREE(&rows.list);
     }

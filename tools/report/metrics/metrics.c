@@ -38,6 +38,11 @@ const struct metric metrics[] = {
            "Width is the bytes live at the end, reachable or not, without the C and C++ runtimes' "
            "own blocks.",
            .profile = "heap"),
+    METRIC("unreachable_bytes", "Bytes lost",
+           READS(leak_check_source, heap_figures, unreachable_bytes, unreachable_allocations),
+           "lost_objects", "lost_space",
+           "Width is the bytes of the live blocks that a leak check could not reach.",
+           .figure.total = "heap.unreachable_bytes"),
     METRIC("temporary_allocations", "Temporary allocations", HEAP(temporary_allocations), NULL,
            "temporary_objects",
            "Width is the number of blocks that were freed before their thread allocated again."),

@@ -52,7 +52,7 @@ struct metric_source {
 };
 
 // Each with the type of its records.
-extern const struct metric_source heap_source;                             // struct heap_figures
+extern const struct metric_source heap_source, leak_check_source;          // struct heap_figures
 extern const struct metric_source lock_waiters_source;                     // struct lock_counts
 extern const struct metric_source lock_holders_source;                     // struct lock_counts
 extern const struct metric_source zones_source;                            // struct zone_totals

@@ -28,6 +28,16 @@ static const char *why_no_heap(struct analysis *analysis)
 const struct metric_source heap_source = {NULL,     heap_results_attach,   weigh_heap, why_no_heap,
                                           {"pool"}, SAMPLED_IN_LIGHT_MODE, .hue = 14};
 
+static const char *why_no_check(struct analysis *analysis)
+{
+    return heap_leaks(analysis)->totals.checks
+               ? NULL
+               : "No leak check was made of what is selected; see --leak-check.";
+}
+
+const struct metric_source leak_check_source = {
+    NULL, heap_results_attach, weigh_heap, why_no_check, {"pool"}, .hue = 14};
+
 static void weigh_locks(struct weights *weights)
 {
     struct lock_rows *rows = lock_rows_create(weights->analysis);

@@ -43,6 +43,7 @@ static const struct column heap_columns[] = {
     HEAP(allocated_bytes, COLUMN_BYTES, "allocated"),
     HEAP(peak_bytes, COLUMN_BYTES, "peak"),
     HEAP(leaked_bytes, COLUMN_BYTES, "leaked"),
+    HEAP(unreachable_bytes, COLUMN_BYTES, "unreachable", .hide_empty = true),
     HEAP(leaked_allocations, COLUMN_COUNT),
     HEAP(suppressed_bytes, COLUMN_BYTES),
     TOTAL("errors", heap_errors, COLUMN_COUNT, "bad frees", .hide_empty = true),
@@ -119,7 +120,7 @@ static struct summary_totals totals_of(const struct summary *summary)
         // A flight recorder's count takes in what the threads dropped.
         .dropped_events = GREATER(analysis->model->dropped_events, analysis->flight.dropped),
         .finding_count = summary->findings.list.count,
-        .heap = heap_totals(summary->analysis),
+        .heap = heap_shown_figures(summary->analysis, heap_totals(summary->analysis)),
         .resident_peak_bytes = resident_total(analysis->model).peak_bytes ?: TABLE_UNKNOWN,
         .locks = summary->locks->shown,
         .order_cycle_count = cycles.count,
