@@ -21,6 +21,7 @@
     HOOK(pthread_cond_signal) HOOK(pthread_cond_broadcast) \
     HOOK(sem_wait) HOOK(sem_timedwait) HOOK(sem_clockwait) HOOK(sem_post) HOOK(sem_init) \
     HOOK(pthread_join) HOOK(pthread_timedjoin_np) HOOK(pthread_clockjoin_np) HOOK(thrd_join) \
+    HOOK(pthread_create) HOOK(pthread_detach) HOOK(pthread_tryjoin_np) \
     HOOK(pthread_barrier_wait) HOOK(pthread_spin_lock) HOOK(pthread_spin_unlock) HOOK(syscall) \
     HOOK(execve) HOOK(execv) HOOK(execvpe) HOOK(execvp) HOOK(fexecve) HOOK(execveat) \
     HOOK(execl) HOOK(execle) HOOK(execlp) HOOK(posix_spawn) HOOK(posix_spawnp) HOOK(popen) \

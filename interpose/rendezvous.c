@@ -1,4 +1,5 @@
 // The hooks of joins and barriers, where a thread waits for others to get somewhere.
+#include "interpose/joinable.h"
 #include "interpose/mutex.h"
 #include "interpose/real.h"
 #include "runtime/waits.h"
@@ -8,14 +9,14 @@
     uint32_t control = session_control();                                        \
     uint32_t tid = control & CONTROL_WAITS && (thread) ? thread_tid(thread) : 0; \
     if (!tid)                                                                    \
-        return call;                                                             \
+        return joinable_note_release(thread, call);                              \
     struct _pthread_cleanup_buffer cleanup;                                      \
     waits_note_begin(control, NULL, WAIT_KIND_JOIN | (flags), tid, CALLER);      \
     _pthread_cleanup_push(&cleanup, waits_note_cancelled, NULL);                 \
     int result = call;                                                           \
     _pthread_cleanup_pop(&cleanup, false);                                       \
     waits_note_end(NULL, to_errno(result));                                      \
-    return result
+    return joinable_note_release(thread, result)
 
 int pthread_join(pthread_t thread, void **value)
 {

@@ -21,7 +21,7 @@
 ALWAYS_INLINE enum urgency event_urgency(unsigned type)
 {
     bool closes = type == EVENT_FREE || type == EVENT_FREE_SUSPECT || type == EVENT_POOL_FREE ||
-                  type == EVENT_UNMAP || type == EVENT_LOCK_RELEASE ||
+                  type == EVENT_UNMAP || type == EVENT_JOINABLE || type == EVENT_LOCK_RELEASE ||
                   type == EVENT_LOCK_WAIT_END || type == EVENT_WAIT_END ||
                   type == EVENT_REALLOC_FAILED || type == EVENT_ZONE_END || type == EVENT_EXIT;
     return closes ? RECORD_ESSENTIAL : RECORD_ORDINARY;

@@ -1,6 +1,6 @@
 // Each request adds a session to a table that is never pruned, or with an argument drops its only
 // pointer. Only a leak check tells the two apart.
-// Expect: --leak-check -- => steady_growth open_session global.session_table
+// Expect: --leak-check -- => steady_growth open_session global session_table
 // Expect: --leak-check -- => not leak
 // Expect: --leak-check -- lost => leak open_session
 #include <stdlib.h>

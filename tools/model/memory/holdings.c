@@ -62,26 +62,32 @@ static void on_mapping(void *context, struct model_thread *thread, const struct 
 static void change_joinable(struct holdings *holdings, uint64_t handle, uint64_t value)
 {
     uint64_t old = map_remove(&holdings->joinable, handle);
-    holdings->joinable_count -= old && old != RELEASED_EARLY;
     if ((old && (old == RELEASED_EARLY) != (value == RELEASED_EARLY)) ||
         holdings->joinable.count >= MAX_JOINABLE)
         return;
     map_put(&holdings->joinable, handle, value);
-    holdings->joinable_count += value != RELEASED_EARLY;
 }
 
 static void on_joinable(void *state, struct model_thread *thread, const struct event *event)
 {
+    struct holdings *holdings = own(thread->process);
+    bool is_creation = event->detail == JOINABLE_CREATED;
+    uint64_t *same = is_creation ? &holdings->joinable_count : &holdings->early_releases;
+    uint64_t *opposite = is_creation ? &holdings->early_releases : &holdings->joinable_count;
     (void)state;
-    change_joinable(own(thread->process), event->joinable.handle,
-                    event->detail == JOINABLE_CREATED ? event->joinable.stack + 1 : RELEASED_EARLY);
+    if (*opposite)
+        --*opposite;
+    else
+        ++*same;
+    change_joinable(holdings, event->joinable.handle,
+                    is_creation ? event->joinable.stack + 1 : RELEASED_EARLY);
 }
 
 static void on_counts(void *state, struct model_thread *thread, const struct event *event)
 {
     struct holdings *holdings = thread->process->parts[PART_HOLDINGS];
-    (void)state;
-    if (holdings)
+    // A lost release would look like a leak.
+    if (holdings && !((struct holdings_state *)state)->model->dropped_events)
         holdings->ended_joinable =
             holdings->joinable_count -
             LESSER(holdings->joinable_count, event->process_counts.threads - 1);
@@ -255,6 +261,8 @@ static void ended_fields(struct fields *fields, const struct model_process *proc
 {
     struct holdings *holdings = own(fields_process(fields, process));
     FIELDS_NUMBER(fields, holdings->ended_joinable);
+    FIELDS_NUMBER(fields, holdings->joinable_count);
+    FIELDS_NUMBER(fields, holdings->early_releases);
 }
 
 static void save(void *context)

@@ -26,7 +26,9 @@ struct holdings {
     ARRAY(struct pin) pins; // At the end, the most first. Only in exact mode, where much is free.
     struct map site_numbers;
     struct map joinable; // By handle.
+    // Creations less releases. A handle may be wrong, where the new thread has freed its place.
     uint64_t joinable_count;
+    uint64_t early_releases;
     uint64_t ended_joinable; // How many more those were than threads ran, at the last sample.
 };
 
