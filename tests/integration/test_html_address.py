@@ -44,6 +44,7 @@ def scroll_lanes(browser):
     ("heap", [[lambda browser: browser.click_on("[aria-label=Sites] tbody tr:nth-child(2)")],
               [click("Bytes"), search("main")]]),
     ("locks", [[row(3), click("Next")], [row(2)], [click("Held"), search("lock 1")]]),
+    ("waits", [[row(2)], [lambda browser: browser.click_on("input[type=checkbox]")], [row(3)]]),
     ("threads", [[row(2)], [click("Asleep")]]),
     ("zones", [[row(2)], [row(3)]]),
     ("frames", [[row(2)]]),

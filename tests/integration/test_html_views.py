@@ -47,6 +47,33 @@ def test_a_zone_says_where_its_time_went(browser, chain):
     assert "fetch_rates" in browser.text(".activity .place .stack")
 
 
+def test_stalls_come_with_their_wakers_and_idle_waits_are_folded_away(browser, chain):
+    waits = chain.json("waits")["waits"]
+    browser.open(chain.page, "waits")
+    assert browser.column("[aria-label=Stalls]", "wait_ns") == [
+        wait["wait_ns"] for wait in waits if not wait["idle"]]
+    assert "await_job" not in browser.text()
+    browser.press("input[type=search]", "read_cache mutex")
+    assert browser.text("[data-side=waiter] .caller span") == "read_cache"
+    assert browser.text("[data-side=wakers] .caller span") == "refill_cache"
+    assert browser.text("[data-side=root] .caller span") == "fetch_rates"
+    browser.open(chain.page, "waits?idle=1")
+    assert browser.column("[aria-label^=Stalls]", "wait_ns") == [wait["wait_ns"] for wait in waits]
+
+
+@pytest.mark.parametrize("address, label, waiters", [
+    ("locks/cache_lock", "Show its longest wait", ["client", "refiller"]),
+    ("zones/refill", "Show the longest", ["refiller"]),
+])
+def test_a_chain_of_wakers_leads_to_its_root(browser, chain, address, label, waiters):
+    browser.open(chain.page, address)
+    browser.click(label)
+    steps = [step.text for step in browser.all("[data-side=chain] .chain > li")]
+    assert [step.split()[0] for step in steps] == [*waiters, "fetcher"]
+    assert "is the root" in steps[-1]
+    assert "asleep in clock_nanosleep" in browser.text("[data-side=chain] .place summary")
+
+
 def test_resident_memory_adds_up_and_leads_to_its_sites(browser):
     trace = record(build("page_memory.c"))
     [process] = trace.json("memory")["processes"]

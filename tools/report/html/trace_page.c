@@ -12,6 +12,7 @@
 #include "tools/report/memory/memory_report.h"
 #include "tools/report/summary/summary.h"
 #include "tools/report/threads/thread_tables.h"
+#include "tools/report/waits/rows.h"
 #include "tools/report/zones/zone_tables.h"
 
 enum {
@@ -100,6 +101,13 @@ static void write_reports(struct page *page, const struct contents *contents)
     lock_report_print(report, contents->summary->locks, NULL);
     page_end_report(page, report);
 
+    wait_rows waits = wait_rows_create(contents->summary->locks, false);
+    json_number(&page->json, "wait_count", waits.count);
+    wait_rows_free(&waits);
+    report = page_begin_report(page, "waits", analysis, USUAL_ROWS);
+    wait_report_print(report, contents->summary->locks, true);
+    page_end_report(page, report);
+
     zone_group_list groups = zone_groups_collect(contents->zones, ZONES_BY_NAME);
     json_number(&page->json, "zone_count", groups.count);
     zone_groups_free(&groups);
@@ -137,8 +145,8 @@ int trace_page_write(struct analysis *analysis, uint64_t budget_ns)
     contents.timeline = page_timeline_create(analysis->model, budget_ns);
     analysis_run(analysis);
 
-    page_timeline_finish(contents.timeline);
     contents.summary = summary_create(analysis);
+    page_timeline_finish(contents.timeline, contents.summary->locks);
     page_flames_build(&contents.flames, analysis, NULL);
     int status = page_write(analysis->options.output, write_contents, &contents);
     page_print_warnings(analysis);

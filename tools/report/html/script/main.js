@@ -14,6 +14,7 @@ import { memoryView } from "./views/memory.js";
 import { overviewView } from "./views/overview.js";
 import { threadsView } from "./views/threads.js";
 import { timelineView } from "./views/timeline.js";
+import { waitsView } from "./views/waits.js";
 import { zonesView } from "./views/zones.js";
 import { warningList } from "./widgets/tiles.js";
 
@@ -26,6 +27,7 @@ function availableTabs() {
     const tabs = data.diff ? [{ id: "changes", title: "Changes", build: diffView }, flame] : [
         { id: "overview", title: "Overview", build: overviewView },
         { id: "timeline", title: "Timeline", build: timelineView },
+        data.waits.waits.length > 0 && { id: "waits", title: "Waits", build: waitsView },
         Boolean(data.threads) && { id: "threads", title: "Threads", build: threadsView },
         data.memory.processes.length > 0 && { id: "memory", title: "Memory", build: memoryView },
         { id: "heap", title: "Heap", build: heapView },

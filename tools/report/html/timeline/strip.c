@@ -18,7 +18,7 @@ static void widen_coverage(struct coverage *coverage)
 
 void coverage_spread(struct coverage *coverage, uint64_t start, uint64_t end, uint64_t amount)
 {
-    if (start >= end)
+    if (start > end || (start == end && !amount))
         return;
     if (!coverage->bins)
         coverage->bins = memory_zeroed(STRIP_BINS, sizeof *coverage->bins);
@@ -33,6 +33,14 @@ void coverage_spread(struct coverage *coverage, uint64_t start, uint64_t end, ui
         start = next;
     }
     coverage->bins[last] += amount;
+}
+
+void coverage_merge(struct coverage *coverage, const struct coverage *other)
+{
+    for (uint64_t bin = 0; other->bins && bin < STRIP_BINS; bin++)
+        if (other->bins[bin])
+            coverage_spread(coverage, bin << other->shift, ((bin + 1) << other->shift) - 1,
+                            other->bins[bin]);
 }
 
 void coverage_json(struct json *json, const char *key, const struct coverage *coverage)

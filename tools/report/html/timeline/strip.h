@@ -23,6 +23,7 @@ static inline void coverage_add(struct coverage *coverage, uint64_t start, uint6
     coverage_spread(coverage, start, end, end - start);
 }
 
+void coverage_merge(struct coverage *coverage, const struct coverage *other);
 // {step, levels}: a letter for each bin, from "a" for nothing to "z" for all. null if it is empty.
 void coverage_json(struct json *json, const char *key, const struct coverage *coverage);
 void coverage_free(struct coverage *coverage);

@@ -5,10 +5,11 @@
 #include "runtime/shared/base/map.h"
 #include "tools/report/html/page.h"
 #include "tools/report/html/timeline/longest.h"
+#include "tools/report/html/timeline/sleeps.h"
 #include "tools/report/html/timeline/states.h"
 #include "tools/report/locks/rows.h"
 
-enum span_kind { SPAN_WAIT, SPAN_HOLD, SPAN_ZONE, SPAN_FRAME, SPAN_KINDS };
+enum span_kind { SPAN_WAIT, SPAN_HOLD, SPAN_ZONE, SPAN_FRAME, SPAN_IDLE, SPAN_KINDS };
 enum { MAX_PLOTS = 32 };
 
 struct lane {
@@ -31,7 +32,9 @@ struct page_timeline {
     uint64_t budget_ns;
     ARRAY(struct lane) lanes;
     struct map lane_numbers; // By process and tid.
+    struct map lanes_by_tid; // The newest of each.
     struct longest spans[SPAN_KINDS];
+    struct sleeps sleeps;
     struct curve live, resident;
     struct map resident_bytes; // By process.
     uint64_t total_resident_bytes;
@@ -42,7 +45,7 @@ struct page_timeline {
 // Before the first event. Attaches the parts that it needs.
 struct page_timeline *page_timeline_create(struct model *model, uint64_t budget_ns);
 // Once the model has finished.
-void page_timeline_finish(struct page_timeline *timeline);
+void page_timeline_finish(struct page_timeline *timeline, const struct lock_rows *locks);
 // Adds the member `timeline`.
 void page_timeline_write(struct page *page, const struct page_timeline *timeline,
                          const struct lock_rows *locks);

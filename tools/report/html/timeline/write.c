@@ -14,7 +14,8 @@ static const struct {
     const char *name;
     const char *figures[KEPT_FIGURES];
 } kinds[SPAN_KINDS] = {
-    [SPAN_WAIT] = {"wait", {"failed", "more_holders", "unfinished"}},
+    [SPAN_WAIT] = {"wait", {"failed", "more_holders", "unfinished", "on_object"}},
+    [SPAN_IDLE] = {"idle", {"failed", "more_holders", "unfinished", "on_object"}},
     [SPAN_HOLD] = {"hold", {"blocked_ns"}},
     [SPAN_ZONE] = {"zone", {"wait_ns", "allocations", "allocated_bytes", "depth"}},
     [SPAN_FRAME] = {"frame", {"number", "over_budget"}},

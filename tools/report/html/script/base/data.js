@@ -34,7 +34,7 @@
  * @property {number} seen
  * @property {string[]} figures
  * @property {[number, number, number, number, number, number, number[], Activity | null, ...number[][]][]} spans
- *     Each is a lane, start, duration, name, stack, zone, figures and activity, and then a wait's holders:
+ *     Each is a lane, start, duration, name, stack, zone, figures and activity, and then a wait's holders or waker:
  *     pid, tid, stack, zone and time blocked. The most important come first.
  */
 
@@ -74,7 +74,9 @@
  * @property {Fields} memory
  * @property {{sites: Fields[]}[]} site_rankings
  * @property {number} site_count
- * @property {{locks: Fields[], order_cycles: Fields[], deadlocks: Fields[]}} locks
+ * @property {{locks: Fields[], order_cycles: Fields[], deadlocks: Fields[], abandoned: Fields[]}} locks
+ * @property {Fields} waits
+ * @property {number} wait_count
  * @property {number} lock_count
  * @property {Fields} [threads] Only where they were sampled.
  * @property {number} sampled_thread_count
@@ -84,7 +86,7 @@
  * @property {{sizes: number[], lifetimes: number[], zones: Durations[], frames: Durations[],
  *     live: {start: number, step: number, total: number[],
  *         functions: {name: number, values: number[]}[]}}} charts
- * @property {Record<"wait" | "hold" | "zone" | "frame", Spans> & {threads: number, lanes: Lane[],
+ * @property {Record<"wait" | "hold" | "zone" | "frame" | "idle", Spans> & {threads: number, lanes: Lane[],
  *     curves: Curve[], plots_left_out: number, events_from: number}} timeline
  */
 

@@ -3,9 +3,10 @@ import { link } from "../base/address.js";
 import { data } from "../base/data.js";
 import { columns, element, facts, note, swatch } from "../base/dom.js";
 import { bytes, count, moment, percent, time } from "../base/format.js";
-import { stackList } from "../widgets/stack.js";
+import { siteLine, stackList } from "../widgets/stack.js";
 import { activityDetails } from "./activity.js";
-import { threadName } from "./spans.js";
+import { chainOf, isWait } from "./chain.js";
+import { laneOf, spanLink, threadName } from "./spans.js";
 
 /** @import { Child } from "../base/dom.js" */
 /** @import { Span } from "./spans.js" */
@@ -25,7 +26,8 @@ function threadLink(span) {
 
 /** @type {(span: Span) => string} */
 export function spanTitle({ kind, name, duration, figures }) {
-    if (kind === "wait") return `Waited ${time(duration)} for ${name}`;
+    if (kind === "wait") return `Waited ${time(duration)} ${figures.on_object ? "on" : "for"} ${name}`;
+    if (kind === "idle") return `Idle for ${time(duration)} on ${name}`;
     if (kind === "hold") return `Held ${name} for ${time(duration)}`;
     if (kind === "frame") return `Frame ${figures.number} of ${name} took ${time(duration)}`;
     return `${name} took ${time(duration)}`;
@@ -35,8 +37,9 @@ export function spanTitle({ kind, name, duration, figures }) {
  * Says where a span is longer than what the page has of it.
  * @type {(span: Span) => string}
  */
-function cutRemark({ kind, start, duration, figures }) {
-    const isCutAtEnd = kind === "wait" ? figures.unfinished : start + duration >= data.to;
+function cutRemark(span) {
+    const { start, duration, figures } = span;
+    const isCutAtEnd = isWait(span) ? figures.unfinished : start + duration >= data.to;
     const edge = data.filters.timespan && start + duration >= data.to ? "the window" : "its thread or the recording";
     return [data.from > 0 && start <= data.from && "began before the window",
         isCutAtEnd && `still under way when ${edge} ended`].filter(Boolean).join("; ");
@@ -49,9 +52,9 @@ const inZone = (zone) => (zone ? `, in ${zone}` : "");
 function waiterAndHolders(span) {
     const rest = span.blames.reduce((left, blame) => left - blame.blocked, span.duration);
     const holders = span.blames.flatMap((blame, index) => [
-        element("h4", {}, swatch("hold", `Holder: ${threadName(blame.pid, blame.tid)}${inZone(blame.zone)}`)),
+        element("h4", {}, swatch("hold", `${span.figures.on_object ? "Waker" : "Holder"}: ${threadName(blame.pid, blame.tid)}${inZone(blame.zone)}`)),
         stackList(blame.stack, 6),
-        note(`Caused ${time(blame.blocked)} of the wait (${percent(blame.blocked / span.duration)}).`),
+        !span.figures.on_object && note(`Caused ${time(blame.blocked)} of the wait (${percent(blame.blocked / span.duration)}).`),
         index === 0 && activityDetails("What it did during the wait", span.activity, span.duration),
     ]);
     const cause = span.figures.more_holders ? "went to further holders, or to hand-off"
@@ -61,7 +64,26 @@ function waiterAndHolders(span) {
             element("h4", {}, swatch("wait", `Waiter: ${spanThread(span)}${inZone(span.zone)}`)),
             stackList(span.stack, 6)),
         element("div", { "data-side": "holders" }, ...holders,
-            rest > 0 && note(`${time(rest)} of the wait ${cause}.`)));
+            span.figures.on_object ? !holders.length && note("No waker was seen.")
+                : rest > 0 && note(`${time(rest)} of the wait ${cause}.`)));
+}
+
+/** @type {(span: Span) => Child} */
+function chainDetails(span) {
+    const chain = chainOf(span);
+    const last = chain.at(-1);
+    if (!last || last === span) return false;
+    const [root] = last.blames;
+    const isCycle = root && last.figures.unfinished > 0 && chain.some((wait) => wait.lane === laneOf(root.pid, root.tid));
+    return element("div", { "data-side": "chain" }, element("h4", {}, "The chain to its root"),
+        element("ol", "chain",
+            ...chain.map((wait) => element("li", {}, `${spanThread(wait)}: `, spanLink(spanTitle(wait), wait),
+                element("div", "line", "in ", siteLine(wait.stack)))),
+            !root ? element("li", {}, "No thread was seen to end that wait.")
+                : element("li", {}, element("b", {}, threadName(root.pid, root.tid)),
+                    isCycle ? " closes the circle, so none can go on" : " is the root",
+                    element("div", "line", "in ", siteLine(root.stack)))),
+        root && !isCycle && activityDetails("What the root did meanwhile", last.activity, last.duration));
 }
 
 /** @type {(span: Span) => Child[]} */
@@ -74,9 +96,11 @@ export function spanDetails(span) {
         facts([
             ["Start", moment(span.start, 1000)],
             ["Thread", threadLink(span)],
-            ["Lock", (kind === "wait" || kind === "hold") && link(span.name, "locks", span.name)],
+            ["Lock", (isWait(span) || kind === "hold") && data.locks.locks.some((lock) => lock.name === span.name) &&
+                link(span.name, "locks", span.name)],
             ["Zone", kind === "zone" && link(span.name, "zones", span.name)],
-            ["Outcome", figures.failed > 0 && !figures.unfinished && "did not get the lock"],
+            ["Outcome", figures.failed > 0 && !figures.unfinished &&
+                (figures.on_object ? "timed out, or was interrupted" : "did not get the lock")],
             ["Seen in part", cutRemark(span)],
             ["Frames", kind === "frame" && link(span.name, "frames", span.name)],
             ["Budget", figures.over_budget > 0 && "exceeded"],
@@ -85,7 +109,8 @@ export function spanDetails(span) {
             ["Allocations", ifAny(figures.allocations, count)],
             ["Allocated", ifAny(figures.allocated_bytes, bytes)],
         ]),
-        kind !== "wait" && activityDetails("Where its time went", span.activity, span.duration),
-        kind === "wait" ? waiterAndHolders(span) : span.stack > 0 && stackList(span.stack),
+        !isWait(span) && activityDetails("Where its time went", span.activity, span.duration),
+        chainDetails(span),
+        isWait(span) ? waiterAndHolders(span) : span.stack > 0 && stackList(span.stack),
     ];
 }

@@ -91,7 +91,7 @@ function spanTrack(title, subtitle, rows, lane) {
 
 export const timelineLayout = once(() => {
     const { lanes, curves } = data.timeline;
-    const [waitsOf, holdsOf, zonesOf] = [spansOf("wait"), spansOf("hold"), spansOf("zone")]
+    const [waitsOf, holdsOf, zonesOf] = [[...spansOf("wait"), ...spansOf("idle")], spansOf("hold"), spansOf("zone")]
         .map((spans) => groupSpans(spans, (span) => span.lane));
     const sets = groupSpans(spansOf("frame"), (span) => span.name);
     const manyProcesses = lanes.some((lane) => lane.pid !== lanes[0].pid);
@@ -99,7 +99,7 @@ export const timelineLayout = once(() => {
         manyProcesses ? `pid ${lane.pid}, tid ${lane.tid}` : `tid ${lane.tid}`, [
             ...packRows("zone", zonesOf.get(index) ?? [], lane.zone, 24),
             ...packRows("hold", holdsOf.get(index) ?? [], lane.hold, MOST_HOLD_ROWS),
-            ...packRows("wait", waitsOf.get(index) ?? [], lane.wait, 1),
+            ...packRows("wait", waitsOf.get(index) ?? [], lane.wait, 2),
         ], lane));
     const tracks = [
         ...curves.filter((curve) => curve.points.length).map(curveTrack),

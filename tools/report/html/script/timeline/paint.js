@@ -2,6 +2,7 @@
 import { writeFitted } from "../base/canvas.js";
 import { data } from "../base/data.js";
 import { hashOf, moment, roundStep, time } from "../base/format.js";
+import { isWait } from "./chain.js";
 import { AXIS_HEIGHT, ROW_HEIGHT, STATES_HEIGHT, TRACK_PADDING } from "./layout.js";
 import { laneOf } from "./spans.js";
 
@@ -17,6 +18,7 @@ import { laneOf } from "./spans.js";
  * @property {number} from
  * @property {number} to
  * @property {Span} [chosen]
+ * @property {Span[]} chain The waits that it stood behind.
  * @property {Track} [marked]
  */
 
@@ -38,7 +40,7 @@ function spanColor(span) {
 /** @type {(span: Span) => string} */
 function spanLabel(span) {
     if (span.kind === "frame") return `${span.figures.over_budget ? "▲ " : ""}${time(span.duration)}`;
-    return span.kind === "wait" ? `wait: ${span.name}` : span.name;
+    return isWait(span) ? `${span.kind}: ${span.name}` : span.name;
 }
 
 /** @type {(coverage: Coverage | null, at: number) => number} */
@@ -161,7 +163,7 @@ function paintTrack(painter, track) {
 }
 
 /**
- * Outlines the span, and for a wait draws a line from each holder's lane.
+ * Outlines the span, and for a wait draws a line from the lane of each holder, or of the waker.
  * @type {(painter: Painter, span: Span, row: Row) => void}
  */
 function paintChoice({ pen, color, x, width, scene }, span, row) {
@@ -171,16 +173,15 @@ function paintChoice({ pen, color, x, width, scene }, span, row) {
     pen.strokeStyle = pen.fillStyle = color("text");
     pen.lineWidth = 1.5;
     pen.strokeRect(left - 1, row.top - 1, right - left + 2, BAR_HEIGHT + 2);
-    const anchor = Math.max(right - 10, (left + right) / 2);
+    const anchor = Math.max(right - 10 - 12 * Math.max(scene.chain.length - 1 - scene.chain.indexOf(span), 0), (left + right) / 2);
     const leading = span.blames.filter((blame, index) => !index || blame.blocked > span.duration / 20);
     for (const { pid, tid } of leading) {
         const lane = laneOf(pid, tid);
-        const holds = scene.laneTracks[lane]?.rows.filter((other) => other.kind === "hold") ?? [];
-        const holder = holds.find(({ spans }) => spans.some((hold) => hold.name === span.name &&
-            hold.start <= span.start + span.duration && hold.start + hold.duration >= span.start));
-        const source = holder ?? holds[0];
-        if (!source) continue;
-        const from = source.top + BAR_HEIGHT / 2;
+        const track = scene.laneTracks[lane];
+        if (!track?.top) continue;
+        const holder = track.rows.find(({ kind, spans }) => kind === "hold" && spans.some((hold) =>
+            hold.name === span.name && hold.start <= span.start + span.duration && hold.start + hold.duration >= span.start));
+        const from = holder ? holder.top + BAR_HEIGHT / 2 : track.top + TRACK_PADDING + STATES_HEIGHT / 2;
         pen.beginPath();
         pen.arc(anchor, from, 3, 0, 2 * Math.PI);
         pen.fill();
@@ -208,7 +209,9 @@ export function paintTimeline(surface, scrolled, scene) {
         const isVisible = track.top + track.height > scrolled && track.top < scrolled + height;
         if (isVisible) paintTrack(painter, track);
     }
-    if (scene.chosen?.row) paintChoice(painter, scene.chosen, scene.chosen.row);
+    for (const span of new Set([scene.chosen, ...scene.chain])) {
+        if (span?.row) paintChoice(painter, span, span.row);
+    }
     pen.translate(0, scrolled);
 
     pen.fillStyle = color("raised");

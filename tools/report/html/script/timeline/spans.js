@@ -13,11 +13,11 @@ import { data, text } from "../base/data.js";
 
 /**
  * @typedef {object} Span
- * @property {"wait" | "hold" | "zone" | "frame"} kind
+ * @property {"wait" | "hold" | "zone" | "frame" | "idle"} kind A "wait" is a stall.
  * @property {number} lane
  * @property {number} start
  * @property {number} duration
- * @property {string} name Of the lock, the zone or the frame set.
+ * @property {string} name Of the lock, the object, the zone or the frame set.
  * @property {number} stack
  * @property {Record<string, number>} figures
  * @property {string} zone
@@ -26,7 +26,7 @@ import { data, text } from "../base/data.js";
  * @property {import("./layout.js").Row} [row]
  */
 
-export const SPAN_KINDS = /** @type {const} */ (["wait", "hold", "zone", "frame"]);
+export const SPAN_KINDS = /** @type {const} */ (["wait", "hold", "zone", "frame", "idle"]);
 
 /** @type {(kind: Span["kind"]) => Span[]} */
 function decodeSpans(kind) {

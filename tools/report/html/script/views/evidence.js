@@ -4,6 +4,7 @@ import { data } from "../base/data.js";
 import { longestSpanLink } from "../timeline/spans.js";
 import { stackKey } from "../widgets/stack.js";
 import { allSites, siteKey } from "./heap.js";
+import { longestWaitLink, waitKey } from "./waits.js";
 
 /** @import { Fields } from "../base/data.js" */
 /** @import { Child } from "../base/dom.js" */
@@ -35,16 +36,24 @@ function lockEvidence({ lock }) {
     return [link("Show the lock", "locks", lock), longestSpanLink("Show its longest wait", "wait", lock)];
 }
 
+/** @type {(finding: Fields) => Child[]} */
+function waitEvidence({ stack }) {
+    const wait = data.waits.waits.find((/** @type {Fields} */ row) => row.stack === stack);
+    if (!wait) return [link("Show the waits", "waits")];
+    return [link("Show the wait", "waits", waitKey(wait)), longestWaitLink("Show its longest wait", wait)];
+}
+
 /** @type {Record<string, (finding: Fields) => Child[]>} */
 const EVIDENCE = {
     cycles: () => [link("Show the cycle", "locks", "", { at: "cycles" })],
-    deadlocks: () => [link("Show the deadlock", "locks", "", { at: "deadlocks" })],
+    deadlocks: () => [link("Show the hang", "locks", "", { at: "deadlocks" })],
     errors: () => [link("Show the frees", "heap", "", { at: "errors" })],
     locks: lockEvidence,
     processes: () => [link("Show the process", "overview", "", { at: "recording" })],
     resident: residentEvidence,
     sites: siteEvidence,
     threads: () => [link("Show the threads", "threads", "", { sort: "run_queue_ns" })],
+    waits: waitEvidence,
 };
 
 /** @type {(finding: Fields) => Child[]} */

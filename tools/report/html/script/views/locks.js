@@ -4,15 +4,13 @@ import { data } from "../base/data.js";
 import { card, columns, element, facts, note, swatch, untitledCard } from "../base/dom.js";
 import { count, counted, percent, time } from "../base/format.js";
 import { longestSpanLink } from "../timeline/spans.js";
-import { cycleDetails } from "../widgets/cycle.js";
+import { hangCards, orderCycleCard } from "../widgets/cycle.js";
 import { siteColumn, siteLine, stackTable, stackText } from "../widgets/stack.js";
 import { Table } from "../widgets/table.js";
 
 /** @import { Fields } from "../base/data.js" */
 /** @import { Child } from "../base/dom.js" */
 /** @import { Column } from "../widgets/table.js" */
-
-const DRAWN_CYCLES = 20;
 
 /** @type {(side: string, title: Child, lock: Fields, layout: Column<Fields>[]) => HTMLElement} */
 function usesPanel(side, title, lock, layout) {
@@ -62,16 +60,8 @@ function lockDetails(lock) {
     ];
 }
 
-/** @type {(title: string, cycles: Fields[], isDeadlock: boolean, meaning: string) => HTMLElement | false} */
-function cycleCard(title, cycles, isDeadlock, meaning) {
-    const undrawn = cycles.length - DRAWN_CYCLES;
-    return cycles.length > 0 && card(title, note(meaning),
-        ...cycles.slice(0, DRAWN_CYCLES).map((cycle) => cycleDetails(cycle, isDeadlock)),
-        undrawn > 0 && note(`'holdup locks' lists ${counted(undrawn, "further cycle")}.`));
-}
-
 export function locksView() {
-    const { locks, deadlocks, order_cycles: cycles } = data.locks;
+    const { locks } = data.locks;
     const table = new Table(ITEM, locks, [
         { title: "Lock", field: "name" },
         { title: "Kind", field: "kind", narrow: true },
@@ -92,11 +82,9 @@ export function locksView() {
         describe: lockDetails,
     });
     return [
-        anchored("deadlocks", cycleCard("Deadlocks", deadlocks, true,
-            "Each thread holds one lock and waits for the next, so none can go on.")),
+        anchored("deadlocks", hangCards()),
         card("Locks", table.node),
         locks.length > 0 && untitledCard("Chosen lock", table.details),
-        anchored("cycles", cycleCard("Lock order cycles", cycles, false,
-            "Each thread held one lock while it asked for the next. Had they done so at once, they would have hung.")),
+        anchored("cycles", orderCycleCard()),
     ];
 }

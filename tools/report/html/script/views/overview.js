@@ -28,7 +28,7 @@ function findingItem(finding) {
 }
 
 function totalTiles() {
-    const { heap, locks, resident, estimated, recorded, duration_ns: duration, events } = data.summary;
+    const { heap, locks, resident, waits, estimated, recorded, duration_ns: duration, events } = data.summary;
     const heapTiles = [
         { title: "Allocations", field: "heap.allocations", value: heap.allocations, format: count,
             remark: `${percent(heap.temporary_allocations / (heap.allocations || 1))} temporary` },
@@ -48,6 +48,8 @@ function totalTiles() {
             remark: counted(events, "event") },
         { title: "Peak resident", field: "resident.peak_bytes", value: resident.peak_bytes || null, format: bytes },
         ...(recorded.includes("heap") ? heapTiles : []),
+        { title: "Stalled", field: "waits.stall_ns", value: recorded.includes("waits") ? waits.stall_ns : null,
+            format: time, remark: counted(waits.stalls, "wait") },
         ...(recorded.includes("locks") ? lockTiles : []),
     ]);
 }

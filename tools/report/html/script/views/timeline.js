@@ -5,6 +5,7 @@ import { data } from "../base/data.js";
 import { button, card, element, fill, note, swatch } from "../base/dom.js";
 import { count, moment, percent, time } from "../base/format.js";
 import { bindKeys } from "../base/keys.js";
+import { chainOf } from "../timeline/chain.js";
 import { spanDetails, spanThread, spanTitle } from "../timeline/details.js";
 import { AXIS_HEIGHT, ROW_HEIGHT, timelineLayout } from "../timeline/layout.js";
 import { gutter, LANE_STATES, paintTimeline, statesAt } from "../timeline/paint.js";
@@ -20,7 +21,7 @@ const POINTER_REACH = 3;
 function timelineOmissions() {
     const cut = SPAN_KINDS.filter((kind) => data.timeline[kind].seen > data.timeline[kind].spans.length)
         .map((kind) => `${count(data.timeline[kind].spans.length)} of ${
-            count(data.timeline[kind].seen)} ${kind}s`);
+            count(data.timeline[kind].seen)} ${kind === "idle" ? "idle wait" : kind}s`);
     const { lanes, threads, plots_left_out: plots, events_from: first } = data.timeline;
     return [
         first > data.from ? `The flight ring has overwritten the events before ${time(first)}.` : "",
@@ -40,7 +41,7 @@ class TimelinePanel {
             { title: "For", field: "name" },
         ], { sort: "duration", pageSize: 8, pick: (wait) => this.visit(wait) });
         /** @type {Scene} */
-        this.scene = { tracks, laneTracks, from: 0, to: 1 };
+        this.scene = { tracks, laneTracks, from: 0, to: 1, chain: [] };
         this.view = scrollingCanvas("Timeline. Arrows pan, plus and minus zoom, N and P step through waits.",
             (surface, scrolled) => paintTimeline(surface, scrolled, this.scene));
         this.view.setHeight(height);
@@ -123,6 +124,7 @@ class TimelinePanel {
     /** @param {Span} span */
     select(span) {
         this.scene.chosen = span;
+        this.scene.chain = chainOf(span);
         fill(this.details, ...spanDetails(span));
         this.waits.mark(span);
         this.view.redraw();
@@ -250,7 +252,7 @@ export function timelineView() {
         timeline.frame.seen > 0 && swatch("over", "▲ frame over budget"),
         timeline.hold.seen > 0 && swatch("hold", "holds a lock"),
         !data.threads && timeline.wait.seen > 0 && swatch("wait", "stalled"));
-    const hints = "Click a wait to see who held the lock. Drag or ← → to pan. Ctrl + wheel or + − to zoom. N and P step through the longest waits.";
+    const hints = "Click a wait to see who ended it. Drag or ← → to pan. Ctrl + wheel or + − to zoom. N and P step through the longest waits.";
     return [
         element("section", "card timeline", toolbar, panel.view.frame, note(`${hints} ${omissions}`)),
         element("div", hasWaits ? "columns aside-first" : "columns",

@@ -1,6 +1,7 @@
-// A cycle of locks as a graph, beside the stacks of its edges.
-import { element, note, shape } from "../base/dom.js";
-import { counted } from "../base/format.js";
+// A hang or a cycle of locks as a graph, beside the stacks of its edges.
+import { data } from "../base/data.js";
+import { card, element, note, shape } from "../base/dom.js";
+import { count, counted } from "../base/format.js";
 import { stackList } from "./stack.js";
 
 /** @import { Fields } from "../base/data.js" */
@@ -9,6 +10,15 @@ const NODE_WIDTH = 150;
 const NODE_HEIGHT = 28;
 const NODE_LETTERS = 21;
 const LISTED_EDGES = 32;
+const DRAWN_CYCLES = 20;
+
+/** @type {Record<string, (name: string) => string>} Why the others wait for a thread. */
+const TIE_WORDS = {
+    holds: (name) => `holds ${name}`,
+    queued: (name) => `is the writer in the queue of ${name}`,
+    joined: () => "is being joined",
+    wakes: (name) => `is the one that would wake ${name}`,
+};
 
 /** @type {(names: string[]) => SVGElement} */
 function cycleGraph(names) {
@@ -45,23 +55,52 @@ function cycleGraph(names) {
         viewBox: `${-width / 2} ${-height / 2} ${width} ${height}` }, arrow, ...parts);
 }
 
-/** @type {(edge: Fields, index: number, isDeadlock: boolean) => HTMLElement} */
-function edgeDetails(edge, index, isDeadlock) {
-    const thread = edge.thread ? `${edge.thread} (${edge.tid})` : `Thread ${edge.tid}`;
-    return element("div", "columns",
-        element("div", {}, element("h4", {},
-            `${index + 1}. ${thread} ${isDeadlock ? "holds" : "held"} ${edge.held}`),
-        stackList(edge.held_stack, 3)),
-        element("div", {}, element("h4", {}, `and ${isDeadlock ? "waits" : "asked"} for ${edge.wanted}`),
-            stackList(edge.wanted_stack, 3)));
+/** @type {(edge: Fields) => string} */
+const edgeThread = (edge) => (edge.thread ? `${edge.thread} (${edge.tid})` : `Thread ${edge.tid}`);
+
+/** @type {(title: string, stack: number) => HTMLElement} */
+const titledStack = (title, stack) => element("div", {}, element("h4", {}, title), stack > 0 && stackList(stack, 3));
+
+/** @type {(cycle: Fields, isHang: boolean) => HTMLElement} */
+function cycleDetails(cycle, isHang) {
+    /** @type {Fields[]} */
+    const edges = cycle.edges;
+    const unlisted = edges.length - LISTED_EDGES;
+    /** @type {(next: Fields) => string} */
+    const wish = (next) => (next.tie === "joined" ? `waits to join ${edgeThread(next)}` : `waits for ${next.held}`);
+    const names = edges.map((edge) => (edge.tie === "joined" ? `the end of ${edgeThread(edge)}` : edge.held));
+    return element("div", "columns aside-first", cycleGraph(names), element("div", {},
+        ...edges.slice(0, LISTED_EDGES).map((edge, index) => element("div", "columns",
+            titledStack(`${index + 1}. ${edgeThread(edge)} ${isHang ? TIE_WORDS[edge.tie](edge.held) : `held ${edge.held}`}`,
+                edge.held_stack),
+            titledStack(`and ${isHang ? wish(edges[(index + 1) % edges.length]) : `asked for ${edge.wanted}`}`,
+                edge.wanted_stack))),
+        unlisted > 0 && note(`'holdup locks' lists ${counted(unlisted, "further edge")}.`)));
 }
 
-/** @type {(cycle: Fields, isDeadlock: boolean) => HTMLElement} */
-export function cycleDetails(cycle, isDeadlock) {
-    /** @type {Fields[]} */
-    const edges = cycle.edges.slice(0, LISTED_EDGES);
-    const unlisted = cycle.edges.length - edges.length;
-    return element("div", "columns aside-first", cycleGraph(cycle.locks), element("div", {},
-        ...edges.map((edge, index) => edgeDetails(edge, index, isDeadlock)),
-        unlisted > 0 && note(`'holdup locks' lists ${counted(unlisted, "further edge")}.`)));
+/** @type {(hang: Fields) => HTMLElement} */
+function abandonmentDetails({ edges: [edge] }) {
+    return element("div", "columns",
+        titledStack(`${edgeThread(edge)} waits for ${edge.wanted}`, edge.wanted_stack),
+        titledStack(`whose holder ${edge.tie === "ended" ? "has ended" : "was left behind by a fork"}`, edge.held_stack));
+}
+
+/** @type {(title: string, cycles: Fields[], draw: (cycle: Fields) => HTMLElement, meaning: string) => HTMLElement | false} */
+function cycleCard(title, cycles, draw, meaning) {
+    const undrawn = cycles.length - DRAWN_CYCLES;
+    return cycles.length > 0 && card(title, note(meaning), ...cycles.slice(0, DRAWN_CYCLES).map(draw),
+        undrawn > 0 && note(`'holdup locks' lists ${count(undrawn)} more.`));
+}
+
+export function hangCards() {
+    const { deadlocks, abandoned } = data.locks;
+    return deadlocks.length + abandoned.length > 0 && element("div", "rows",
+        cycleCard("Deadlocks", deadlocks, (cycle) => cycleDetails(cycle, true),
+            "Each thread waits for the next, so none can go on."),
+        cycleCard("Abandoned locks", abandoned, abandonmentDetails, "Nobody is left to release them."));
+}
+
+export function orderCycleCard() {
+    return cycleCard("Lock order cycles", data.locks.order_cycles, (cycle) => cycleDetails(cycle, false),
+        "Each thread held one lock while it asked for the next. Had they done so at once, they would have hung.");
 }
