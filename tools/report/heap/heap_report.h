@@ -11,3 +11,6 @@ extern const struct column heap_site_columns[];
 void heap_report_print(struct report *report);
 // The sites alone, as a main table. Without --top it has `top` rows, in JSON too; 0 is the default.
 void heap_sites_print(struct report *report, const char *name, size_t top);
+// JSON only: an array with the sites in the order of each of these columns.
+void heap_sites_print_by(struct report *report, const char *name, const char *const *sorts,
+                         size_t count);

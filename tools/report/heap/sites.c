@@ -148,6 +148,19 @@ void heap_sites_print(struct report *report, const char *name, size_t top)
     ARRAY_FREE(&rows.list);
 }
 
+void heap_sites_print_by(struct report *report, const char *name, const char *const *sorts,
+                         size_t count)
+{
+    struct site_rows rows = rows_where(report->analysis, NULL);
+    json_begin_array(report->json, name);
+    for (size_t index = 0; index < count; index++)
+        table_print(report,
+                    &(struct table){NULL, heap_site_columns, TABLE_ROWS(&rows.list),
+                                    .sort = sorts[index], .is_main = true, .is_filtered = true});
+    json_end_array(report->json);
+    ARRAY_FREE(&rows.list);
+}
+
 static bool is_growing(const struct heap_site *site)
 {
     return site->growth.bytes_per_s > 0;

@@ -59,15 +59,11 @@ static void write_sites(struct page *page, struct analysis *analysis)
            room = COUNT_OF(rankings) * SITES_PER_RANKING;
     bool all_fit = count <= page_limit(page, room) && !analysis->options.top;
     json_number(&page->json, "site_count", count);
-    json_begin_array(&page->json, "site_rankings");
-    for (size_t index = 0; index < (all_fit ? 1 : COUNT_OF(rankings)); index++) {
-        struct report *report =
-            page_begin_report(page, NULL, analysis, all_fit ? room : SITES_PER_RANKING);
-        page->options.sort = rankings[index];
-        heap_sites_print(report, "sites", 0);
-        page_end_report(page, report);
-    }
-    json_end_array(&page->json);
+    struct report *report =
+        page_begin_report(page, "sites", analysis, all_fit ? room : SITES_PER_RANKING);
+    page->options.sort = NULL;
+    heap_sites_print_by(report, "rankings", rankings, all_fit ? 1 : COUNT_OF(rankings));
+    page_end_report(page, report);
 }
 
 static void write_threads(struct page *page, struct analysis *analysis)

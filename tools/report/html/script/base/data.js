@@ -72,7 +72,7 @@
  * @property {Fields} summary
  * @property {Fields} heap
  * @property {Fields} memory
- * @property {{sites: Fields[]}[]} site_rankings
+ * @property {{rankings: Fields[][]}} sites
  * @property {number} site_count
  * @property {{locks: Fields[], order_cycles: Fields[], deadlocks: Fields[], abandoned: Fields[]}} locks
  * @property {Fields} waits

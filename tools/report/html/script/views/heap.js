@@ -18,10 +18,10 @@ import { tiles } from "../widgets/tiles.js";
 export const allSites = once(() => {
     /** @type {Map<string, Fields>} */
     const sites = new Map();
-    for (const ranking of data.site_rankings) {
+    for (const ranking of data.sites.rankings) {
         /** @type {Record<string, number>} */
         const twins = {};
-        for (const site of ranking.sites) {
+        for (const site of ranking) {
             const key = JSON.stringify(site);
             twins[key] = (twins[key] ?? 0) + 1;
             sites.set(key + twins[key], site);
