@@ -236,12 +236,12 @@ def test_a_thinned_flame_graph_keeps_exact_widths():
         assert flame[shape]["is_pruned"] and max(widths.values()) <= width
 
 
-def test_the_heap_chart_has_a_colour_for_each_function(browser):
+def test_the_heap_chart_has_a_colour_for_each_caller(browser):
     browser.open(page_of(record(build("page_crowd.c", "-DLEAKS"))), "heap")
     chart = "[aria-label='Live bytes over time']"
     names = [key.text for key in browser.all(f"{chart} .legend .key")]
-    assert names[0] == "branch" and len(set(names)) == len(names)
-    browser.click("branch", within=chart)
+    assert names[0].startswith("branch (") and len(set(names)) == len(names)
+    browser.click(names[0], within=chart)
     assert {site.text for site in browser.all(f"{SITES} .site b")} == {"branch"}
 
 

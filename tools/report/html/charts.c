@@ -8,31 +8,31 @@
 #include "tools/model/zones/frames.h"
 #include "tools/model/zones/groups.h"
 #include "tools/report/html/tables.h"
-#include "tools/symbols/symbols.h"
+#include "tools/report/stack.h"
 
-enum { STACKED_FUNCTIONS = 7, DURATION_BARS = 32, MAX_DISTRIBUTIONS = 1000 };
+enum { STACKED_CALLERS = 7, DURATION_BARS = 32, MAX_DISTRIBUTIONS = 1000 };
 
-// The sites whose caller that matters is one function. A program may have thousands of sites, none
+// The sites whose caller that matters is one line. A program may have thousands of sites, none
 // of which is large enough to be seen.
-struct live_function {
+struct live_caller {
     const char *name;
     uint64_t values[TIMELINE_SAMPLES], most_bytes;
 };
 
-static int compare_functions(const void *left, const void *right)
+static int compare_callers(const void *left, const void *right)
 {
-    const struct live_function *a = left, *b = right;
+    const struct live_caller *a = left, *b = right;
     return COMPARE(b->most_bytes, a->most_bytes) ?: strcmp(a->name, b->name);
 }
 
-static void add_site(struct live_function *function, const struct heap_site *site,
+static void add_site(struct live_caller *caller, const struct heap_site *site,
                      const struct timeline *timeline)
 {
     uint64_t values[TIMELINE_SAMPLES];
     series_sample(&site->live, timeline, values);
     for (size_t index = 0; index < timeline->count; index++) {
-        function->values[index] += values[index];
-        function->most_bytes = GREATER(function->most_bytes, function->values[index]);
+        caller->values[index] += values[index];
+        caller->most_bytes = GREATER(caller->most_bytes, caller->values[index]);
     }
 }
 
@@ -48,33 +48,32 @@ static void write_live_bytes(struct page *page, struct analysis *analysis,
                              const struct heap_summary *heap)
 {
     struct json *json = &page->json;
-    KEYED(struct live_function) functions = {0};
+    KEYED(struct live_caller) callers = {0};
     ARRAY_FOR_EACH (site, &heap->sites) {
         if (site->pool || !(site->live.initial || site->live.count))
             continue;
-        const struct symbol_frame *caller = symbols_caller(analysis->symbols, site->stack);
-        const char *name = caller ? caller->label : "unknown";
-        struct live_function *function = KEYED_GET(&functions, (uintptr_t)name);
-        function->name = name;
-        add_site(function, site, &heap->timeline);
+        const char *name = stack_site(analysis, site->stack);
+        struct live_caller *caller = KEYED_GET(&callers, hash_bytes(0, name, strlen(name)));
+        caller->name = name;
+        add_site(caller, site, &heap->timeline);
     }
-    ARRAY_SORT(&functions, compare_functions);
+    ARRAY_SORT(&callers, compare_callers);
     json_begin_object(json, "live");
     json_number(json, "start", heap->timeline.start);
     json_number(json, "step", heap->timeline.step);
     write_series(page, "total", heap, &heap->pools.items[0].live);
-    json_begin_array(json, "functions");
-    for (size_t index = 0; index < LESSER(functions.count, (size_t)STACKED_FUNCTIONS); index++) {
-        if (!functions.items[index].most_bytes)
+    json_begin_array(json, "callers");
+    for (size_t index = 0; index < LESSER(callers.count, (size_t)STACKED_CALLERS); index++) {
+        if (!callers.items[index].most_bytes)
             break;
         json_begin_object(json, NULL);
-        json_number(json, "name", page_string(page, functions.items[index].name));
-        page_numbers(page, "values", functions.items[index].values, heap->timeline.count);
+        json_number(json, "name", page_string(page, callers.items[index].name));
+        page_numbers(page, "values", callers.items[index].values, heap->timeline.count);
         json_end_object(json);
     }
     json_end_array(json);
     json_end_object(json);
-    KEYED_FREE(&functions);
+    KEYED_FREE(&callers);
 }
 
 // The start of the distribution's bucket that holds the value, where counts are exact.

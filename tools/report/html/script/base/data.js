@@ -85,7 +85,7 @@
  * @property {{sets: Fields[], budget_ns: number}} frames
  * @property {{sizes: number[], lifetimes: number[], zones: Durations[], frames: Durations[],
  *     live: {start: number, step: number, total: number[],
- *         functions: {name: number, values: number[]}[]}}} charts
+ *         callers: {name: number, values: number[]}[]}}} charts
  * @property {Record<"wait" | "hold" | "zone" | "frame" | "idle", Spans> & {threads: number, lanes: Lane[],
  *     curves: Curve[], plots_left_out: number, events_from: number}} timeline
  */

@@ -4,7 +4,7 @@ import { data, once, text } from "../base/data.js";
 import { card, columns, element, facts, note, swatch } from "../base/dom.js";
 import { byteRate, bytes, count, counted, inWords, time } from "../base/format.js";
 import { histogram, stackedBytes } from "../widgets/charts.js";
-import { breakable, siteColumn, siteName, stackKey, stackList, stackText } from "../widgets/stack.js";
+import { breakable, siteColumn, siteName, siteText, stackKey, stackList, stackText } from "../widgets/stack.js";
 import { Table } from "../widgets/table.js";
 import { tiles } from "../widgets/tiles.js";
 
@@ -49,15 +49,15 @@ function heapTiles() {
 }
 
 function liveChart() {
-    const { start, step, total, functions } = data.charts.live;
-    const layers = functions.map(({ name, values }, index) => ({ label: text(name), color: `series-${index}`, values }));
+    const { start, step, total, callers } = data.charts.live;
+    const layers = callers.map(({ name, values }, index) => ({ label: text(name), color: `series-${index}`, values }));
     const rest = total.map((all, at) =>
-        Math.max(functions.reduce((left, { values }) => left - values[at], all), 0));
-    if (rest.some(Boolean)) layers.push({ label: "all other functions", color: "series-rest", values: rest });
+        Math.max(callers.reduce((left, { values }) => left - values[at], all), 0));
+    if (rest.some(Boolean)) layers.push({ label: "all other callers", color: "series-rest", values: rest });
     return card("Live bytes over time",
-        stackedBytes("Live bytes by function", total.map((_, index) => start + index * step), layers),
+        stackedBytes("Live bytes by caller", total.map((_, index) => start + index * step), layers),
         element("div", "legend", ...layers.map(({ color, label }, index) => swatch(color,
-            index < functions.length ? link(label, "heap", "", { caller: label, sort: "peak_bytes", at: "sites" }) : label))),
+            index < callers.length ? link(label, "heap", "", { caller: label, sort: "peak_bytes", at: "sites" }) : label))),
         note(`Sampled every ${time(step)}, so a brief peak may fall between samples.`));
 }
 
@@ -84,11 +84,11 @@ function siteDetails(site) {
     ];
 }
 
-/** The setting `caller` leaves only the sites in one function. */
+/** The setting `caller` leaves only the sites of one caller. */
 function siteCards() {
     const mark = data.heap.estimated ? "~" : "";
     const caller = setting("caller");
-    const table = new Table(ITEM, allSites().filter((site) => !caller || siteName(site.stack) === caller), [
+    const table = new Table(ITEM, allSites().filter((site) => !caller || siteText(site.stack) === caller), [
         siteColumn("Site"),
         { title: "Pool", field: "pool", narrow: true, optional: true },
         { title: `${mark}Allocations`, field: "allocations", format: count },

@@ -14,6 +14,7 @@ import { Table } from "./table.js";
  * @property {string} place The file and line, or the module.
  * @property {string} path
  * @property {boolean} hasSource
+ * @property {boolean} hasLine
  * @property {boolean} inlined
  */
 
@@ -24,7 +25,7 @@ function frameAt(index) {
     const [label, name, file, line, module, inlined] = data.stacks.frames[index];
     const path = file ? text(file) + (line ? `:${line}` : "") : name ? text(module) : "";
     return { label: text(label), name: text(name || label), place: baseName(path), path,
-        hasSource: Boolean(file), inlined: Boolean(inlined) };
+        hasSource: Boolean(file), hasLine: Boolean(file && line), inlined: Boolean(inlined) };
 }
 
 /**
@@ -44,6 +45,17 @@ export function stackAt(id) {
 export function siteName(id) {
     const { frames, caller } = stackAt(id);
     return frames[caller]?.label ?? "unknown";
+}
+
+/**
+ * As the text reports name a site.
+ * @type {(id: number) => string}
+ */
+export function siteText(id) {
+    const { frames, caller } = stackAt(id);
+    const site = frames[caller];
+    if (!site) return "[no stack]";
+    return site.hasLine ? `${site.label} (${site.place})` : site.label;
 }
 
 const nodeHashes = once(() => {
