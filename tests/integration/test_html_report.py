@@ -159,11 +159,6 @@ def test_the_example_services_findings_link_to_their_evidence(browser):
     assert browser.text("[aria-label='Chosen lock'] h2") == "sessions_lock"
 
 
-def test_a_wrapped_flight_ring_is_not_taken_for_idle_time(browser):
-    browser.open(page_of(record(build("page_crowd.c"), options=["--flight", "64k"])))
-    assert "overwritten the events before" in browser.visit_every_view()["Timeline"]
-
-
 def test_the_theme_switches_and_survives_a_reload(browser, sample):
     browser.open(sample.page, "timeline")
     colors = []

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from browser import page_of
-from harness import ROOT, build, record
+from harness import ROOT, build, record, rows_in
 
 THREADS = "[aria-label=Threads]"
 
@@ -56,9 +56,42 @@ def test_stalls_come_with_their_wakers_and_idle_waits_are_folded_away(browser, c
     browser.press("input[type=search]", "read_cache mutex")
     assert browser.text("[data-side=waiter] .caller span") == "read_cache"
     assert browser.text("[data-side=wakers] .caller span") == "refill_cache"
-    assert browser.text("[data-side=root] .caller span") == "fetch_rates"
     browser.open(chain.page, "waits?idle=1")
     assert browser.column("[aria-label^=Stalls]", "wait_ns") == [wait["wait_ns"] for wait in waits]
+    browser.press("input[type=search]", "await_job semaphore")
+    assert browser.text("[data-side=root] .caller span") == "fetch_rates"
+
+
+def incident(name, *flags):
+    return page_of(record(build(ROOT / "tests/incidents" / name, *flags), status=None))
+
+
+def test_a_stall_leads_to_its_wakers(browser):
+    browser.open(incident("pool_exhausted.cc", "-std=c++20"))
+    browser.click("Show the wait")
+    assert browser.text("[data-side=waiter] .caller span") == "borrow_connection"
+    assert "export_report" in browser.text("[data-side=wakers] .stack")
+    browser.click("Show its longest wait")
+    assert browser.text("[data-side=holders] h4").startswith("Waker")
+
+
+def test_a_hang_is_drawn_as_its_cycle(browser):
+    browser.open(incident("join_under_lock.cc"))
+    browser.click("Show the hang")
+    assert len(browser.all("[aria-label=Deadlocks] .cycle .edge")) == 2
+    assert "waits to join" in browser.text("[aria-label=Deadlocks]")
+    browser.open(incident("fork_held_lock.c"))
+    browser.click("Show the hang")
+    assert "left behind by a fork" in browser.text("[aria-label='Abandoned locks']")
+
+
+def test_a_flight_snapshot_has_the_totals_of_what_was_overwritten(browser):
+    trace = record(build("page_crowd.c"), options=["--flight", "64k"])
+    assert trace.json("summary")["flight"]["retained"] < 100_000
+    browser.open(page_of(trace), "locks/busy_lock")
+    assert browser.values("[aria-label=Locks] [aria-current=true] [data-field=acquisitions]") == [
+        99_999]
+    assert "overwritten the events before" in browser.visit_every_view()["Timeline"]
 
 
 @pytest.mark.parametrize("address, label, waiters", [
@@ -87,6 +120,15 @@ def test_resident_memory_adds_up_and_leads_to_its_sites(browser):
     assert 0 <= browser.box("[data-anchor=mappings]")["top"] < browser.run("return innerHeight")
     browser.click_on("[data-anchor=sites] td a")
     assert browser.text("[aria-label='Call stack'] h3") == "add_entry"
+
+
+def test_a_site_says_what_keeps_its_blocks(browser):
+    trace = record(build("page_memory.c"), options=["--leak-check"])
+    [site] = rows_in(trace.json("heap")["sites"], "add_entry")
+    browser.open(page_of(trace), "memory")
+    browser.click("What keeps it")
+    assert [step.text for step in browser.all(".chain li")] == site["kept_by"]
+    assert "entries" in site["kept_by"][0]
 
 
 def test_every_section_of_a_finding_has_its_links():

@@ -53,8 +53,8 @@ static void write_scope(struct json *json, const struct analysis *analysis)
 static void write_sites(struct page *page, struct analysis *analysis)
 {
     static const char *const rankings[] = {
-        "allocations",  "allocated_bytes",    "peak_bytes",   "temporary_allocations",
-        "leaked_bytes", "growth_bytes_per_s", "reallocations"};
+        "allocations",  "allocated_bytes",    "peak_bytes",    "temporary_allocations",
+        "leaked_bytes", "growth_bytes_per_s", "reallocations", "unreachable_bytes"};
     size_t count = heap_results(analysis)->sites.count,
            room = COUNT_OF(rankings) * SITES_PER_RANKING;
     bool all_fit = count <= page_limit(page, room) && !analysis->options.top;

@@ -68,7 +68,7 @@ function cycleDetails(cycle, isHang) {
     const unlisted = edges.length - LISTED_EDGES;
     /** @type {(next: Fields) => string} */
     const wish = (next) => (next.tie === "joined" ? `waits to join ${edgeThread(next)}` : `waits for ${next.held}`);
-    const names = edges.map((edge) => (edge.tie === "joined" ? `the end of ${edgeThread(edge)}` : edge.held));
+    const names = edges.map((edge) => (edge.tie === "joined" ? `end of thread ${edge.tid}` : edge.held));
     return element("div", "columns aside-first", cycleGraph(names), element("div", {},
         ...edges.slice(0, LISTED_EDGES).map((edge, index) => element("div", "columns",
             titledStack(`${index + 1}. ${edgeThread(edge)} ${isHang ? TIE_WORDS[edge.tie](edge.held) : `held ${edge.held}`}`,
