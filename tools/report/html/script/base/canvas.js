@@ -67,10 +67,10 @@ export function scrollingCanvas(label, paint) {
             content.style.height = `${height}px`;
             redraw();
         },
-        /** @type {(top: number, bottom: number) => void} */
-        reveal(top, bottom) {
-            const scroll = () =>
-                (frame.scrollTop = Math.min(top, Math.max(frame.scrollTop, bottom - frame.clientHeight)));
+        /** @type {(...ranges: number[][]) => void} Each is a top and a bottom. The last comes first. */
+        reveal(...ranges) {
+            const scroll = () => ranges.forEach(([top, bottom]) =>
+                (frame.scrollTop = Math.min(top, Math.max(frame.scrollTop, bottom - frame.clientHeight))));
             if (!afterLayout) scroll();
             else if (!setting("scroll")) afterLayout = scroll;
         },

@@ -104,7 +104,8 @@ export const timelineLayout = once(() => {
     const tracks = [
         ...curves.filter((curve) => curve.points.length).map(curveTrack),
         ...[...sets].map(([name, spans]) => spanTrack(name, "frames", packRows("frame", spans, null, 4))),
-        ...laneTracks.filter((track) => track.rows.length || track.lane?.states),
+        ...laneTracks.filter((track) => track.rows.length || track.lane?.states)
+            .sort(({ lane: a }, { lane: b }) => (a && b ? a.pid - b.pid || a.tid - b.tid : 0)),
     ];
     let height = AXIS_HEIGHT;
     for (const track of tracks) {

@@ -146,7 +146,7 @@ class FlamePanel {
         adjust("box", box === this.zoomed ? "" : boxKey(box) || "all");
         this.status.dataset.value = String(box.total);
         fill(this.status, element("b", {}, box.label), ` ${this.figures(box)}`);
-        this.view.reveal(box.depth * BOX_HEIGHT, (box.depth + 1) * BOX_HEIGHT);
+        this.view.reveal([box.depth * BOX_HEIGHT, (box.depth + 1) * BOX_HEIGHT]);
         this.view.redraw();
     }
 

@@ -9,7 +9,7 @@ import { chainOf } from "../timeline/chain.js";
 import { spanDetails, spanThread, spanTitle } from "../timeline/details.js";
 import { AXIS_HEIGHT, ROW_HEIGHT, timelineLayout } from "../timeline/layout.js";
 import { gutter, LANE_STATES, paintTimeline, statesAt } from "../timeline/paint.js";
-import { SPAN_KINDS, spanAt, spanKey, spansOf } from "../timeline/spans.js";
+import { laneOf, SPAN_KINDS, spanAt, spanKey, spansOf } from "../timeline/spans.js";
 import { Table } from "../widgets/table.js";
 
 /** @import { Span } from "../timeline/spans.js" */
@@ -17,6 +17,9 @@ import { Table } from "../widgets/table.js";
 
 const SHORTEST_VIEW_NS = 200;
 const POINTER_REACH = 3;
+
+/** @type {(track: import("../timeline/layout.js").Track) => number[]} */
+const rangeOfTrack = ({ top, height }) => [top - AXIS_HEIGHT, top + height];
 
 function timelineOmissions() {
     const cut = SPAN_KINDS.filter((kind) => data.timeline[kind].seen > data.timeline[kind].spans.length)
@@ -61,7 +64,7 @@ class TimelinePanel {
         const span = addressed(ITEM, spanAt, spansOf("wait")[0]);
         const marked = addressed("thread", (tid) => this.scene.laneTracks.find(({ lane }) => String(lane?.tid) === tid));
         if (span) this.select(span);
-        if (marked) this.view.reveal(marked.top - AXIS_HEIGHT, marked.top + marked.height);
+        if (marked) this.view.reveal(rangeOfTrack(marked));
         this.scene.marked = marked;
         if (to > from) this.show(from, to - from);
         else if (span && setting(ITEM)) this.fit(span);
@@ -134,7 +137,8 @@ class TimelinePanel {
     fit(span) {
         this.setRange(span.start - span.duration, 3 * span.duration);
         const top = span.row?.top ?? 0;
-        this.view.reveal(top - AXIS_HEIGHT - 4 * ROW_HEIGHT, top + 4 * ROW_HEIGHT);
+        const holders = span.blames.slice(0, 1).flatMap(({ pid, tid }) => this.scene.laneTracks[laneOf(pid, tid)] ?? []);
+        this.view.reveal(...holders.map(rangeOfTrack), [top - AXIS_HEIGHT - 4 * ROW_HEIGHT, top + 4 * ROW_HEIGHT]);
     }
 
     /** @param {Span} span */
