@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from harness import (HOLDUP, PREFIX, PROGRAMS, Trace, build, functions, holdup, record, rows_in, run,
-                     scratch, total, wait_for)
+from harness import (HOLDUP, PREFIX, PROGRAMS, Trace, build, functions, holdup, record, rows_in,
+                     run, scratch, total, wait_for)
 
 MS = 1_000_000
 TIMES = ("cpu_ns", "run_queue_ns", "off_cpu_ns")
@@ -198,3 +198,12 @@ def test_chrome_export_has_the_states(plain):
 def test_check_gates_cpu_time(plain):
     plain.text("check", "--max", "threads.cpu_ns=2s")
     assert "threads.cpu_ns" in plain.text("check", "--max", "threads.cpu_ns=300ms", status=1)
+
+
+def test_sampled_sleeps_are_waits_and_hooked_ones_count_once(plain):
+    waits = plain.json("waits")["waits"]
+    (nap,) = rows_in(waits, "long_nap")
+    assert (nap["kind"], nap["idle"], nap["estimate"]) == ("sleep", True, True)
+    assert nap["wait_ns"] == pytest.approx(600 * MS, abs=60 * MS)
+    assert {(row["kind"], row["estimate"]) for row in rows_in(waits, "run_threads")} == {
+        ("join", False)}

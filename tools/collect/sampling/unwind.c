@@ -129,6 +129,7 @@ static uint64_t without_signature(uint64_t address)
     return address;
 }
 
+#if defined(__x86_64__)
 static bool is_based_on(Dwarf_Frame *row, uint64_t number, uint64_t *offset)
 {
     Dwarf_Op *ops;
@@ -190,6 +191,7 @@ static void find_frame_pointer(struct walk *walk, uint64_t skipped)
         }
     }
 }
+#endif
 
 static enum step step_by_row(struct walk *walk, Dwarf_Frame *row)
 {
@@ -239,17 +241,17 @@ static enum step step_by_frame_pointer(struct walk *walk)
 
 static enum step take_step(struct walk *walk, const struct code *code, uint64_t address)
 {
-    uint64_t unused;
     Dwarf_Frame *row = code->binary ? binary_row(code->binary, address - code_bias(code)) : NULL;
 #if defined(__x86_64__)
+    uint64_t unused;
     // The PLT's rule reads it.
     set(&walk->now, REGISTER_COUNT - 1, walk->is_interrupted, walk->now.pc);
-#endif
     if (walk->is_live && !get(&walk->now, REGISTER_FP, &unused) &&
         is_based_on(row, REGISTER_FP, &unused)) {
         find_frame_pointer(walk, local_bytes(walk, code, address - code_bias(code)));
         row = binary_row(code->binary, address - code_bias(code));
     }
+#endif
     return row ? step_by_row(walk, row) : step_by_frame_pointer(walk);
 }
 

@@ -208,6 +208,7 @@ static void *create(struct model *model)
     lock_holds_subscribe(state);
     lock_waits_subscribe(state);
     object_waits_subscribe(state);
+    sampled_waits_subscribe(state);
     model_subscribe(model, EVENT_THREAD_END, on_thread_end, state);
     model_subscribe(model, EVENT_WAIT_TRIGGER, on_wait_trigger, state);
     model_subscribe(model, EVENT_LOST, on_lost, state);

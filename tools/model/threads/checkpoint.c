@@ -43,6 +43,7 @@ static void ledger_fields(struct fields *fields, struct model_thread *thread)
     FIELDS_NUMBER(fields, ledger->sleep.object);
     FIELDS_TIME(fields, ledger->sleep.seen_at);
     FIELDS_NUMBER(fields, ledger->sleep.is_first);
+    FIELDS_NUMBER(fields, ledger->sleep.is_hooked);
     fields_id(fields, &ledger->running_stack, FIELD_STACK);
     fields_id(fields, &ledger->last_stack, FIELD_STACK);
     FIELDS_TIME(fields, ledger->sampled_at);

@@ -9,6 +9,7 @@ static struct threads_state *begin(struct model *model, enum account_kind kind)
 {
     struct threads_state *state = model_attach(model, &threads_part);
     bool is_new = !(state->explained >> kind & 1);
+    state->public.keeps_history = true;
     state->explained |= 1U << kind;
     return is_new && model->info.recorded & RECORD_THREADS ? state : NULL;
 }
@@ -35,6 +36,21 @@ static void on_wait(void *context, const struct lock_span *wait)
                         account_key(ACCOUNT_HOLDS, blame->stack));
 }
 
+static void on_object_wait(void *context, const struct lock_span *wait)
+{
+    struct threads_state *state = context;
+    const struct model_process *process = wait->thread->process;
+    const struct lock_blame *wake = wait->blames;
+    const struct model_thread *waker =
+        wait->counted && wait->blame_count && wake->pid == process->pid
+            ? model_find_thread(state->model, process->id, wake->tid)
+            : NULL;
+    if (!waker)
+        return;
+    threads_explain(context, waker, wait->start, wait->woken_at,
+                    account_key(ACCOUNT_WAKERS, map_pair_key(wait->stack, wake->stack)));
+}
+
 void explain_holds(struct model *model)
 {
     struct locks *locks = model_attach(model, &locks_part);
@@ -43,7 +59,8 @@ void explain_holds(struct model *model)
     if (state)
         locks_observe(locks, (struct lock_observer){.hold = is_light ? NULL : on_hold,
                                                     .wait = is_light ? on_wait : NULL,
-                                                    .context = state});
+                                                    .context = state,
+                                                    .object_wait = on_object_wait});
 }
 
 static void on_sample(void *context, struct model_thread *thread, const struct event *event)

@@ -4,8 +4,8 @@
 #include "tools/model/threads/threads.h"
 
 enum account_kind {
-    ACCOUNT_HOLDS,         // By stack: the holds that kept others waiting.
-    ACCOUNT_WAKERS,        // By stack of a wake: its thread's time during the waits that it ended.
+    ACCOUNT_HOLDS,  // By stack: the holds that kept others waiting.
+    ACCOUNT_WAKERS, // By the pair of a waiter's and a waker's stack: the waker's time meanwhile.
     ACCOUNT_ZONE_INSTANCE, // By a number of the caller's.
     // Only the sampled CPU time of zones, with those nested in them:
     ACCOUNT_ZONE_NODE,

@@ -57,7 +57,8 @@ static void account(struct threads_state *state, struct model_thread *thread,
     const struct model *model = state->model;
     struct ledger *ledger = ledger_of(thread);
     ledger->until = span->end;
-    history_add(&ledger->history, &state->accounts, span);
+    if (state->public.keeps_history)
+        history_add(&ledger->history, &state->accounts, span);
     if (!model->in_window || span->end < model->filter.from)
         return;
     struct thread_span part = span_within(span, model->filter.from, UINT64_MAX);
@@ -88,6 +89,7 @@ static void sleep_until(struct threads_state *state, struct model_thread *thread
         return;
     uint64_t length = LESSER(end - ledger->until, LONGEST_NS);
     ledger->balance += (int64_t)length;
+    ledger->sleep.sure_ns = minus(end, ledger->sleep.seen_at);
     account(state, thread,
             &(struct thread_span){ledger->until, end, .time.off_cpu_ns = length,
                                   .sleep = ledger->sleep.place},
@@ -154,6 +156,8 @@ static void on_asleep(void *part, struct model_thread *thread, const struct even
                                            LESSER(event->detail, SLEEP_LAST)},
                                           event->thread_asleep.object,
                                           event->time,
+                                          .is_hooked = state->public.is_in_hooked_wait &&
+                                                       state->public.is_in_hooked_wait(thread),
                                           .is_first = true};
     // The span that led up to this sleep held its beginning.
     size_t count = ledger->history.spans.count;
@@ -194,7 +198,8 @@ static void on_sample(void *part, struct model_thread *thread, const struct even
 
 // No look tells of the time since the last one. A thread that was awake is taken to have gone on
 // as before, and of any other only its samples are known.
-static void close_ledger(struct threads_state *state, struct model_thread *thread, uint64_t end)
+static void close_ledger(struct threads_state *state, struct model_thread *thread, uint64_t end,
+                         bool is_cut_off)
 {
     struct ledger *ledger = thread->parts[PART_THREADS];
     if (!ledger || ledger->is_closed || !(ledger->has_begun || ledger->sampled_ns))
@@ -210,14 +215,16 @@ static void close_ledger(struct threads_state *state, struct model_thread *threa
         time.cpu_ns =
             (uint64_t)((unsigned __int128)length * past->cpu_ns / GREATER(time_spent_sum(past), 1));
     }
-    ledger->sleep.is_last = was_asleep && !time.cpu_ns;
+    bool never_woke = was_asleep && !time.cpu_ns;
+    ledger->sleep.is_last = never_woke && is_cut_off;
     sleep_until(state, thread, end - time.cpu_ns);
+    ledger->sleep.is_last = false;
     if (!was_asleep) {
         ledger->sleep = (struct thread_sleep){.place.kind = SLEEP_UNSEEN, .seen_at = end};
         ledger->sleep_counts = thread->in_zone;
     }
     run_until(state, thread, end, time, 1);
-    ledger->is_asleep = ledger->sleep.is_last;
+    ledger->is_asleep = never_woke;
     ledger->is_closed = true;
 }
 
@@ -226,7 +233,8 @@ static void on_gone(void *state, struct model_thread *thread, const struct event
     uint64_t last_look = minus(event->time, event->thread_gone.since_ns);
     bool end_is_known = thread->ended && thread->end_time >= last_look;
     close_ledger(state, thread,
-                 end_is_known ? thread->end_time : last_look + (event->time - last_look) / 2);
+                 end_is_known ? thread->end_time : last_look + (event->time - last_look) / 2,
+                 false);
     history_free(&ledger_of(thread)->history);
 }
 
@@ -266,7 +274,7 @@ static void finish(void *part)
 {
     struct threads_state *state = part;
     ARRAY_FOR_EACH (thread, &state->model->threads)
-        close_ledger(state, *thread, end_of(state->model, *thread));
+        close_ledger(state, *thread, end_of(state->model, *thread), true);
 }
 
 static void forget_thread(void *part, struct model_thread *thread)
@@ -278,7 +286,7 @@ static void forget_thread(void *part, struct model_thread *thread)
     // The observers may be gone by now.
     size_t observers = state->observers.count;
     state->observers.count = 0;
-    close_ledger(state, thread, end_of(state->model, thread));
+    close_ledger(state, thread, end_of(state->model, thread), false);
     state->observers.count = observers;
     history_free(&ledger->history);
     activity_free(&ledger->activity);

@@ -21,8 +21,10 @@ struct thread_sleep {
     uint64_t object; // A futex's address, or a descriptor.
     uint64_t seen_at;
     uint64_t length_ns; // Within the window.
+    uint64_t sure_ns;   // For how long it is known to have lasted.
+    bool is_hooked;     // See is_in_hooked_wait.
     bool is_first;
-    bool is_last; // The thread never woke.
+    bool is_last; // It still slept when the trace ended.
 };
 
 // Each function is optional, and sees only what passes the filters.
@@ -40,6 +42,9 @@ struct threads {
     uint64_t perf_error, counters;
     uint64_t lost_samples;
     uint64_t throttled_ns, quota_millicpus; // Of the processes' cgroups.
+    // Optional, and set by the part that knows.
+    bool (*is_in_hooked_wait)(const struct model_thread *thread);
+    bool keeps_history; // Set it before the first event, for threads_explain.
 };
 
 // model_attach returns a struct threads.

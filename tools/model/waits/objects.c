@@ -24,8 +24,8 @@ static struct wake wake_by(const struct lock_thread *self, uint64_t time, uint32
                          stack, thread->zone,         self->history.past};
 }
 
-static struct lock_group *group_without_object(struct lock_state *state, enum wait_kind kind,
-                                               uint32_t stack)
+struct lock_group *wait_group_without_object(struct lock_state *state, enum wait_kind kind,
+                                             uint32_t stack)
 {
     return lock_group_of(state, (struct lock_origin){.kind = LOCK_FIRST_USE,
                                                      .first_use = stack,
@@ -72,7 +72,7 @@ static void on_wait(void *part, struct model_thread *thread, const struct event 
     struct lock *object =
         kind == WAIT_KIND_JOIN ? NULL : lock_object_of(state, self->process, address, kind, stack);
     struct wait_site *site = wait_site_of(
-        state, object ? object->group : group_without_object(state, kind, stack), stack, kind);
+        state, object ? object->group : wait_group_without_object(state, kind, stack), stack, kind);
     bool is_retry = history->latest == site && now - history->latest_end < RETRY_NS &&
                     (history->awaited || history->uncharged_ns);
     self->sleep = (struct object_wait){
@@ -90,6 +90,7 @@ static void on_wait(void *part, struct model_thread *thread, const struct event 
     };
     site->counts.retries += is_retry && history->awaited && model_counts(state->model, thread);
     note_order(history, site);
+    wait_note_any_order(history, site, false);
     if (object && !object->queue)
         object->queue = memory_zeroed(1, sizeof *object->queue);
     if (object)
@@ -326,6 +327,7 @@ static void on_zone_end(void *part, struct model_thread *thread, const struct ev
     struct wait_history *history = &lock_thread_of(thread)->history;
     (void)part, (void)event;
     history->zone_depth -= history->zone_depth > 0;
+    history->sighted_zone_site = NULL;
     if (history->zone_depth < history->zone_site_depth)
         history->zone_site = NULL;
 }
@@ -334,36 +336,6 @@ bool waits_thread_is_waiting(const struct model_thread *thread)
 {
     const struct lock_thread *self = thread->parts[PART_LOCKS];
     return self && (self->wait.lock || self->sleep.site);
-}
-
-void waits_add_sample(struct locks *locks, struct model_thread *thread,
-                      const struct sampled_wait *sample)
-{
-    struct lock_state *state = (struct lock_state *)locks;
-    struct lock_thread *self = lock_thread_of(thread);
-    if (waits_thread_is_waiting(thread))
-        return;
-    struct lock_group *group =
-        sample->address ? lock_object_of(state, self->process, lock_address(self, sample->address),
-                                         sample->kind, sample->stack)
-                              ->group
-                        : group_without_object(state, sample->kind, sample->stack);
-    struct wait_site *site = wait_site_of(state, group, sample->stack, sample->kind);
-    struct past_wait *past = &self->history.past;
-    uint64_t now = state->model->now, start = now - LESSER(sample->length_ns, now);
-    bool goes_on = sample->goes_on && past->site == site;
-    *past = (struct past_wait){site, goes_on ? past->start : start, now, sample->stack};
-    self->history.awaited = site == self->history.latest ? self->history.awaited : 0;
-    note_order(&self->history, site);
-    if (!model_counts(state->model, thread))
-        return;
-    uint64_t length = lock_now(state) - lock_clamp(state, start);
-    site->counts.count += !goes_on || !site->counts.count;
-    site->counts.wait_ns += length;
-    site->counts.sampled_ns += length;
-    site->counts.longest_ns =
-        GREATER(site->counts.longest_ns, lock_now(state) - lock_clamp(state, past->start));
-    distribution_add(&site->lengths, length);
 }
 
 void object_waits_subscribe(struct lock_state *state)

@@ -50,6 +50,9 @@ struct wait_history {
     uint64_t latest_end, uncharged_ns;
     uint32_t awaited; // The serial of the object that it has been let through, or 0.
     uint32_t zone_depth, zone_site_depth;
+    // For sampled waits, and in no checkpoint:
+    struct wait_site *any_latest, *any_earlier, *sighted_zone_site;
+    bool is_sighted_in_zone;
 };
 
 enum wait_ending { WAIT_WAS_WOKEN, WAIT_TIMED_OUT, WAIT_WAS_INTERRUPTED, WAIT_NEVER_ENDED };
@@ -69,6 +72,13 @@ void wait_ledger_free(struct lock_state *state);
 // objects.c
 void object_waits_subscribe(struct lock_state *state);
 void object_wait_end(struct lock_state *state, struct lock_thread *self, enum wait_ending ending);
+
+struct lock_group *wait_group_without_object(struct lock_state *state, enum wait_kind kind,
+                                             uint32_t stack);
+
+// sampled.c
+void sampled_waits_subscribe(struct lock_state *state);
+void wait_note_any_order(struct wait_history *history, struct wait_site *site, bool is_sampled);
 
 // queue.c
 void wait_queue_join(struct wait_queue *queue, struct lock_thread *self);

@@ -66,18 +66,6 @@ const char *wait_kind_name(enum wait_kind kind);
 // Whether its waiters take something and give it back, so that the waker was a holder.
 bool wait_site_takes_turns(const struct wait_site *site);
 
-// A wait that no hook saw.
-struct sampled_wait {
-    enum wait_kind kind;
-    uint32_t stack;
-    uint64_t address;   // Of the futex, or 0.
-    uint64_t length_ns; // What this sample stands for, which ends now.
-    bool goes_on;       // It is the same sleep as the thread's sample before.
-};
-
-// Ignores a thread that is in a hooked wait.
-void waits_add_sample(struct locks *locks, struct model_thread *thread,
-                      const struct sampled_wait *sample);
 // Whether the thread is in a wait that a hook has told of, for a lock or on another object.
 bool waits_thread_is_waiting(const struct model_thread *thread);
 

@@ -47,6 +47,15 @@ static const char *remedy_for(const struct inquiry *inquiry, double used_cpus)
            "priorities and what else runs on the machine. Splitting locks will not help.";
 }
 
+// The queued share of the time in which threads wanted a CPU, however many they are. A program that
+// needs little CPU has little at stake.
+static uint64_t cost_of_queueing(const struct inquiry *inquiry)
+{
+    const struct time_spent *time = &threads_of(inquiry)->all.total.time;
+    return (uint64_t)((double)LESSER(inquiry->duration_ns, time->cpu_ns) *
+                      (double)time->run_queue_ns / (double)(time->run_queue_ns + time->cpu_ns));
+}
+
 void find_cpu_starvation(struct inquiry *inquiry)
 {
     const struct threads *threads = threads_of(inquiry);
@@ -75,11 +84,7 @@ void find_cpu_starvation(struct inquiry *inquiry)
                                       queued.text, human_time(time->cpu_ns).text, used_cpus,
                                       (unsigned)threads->cpus, hottest ?: ""),
             .remedy = remedy_for(inquiry, used_cpus),
-            // As a share of the time in which threads wanted a CPU, however many they are.
-            .cost_ns = is_throttled(inquiry)
-                           ? threads->throttled_ns
-                           : (uint64_t)((double)inquiry->duration_ns * (double)time->run_queue_ns /
-                                        (double)(time->run_queue_ns + time->cpu_ns)),
+            .cost_ns = is_throttled(inquiry) ? threads->throttled_ns : cost_of_queueing(inquiry),
         });
     free(hottest);
     free(leader.text);

@@ -114,6 +114,14 @@ static struct story story_of_holder(struct analysis *analysis, const struct lock
         if (account && strcmp(stack_site(analysis, use->stack), site) == 0)
             activity_add(&holds, account);
     }
+    // What serves as a lock has wakers for holders.
+    bool has_holds = time_spent_sum(&holds.total.time);
+    ARRAY_FOR_EACH (waiter, &row->waiters) {
+        const struct activity *account =
+            account_of(analysis, ACCOUNT_WAKERS, map_pair_key(waiter->stack, holder->stack));
+        if (account && !has_holds)
+            activity_add(&holds, account);
+    }
     struct story story = story_of(analysis, &holds, length_ns);
     activity_free(&holds);
     return story;

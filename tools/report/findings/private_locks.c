@@ -107,3 +107,12 @@ void find_hot_private_locks(struct inquiry *inquiry)
     for (size_t i = 0; i < COUNT_OF(private_locks); i++)
         judge(inquiry, &private_locks[i], &contentions[i]);
 }
+
+bool private_lock_is_hot(struct inquiry *inquiry, uint32_t stack)
+{
+    const struct private_lock *lock = lock_at(stack_resolve(inquiry->analysis, stack));
+    ARRAY_FOR_EACH (finding, &inquiry->findings.list)
+        if (lock && finding->remedy == lock->remedy)
+            return true;
+    return false;
+}

@@ -1,21 +1,34 @@
 // Threads wait in the middle of their work, for something other than a lock.
 #include "tools/report/findings/lock_holders.h"
+#include "tools/report/findings/private_locks.h"
 #include "tools/report/stack.h"
+#include "tools/report/threads/story.h"
 #include "tools/report/waits/rows.h"
 #include "tools/text/message.h"
 #include "tools/text/units.h"
 
+enum { LEAST_PAUSES = 3, LEAST_MEAN_PAUSE_NS = 100 * MILLISECOND };
 enum { LEAST_LONGEST_NS = 5 * MILLISECOND, NAMED_CALLERS = 5 };
 
 // A lock's waits, and a wait under a lock, have findings of their own where a holder is known.
 static bool is_told_elsewhere(struct inquiry *inquiry, const struct wait_row *row)
 {
+    if (row->sign == SIGN_UNHOOKED_LOCK)
+        return private_lock_is_hot(inquiry, row->stack);
     if (row->sign == SIGN_LOCK)
         return !lock_group_is_of_objects(row->site->group) ||
                !lock_waits_hang(row->unfinished, row->unfinished_ns, row->wait_ns) ||
                futex_deadlock_is_likely(inquiry);
     return (row->sign == SIGN_HOLDING && row->site->kind == WAIT_KIND_CONDITION) ||
            lock_group_is_deadlocked(inquiry, row->site->group);
+}
+
+// Most work includes some I/O or a pause, so it takes long and repeated ones to make a stall.
+static bool is_usual_pause(const struct wait_row *row)
+{
+    return row->estimate && (row->sign == SIGN_NESTED || row->sign == SIGN_ZONE) &&
+           (row->count < LEAST_PAUSES ||
+            LESSER(row->wait_ns / row->count, row->longest_ns) < LEAST_MEAN_PAUSE_NS);
 }
 
 // The time from the wake until the thread runs again is the scheduler's.
@@ -41,7 +54,7 @@ static void append_callers(char **text, struct analysis *analysis, uint32_t id)
 }
 
 static char *evidence_of(struct analysis *analysis, const struct wait_row *row, uint32_t root,
-                         uint64_t root_ns)
+                         uint64_t root_ns, const char *story)
 {
     char *text = string_format("%s%s wait%s of up to %s on %s '%s'", row->estimate ? "About " : "",
                                human_count(row->count).text, plural(row->count),
@@ -56,9 +69,23 @@ static char *evidence_of(struct analysis *analysis, const struct wait_row *row, 
         string_append(&text, ".");
     }
     const struct waker_row *waker = row->wakers.items;
+    if (story)
+        string_append(&text, " Meanwhile the waker was %s.", story);
     if (root && waker->root && waker->stack)
         string_append(&text, " %s passed the wake on.", stack_site(analysis, waker->stack));
     return text;
+}
+
+static const char *remedy_for_sampled(const struct wait_row *row)
+{
+    if (row->sign == SIGN_UNHOOKED_LOCK || row->sign == SIGN_RUNTIME)
+        return "Find who holds what they wait for, and have it let go sooner. `holdup threads` "
+               "shows "
+               "what the other threads were doing.";
+    return row->site->kind == WAIT_KIND_SLEEP
+               ? "Wait for the event itself rather than sleeping, or shorten the sleep."
+               : "Look at the device or the service at the other end, or take this call out of the "
+                 "request.";
 }
 
 static void add_stall(struct inquiry *inquiry, const struct wait_row *row)
@@ -66,6 +93,8 @@ static void add_stall(struct inquiry *inquiry, const struct wait_row *row)
     struct analysis *analysis = inquiry->analysis;
     uint64_t root_ns;
     uint32_t root = wait_row_root(analysis, row, &root_ns);
+    uint64_t pair = map_pair_key(row->stack, row->wakers.count ? row->wakers.items->stack : 0);
+    struct story story = story_of(analysis, account_of(analysis, ACCOUNT_WAKERS, pair), 0);
     bool hangs = lock_waits_hang(row->unfinished, row->unfinished_ns, row->wait_ns);
     char *text = string_format("Threads stalled for %s%s in %s", row->estimate ? "about " : "",
                                human_time(row->wait_ns).text, stack_site(analysis, row->stack));
@@ -74,15 +103,21 @@ static void add_stall(struct inquiry *inquiry, const struct wait_row *row)
                       human_count(row->unfinished).text);
     else if (root)
         string_append(&text, ", until %s let them go on.", stack_site(analysis, root));
+    else if (row->estimate)
+        string_append(&text, ", by the samples of sleeping threads.");
     else
         string_append(&text, "; no waker was seen.");
     finding_add(
         inquiry,
         &(struct finding){
             .text = text,
-            .evidence = evidence_of(analysis, row, root, root_ns),
+            .evidence = evidence_of(analysis, row, root, root_ns, story.text),
             .remedy = hangs ? "Find the path that ends without the release or the signal. "
                               "`holdup threads` shows what the other threads were doing."
+                      : row->estimate ? remedy_for_sampled(row)
+                      : story.cause == CAUSE_PREEMPTION
+                          ? "The waker was preempted. Give it a CPU: raise its priority, or run "
+                            "fewer busy threads."
                       : row->sign == SIGN_POOL
                           ? "Give it back sooner, keep slow users apart from quick ones, "
                             "or provide more of it."
@@ -91,6 +126,7 @@ static void add_stall(struct inquiry *inquiry, const struct wait_row *row)
             .stack = row->stack,
             .cost_ns = row->wait_ns,
         });
+    free(story.text);
 }
 
 void find_stall(struct inquiry *inquiry)
@@ -98,7 +134,7 @@ void find_stall(struct inquiry *inquiry)
     wait_rows rows = wait_rows_create(inquiry->locks, true);
     ARRAY_FOR_EACH (row, &rows)
         if (!row->idle && finding_has_room(inquiry) && matters(inquiry, row) &&
-            !is_told_elsewhere(inquiry, row))
+            !is_usual_pause(row) && !is_told_elsewhere(inquiry, row))
             add_stall(inquiry, row);
     wait_rows_free(&rows);
 }

@@ -121,16 +121,34 @@ static enum wait_sign sign_of_work(struct analysis *analysis, const struct wait_
     return counts->holding_ns > counts->wait_ns / 2 ? SIGN_HOLDING : SIGN_NONE;
 }
 
+// Samples show no waker, which leaves only where the wait lies.
+static enum wait_sign sign_of_sampled(struct analysis *analysis, const struct wait_site *site,
+                                      enum runtime_meaning meaning)
+{
+    if (site->kind == WAIT_KIND_MUTEX)
+        return SIGN_UNHOOKED_LOCK;
+    if (meaning == MEANS_OPAQUE || site->kind == WAIT_KIND_JOIN)
+        return SIGN_NONE;
+    if (site->kind != WAIT_KIND_SLEEP && site->counts.zone_ns > site->counts.wait_ns / 2)
+        return SIGN_ZONE;
+    return is_nested(analysis, site) ? SIGN_NESTED : SIGN_NONE;
+}
+
 static enum wait_sign sign_of(struct analysis *analysis, const struct wait_site *site,
                               const struct wait_waker *waker)
 {
     if (!lock_group_is_of_objects(site->group) || site->kind == WAIT_KIND_SPINLOCK)
         return SIGN_LOCK;
     enum runtime_meaning meaning = runtime_meaning_of(analysis, site);
+    bool is_sampled = site->counts.sampled_ns > site->counts.wait_ns / 2;
+    if (meaning == MEANS_LOCK && is_sampled)
+        return SIGN_UNHOOKED_LOCK;
     if (meaning == MEANS_LOCK || meaning == MEANS_STALL)
         return meaning == MEANS_LOCK ? SIGN_LOCK : SIGN_RUNTIME;
-    if (meaning == MEANS_IDLE || site->counts.sampled_ns)
+    if (meaning == MEANS_IDLE)
         return SIGN_NONE;
+    if (is_sampled)
+        return sign_of_sampled(analysis, site, meaning);
     bool may_be_lock = site->kind == WAIT_KIND_SEMAPHORE ||
                        (site->kind == WAIT_KIND_FUTEX && meaning != MEANS_CONDITION);
     if (may_be_lock && wait_site_takes_turns(site))
@@ -190,6 +208,7 @@ const char *wait_sign_text(enum wait_sign sign)
         [SIGN_ZONE] = "the waits lie in a zone",
         [SIGN_PEER] = "the waker was deep in the same kind of work",
         [SIGN_NESTED] = "these threads wait for their next piece of work elsewhere",
+        [SIGN_UNHOOKED_LOCK] = "it is a lock, though no hook sees its holder",
         [SIGN_HOLDING] = "the waiters held a lock that others wanted",
     };
     return texts[sign];

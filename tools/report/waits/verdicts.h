@@ -12,9 +12,10 @@ enum wait_sign {
     SIGN_RUNTIME, // By the names of its functions.
     SIGN_POOL,    // Its waiters take something, and give it back as their waker does.
     SIGN_ZONE,
-    SIGN_PEER,    // Its waker was deep in the same work.
-    SIGN_NESTED,  // It lies between two waits for the next piece of work.
-    SIGN_HOLDING, // Others wanted a lock that the waiter held.
+    SIGN_PEER,          // Its waker was deep in the same work.
+    SIGN_NESTED,        // It lies between two waits for the next piece of work.
+    SIGN_UNHOOKED_LOCK, // Only samples saw it, so its holder is unknown.
+    SIGN_HOLDING,       // Others wanted a lock that the waiter held.
 };
 
 // One for each site, by its id. Also makes those with SIGN_LOCK count among the locks. The caller

@@ -191,6 +191,7 @@ struct slowest *slowest_create(struct model *model, uint64_t count)
     slowest->zones = model_attach(model, &zones_part);
     slowest->fibers = model_attach(model, &fibers_part);
     slowest->threads = model_attach(model, &threads_part);
+    slowest->threads->keeps_history = true;
     slowest->wanted = count ?: SIZE_MAX;
     zones_observe(slowest->zones, &(struct zone_observer){slowest, .ended = on_zone});
     locks_observe(slowest->locks, (struct lock_observer){
