@@ -14,7 +14,7 @@ groups:
           next: "go tool pprof -top 'http://{{ $labels.instance }}/debug/pprof/heap?seconds=300'"
 
       - alert: ThreadsStall
-        expr: rate(holdup_lock_wait_seconds_total[5m]) > 0.5
+        expr: rate(holdup_stall_seconds_total[5m]) > 0.5
         for: 10m
         annotations:
           summary: "Threads of {{ $labels.instance }} stand still for over half a second a second."

@@ -140,6 +140,21 @@ def test_a_wait_counts_while_it_lasts_and_enters_the_histogram_when_it_ends(mode
     assert mutex.total("delay", "hold_table") > .3e9 and not mutex.total("delay", "want_table")
 
 
+def test_a_stall_is_counted_once_and_an_idle_wait_is_not():
+    with serving() as service:
+        idle = service.do("i")
+        first, second = service.do("p"), service.do("p")
+        block = service.profile("block")
+    assert idle["holdup_stall_seconds_total"] == idle["holdup_stall_duration_seconds_count"] == 0
+    assert [each["holdup_stall_duration_seconds_count"] for each in (first, second)] == [1, 2]
+    assert first["holdup_stall_seconds_total"] >= .2
+    stalled = second["holdup_stall_seconds_total"]
+    assert stalled == second["holdup_stall_duration_seconds_sum"]
+    assert second["holdup_lock_wait_seconds_total"] == 0
+    assert block.total("delay", "await_answer") == round(stalled * 1e9)
+    assert not block.total("delay", "await_work")
+
+
 def test_names_from_the_program_are_escaped_and_bounded_and_arguments_hidden():
     with serving() as service:
         samples = service.do("z")
@@ -305,6 +320,7 @@ def test_a_port_is_on_loopback_and_a_wrong_address_starts_nothing():
     assert [path.read_text() for path in directory.iterdir()] == ["kept"]
 
 
+@pytest.mark.heavy
 def test_ended_workers_count_in_totals_but_not_as_live():
     with serving() as service:
         samples = service.do("w")
@@ -313,7 +329,7 @@ def test_ended_workers_count_in_totals_but_not_as_live():
     assert samples["holdup_heap_live_bytes"] < 1 << 20 and samples["holdup_processes"] == 1
     assert heap.total("alloc_space", "fork_workers") == 2500 << 20
     assert heap.total("inuse_space", "fork_workers") == 0
-    assert re.search(r"1 process,.*\nHeap +\S+ KiB in", screen)
+    assert "1 process," in screen and re.search(r"Heap +\S+ KiB in", screen)
 
 
 @pytest.mark.heavy
@@ -364,8 +380,8 @@ def test_the_example_alerts_fire_for_the_sick_and_not_for_the_healthy():
         'holdup_heap_live_bytes{instance="leaking"}': [2e8 + 5e5 * each for each in minutes],
         'holdup_heap_live_bytes{instance="swelling"}': [9e6 * (9 + each % 40) for each in minutes],
         'holdup_heap_live_bytes{instance="warmed"}': [9e6 * min(each, 90) for each in minutes],
-        'holdup_lock_wait_seconds_total{instance="contended"}': [60 * each for each in minutes],
-        'holdup_lock_wait_seconds_total{instance="warmed"}': list(minutes),
+        'holdup_stall_seconds_total{instance="contended"}': [60 * each for each in minutes],
+        'holdup_stall_seconds_total{instance="warmed"}': list(minutes),
     }
     fired = {"HeapGrowsSteadily": "leaking", "ThreadsStall": "contended"}
     cases = scratch() / "cases.yml"

@@ -3,6 +3,7 @@
 #include <holdup.h>
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -70,6 +71,28 @@ STEP release_table(void)
     pthread_join(waiter, NULL);
 }
 
+STEP time_out(void)
+{
+    static sem_t never;
+    struct timespec limit;
+    sem_init(&never, 0, 0);
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec++;
+    sem_timedwait(&never, &limit);
+}
+
+STEP await_work(void)
+{
+    time_out();
+    last = NULL;
+}
+
+STEP await_answer(void)
+{
+    HOLDUP_ZONE("request");
+    time_out();
+}
+
 STEP mark_zones(void)
 {
     for (int index = 0; index < ZONE_NAMES; index++) {
@@ -104,9 +127,9 @@ STEP fork_workers(void)
 int main(void)
 {
     static void (*const steps[128])(void) = {
-        ['k'] = keep_blocks,  ['f'] = free_blocks,   ['c'] = churn,
-        ['h'] = hold_table,   ['r'] = release_table, ['z'] = mark_zones,
-        ['w'] = fork_workers, ['s'] = spin,          ['n'] = make_noise};
+        ['k'] = keep_blocks,   ['f'] = free_blocks,  ['c'] = churn,        ['h'] = hold_table,
+        ['r'] = release_table, ['z'] = mark_zones,   ['w'] = fork_workers, ['s'] = spin,
+        ['i'] = await_work,    ['p'] = await_answer, ['n'] = make_noise};
     char line[64];
     setvbuf(stdout, NULL, _IOLBF, 0);
     printf("%d\n", getpid());

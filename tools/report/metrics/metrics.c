@@ -49,8 +49,7 @@ const struct metric metrics[] = {
     METRIC("wait_ns", "Time waiting for locks",
            READS(lock_waiters_source, lock_counts, wait_ns, contended), "contentions", "delay",
            "Width is the time that these stacks waited for locks, over all threads. Waits on "
-           "conditions are left out.",
-           .counter = "lock_wait_seconds_total"),
+           "conditions are left out."),
     METRIC("hold_ns", "Time holding locks",
            READS(lock_holders_source, lock_counts, hold_ns, acquisitions), "holds", "hold",
            "Width is the time that locks taken here were held, whether or not anyone waited. Light "

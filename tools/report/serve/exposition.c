@@ -13,6 +13,7 @@
 #include "tools/report/locks/rows.h"
 #include "tools/report/metrics/weights.h"
 #include "tools/report/serve/prometheus.h"
+#include "tools/report/serve/waiting.h"
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
 
@@ -95,31 +96,6 @@ static void write_processes(struct answering *answering)
                           resident);
 }
 
-static void add_open_wait(void *lengths, const struct lock_span *wait)
-{
-    distribution_add(lengths, wait->end - wait->start);
-}
-
-static void write_lock_waits(struct answering *answering)
-{
-    const struct model *model = answering->analysis->model;
-    if (!(model->info.recorded & RECORD_LOCKS))
-        return;
-    struct locks *locks = model_part(model, PART_LOCKS);
-    labelled_list all = {0};
-    struct distribution *ended = &labelled_at(&all, NULL, NULL, 1)->durations, open = {0};
-    ARRAY_FOR_EACH (group, &locks->groups)
-        distribution_merge(ended, &(*group)->waits);
-    prometheus_histograms(answering, "lock_wait_duration_seconds",
-                          "Waits for locks that have ended.", &all);
-    locks_visit_waits(locks, add_open_wait, &open);
-    prometheus_single(answering, "lock_waiters", "Threads that wait for a lock just now.", NULL,
-                      open.count);
-    prometheus_single(answering, "lock_longest_open_wait_seconds",
-                      "How long the first of them has waited so far.", NULL, open.most);
-    distribution_free(&open);
-}
-
 // The first names keep their series, so that each histogram only grows.
 static void write_zones_and_frames(struct answering *answering)
 {
@@ -129,14 +105,12 @@ static void write_zones_and_frames(struct answering *answering)
     for (uint32_t id = 1; id < zones_node_count(zones); id++) {
         const struct zone_node *node = zones_node(zones, id);
         const char *name = zones_name_text(model->catalog, node->name);
-        distribution_merge(&labelled_at(&list, "zone", name, MOST_ZONES)->durations,
-                           &node->durations);
+        buckets_add(&labelled_at(&list, "zone", name, MOST_ZONES)->durations, &node->durations);
     }
     prometheus_histograms(answering, "zone_duration_seconds", "Zones that have ended.", &list);
     ARRAY_FOR_EACH (set, frames_sets(model_part(model, PART_FRAMES))) {
         const char *name = frames_set_name(model->catalog, set->name);
-        distribution_merge(&labelled_at(&list, "set", name, MOST_FRAME_SETS)->durations,
-                           &set->durations);
+        buckets_add(&labelled_at(&list, "set", name, MOST_FRAME_SETS)->durations, &set->durations);
     }
     prometheus_histograms(answering, "frame_duration_seconds", "Frames that have ended.", &list);
 }
@@ -216,13 +190,14 @@ void exposition_write(struct answering *answering)
     write_recording(answering);
     write_processes(answering);
     // Finishing ends what is open, which would move to another bucket with each scrape.
-    write_lock_waits(answering);
+    struct ended_waits ended = waiting_write_unfinished(answering);
     write_zones_and_frames(answering);
 
     analysis_finish(answering->analysis);
     write_counters(answering);
     write_heap(answering);
     struct lock_rows *rows = lock_rows_create(answering->analysis);
+    waiting_write_totals(answering, rows, &ended);
     write_top_locks(answering, rows);
     write_findings(answering, rows);
     lock_rows_destroy(rows);

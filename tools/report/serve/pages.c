@@ -10,16 +10,15 @@
 #include "tools/report/heap/results.h"
 #include "tools/report/metrics/weights.h"
 #include "tools/report/serve/exposition.h"
-
-enum { PROFILE_METRICS = 2 };
+#include "tools/report/serve/waiting.h"
 
 struct served_profile {
-    // Fills in the readings, by stack.
+    // Fills in the readings, with the stack in the low half of each key.
     void (*read)(const struct served_profile *, struct analysis *, struct readings *);
     struct pprof_type types[PPROF_MAX_VALUES], period_type;
     size_t default_type;
-    size_t counters; // The first so many values only grow; the others are levels.
-    const char *metrics[PROFILE_METRICS];
+    size_t counters;    // The first so many values only grow; the others are levels.
+    const char *metric; // What it needs of the model and of the recording.
 };
 
 // The table's leaked_bytes would take in the blocks of processes that have ended.
@@ -33,23 +32,35 @@ static void read_heap(const struct served_profile *profile, struct analysis *ana
             *readings_at(readings, site->stack) =
                 (struct reading){site->stack,
                                  {figures->allocations, figures->allocated_bytes,
-                                  figures->current_allocations, figures->current_bytes}};
+                                  figures->current_allocations, figures->current_bytes},
+                                 false};
     }
 }
 
-static void read_metrics(const struct served_profile *profile, struct analysis *analysis,
-                         struct readings *readings)
+static void read_metric(const struct served_profile *profile, struct analysis *analysis,
+                        struct readings *readings)
 {
-    for (size_t index = 0; index < PROFILE_METRICS && profile->metrics[index]; index++) {
-        struct weights weights =
-            weights_collect(analysis, metric_named(profile->metrics[index]), NULL);
-        ARRAY_FOR_EACH (weighted, &weights.stacks) {
-            uint64_t *values = readings_at(readings, weighted->stack)->values;
-            values[0] += weighted->count;
-            values[1] += weighted->weight;
-        }
-        weights_free(&weights);
+    struct weights weights = weights_collect(analysis, metric_named(profile->metric), NULL);
+    ARRAY_FOR_EACH (weighted, &weights.stacks) {
+        uint64_t *values = readings_at(readings, weighted->stack)->values;
+        values[0] += weighted->count;
+        values[1] += weighted->weight;
     }
+    weights_free(&weights);
+}
+
+// Idle sites are read too, so that one which begins to stall adds none of its past to a span.
+static void read_stalls(const struct served_profile *profile, struct analysis *analysis,
+                        struct readings *readings)
+{
+    (void)profile;
+    struct lock_rows *rows = lock_rows_create(analysis);
+    wait_places places = waiting_places(rows);
+    ARRAY_FOR_EACH (place, &places)
+        *readings_at(readings, place->key) =
+            (struct reading){place->key, {place->count, place->wait_ns}, place->sign == SIGN_NONE};
+    KEYED_FREE(&places);
+    lock_rows_destroy(rows);
 }
 
 static void read_threads(const struct served_profile *profile, struct analysis *analysis,
@@ -68,27 +79,27 @@ static void read_threads(const struct served_profile *profile, struct analysis *
     &(const struct served_profile){read_heap, \
         {{"alloc_objects", "count"}, {"alloc_space", "bytes"}, \
          {"inuse_objects", "count"}, {"inuse_space", "bytes"}}, \
-        {"space", "bytes"}, (shown), 2, {"allocated_bytes"}}
-#define CONTENTION_PROFILE(...) \
-    &(const struct served_profile){read_metrics, \
+        {"space", "bytes"}, (shown), 2, "allocated_bytes"}
+#define CONTENTION_PROFILE(read, metric) \
+    &(const struct served_profile){(read), \
         {{"contentions", "count"}, {"delay", "nanoseconds"}}, \
-        {"contentions", "count"}, 1, 2, {__VA_ARGS__}}
+        {"contentions", "count"}, 1, 2, (metric)}
 
 const struct served_page served_pages[SERVED_PAGES] = {
     {"/metrics", "Totals, histograms and findings, for Prometheus", NULL, 0},
     {"/debug/pprof/heap", "Live blocks, by the stack that allocated them", HEAP_PROFILE(3), 0},
     {"/debug/pprof/allocs", "All allocations", HEAP_PROFILE(1), 0},
     {"/debug/pprof/mutex", "Waiting for locks, by the holder's stack",
-     CONTENTION_PROFILE("blocked_ns"), 0},
-    {"/debug/pprof/block", "Waiting for locks, by the waiter's stack",
-     CONTENTION_PROFILE("wait_ns"), 0},
+     CONTENTION_PROFILE(read_metric, "blocked_ns"), 0},
+    {"/debug/pprof/block", "Waiting for locks and other stalls, by the waiter's stack",
+     CONTENTION_PROFILE(read_stalls, "wait_ns"), 0},
     {"/debug/pprof/profile", "Time on a CPU, over the next 30 seconds",
-     &(const struct served_profile){read_metrics, {{"samples", "count"}, {"cpu", "nanoseconds"}},
-                                    {"cpu", "nanoseconds"}, 1, 2, {"cpu_ns"}}, 30},
+     &(const struct served_profile){read_metric, {{"samples", "count"}, {"cpu", "nanoseconds"}},
+                                    {"cpu", "nanoseconds"}, 1, 2, "cpu_ns"}, 30},
     // Alloy and Parca ask for this one unless they are told not to.
     {"/debug/pprof/goroutine", "Threads, by the stack that they sleep in",
      &(const struct served_profile){read_threads, {{"goroutine", "count"}},
-                                    {"goroutine", "count"}, 0, 0, {"off_cpu_ns"}}, 0},
+                                    {"goroutine", "count"}, 0, 0, "off_cpu_ns"}, 0},
 };
 // clang-format on
 
@@ -96,15 +107,16 @@ void served_pages_attach(struct analysis *analysis)
 {
     exposition_attach(analysis);
     for (const struct served_page *page = served_pages; page < served_pages + SERVED_PAGES; page++)
-        for (size_t index = 0; page->profile && index < PROFILE_METRICS; index++)
-            if (page->profile->metrics[index])
-                metric_attach(metric_named(page->profile->metrics[index]), analysis);
+        if (page->profile)
+            metric_attach(metric_named(page->profile->metric), analysis);
 }
 
 const char *served_page_why_missing(const struct served_page *page, struct analysis *analysis)
 {
-    const char *metric = page->profile ? page->profile->metrics[0] : NULL;
-    return metric ? metric_why_missing(metric_named(metric), analysis) : NULL;
+    const struct served_profile *profile = page->profile;
+    if (!profile || (profile->read == read_stalls && analysis->model->info.recorded & RECORD_WAITS))
+        return NULL;
+    return metric_why_missing(metric_named(profile->metric), analysis);
 }
 
 // A wait that was still open may have been charged to another stack, so a counter can fall.
@@ -118,7 +130,7 @@ static void add_sample(struct pprof_message *message, const struct served_profil
         *value -= index < profile->counters ? LESSER(taken, *value) : taken;
         is_empty &= !*value;
     }
-    if (is_empty)
+    if (is_empty || now.is_hidden)
         return;
     pprof_add_stack(message, (uint32_t)now.key);
     pprof_end_signed_sample(message, now.values);

@@ -10,8 +10,19 @@
 #include "tools/text/message.h"
 
 enum { LABEL_WIDTH = 160, LABEL_BYTES = 4 * LABEL_WIDTH, NS_PER_SECOND = 1000000000 };
-// A distribution is exact at powers of two. These give 1 microsecond to 69 seconds.
-enum { FIRST_BUCKET_BITS = 10, LAST_BUCKET_BITS = 36, BUCKET_STEP_BITS = 2 };
+
+static uint64_t limit_of(unsigned bucket)
+{
+    return UINT64_C(1) << (FIRST_BUCKET_BITS + bucket * BUCKET_STEP_BITS);
+}
+
+void buckets_add(struct buckets *buckets, const struct distribution *durations)
+{
+    for (unsigned bucket = 0; bucket < FINITE_BUCKETS; bucket++)
+        buckets->numbers[bucket] += distribution_count_below(durations, limit_of(bucket));
+    buckets->numbers[HISTOGRAM_COUNT] += durations->count;
+    buckets->numbers[HISTOGRAM_SUM] += durations->sum;
+}
 
 char *prometheus_label(const char *key, const char *value)
 {
@@ -45,10 +56,8 @@ struct labelled *labelled_at(labelled_list *list, const char *key, const char *v
 
 static void labelled_free(labelled_list *list)
 {
-    ARRAY_FOR_EACH (item, list) {
+    ARRAY_FOR_EACH (item, list)
         free(item->label);
-        distribution_free(&item->durations);
-    }
     KEYED_FREE(list);
 }
 
@@ -121,26 +130,19 @@ void prometheus_values(struct answering *answering, const char *name, const char
     labelled_free(list);
 }
 
-static void put_histogram(struct answering *answering, const char *name,
-                          const struct labelled *item)
+static void put_histogram(FILE *out, const char *name, const struct labelled *item)
 {
-    FILE *out = answering->out;
-    const struct distribution *durations = &item->durations;
-    uint64_t key = key_of(key_of(0, name), item->label), count = 0;
-    for (unsigned bits = FIRST_BUCKET_BITS;; bits += BUCKET_STEP_BITS) {
-        bool is_last = bits > LAST_BUCKET_BITS;
-        uint64_t limit = UINT64_C(1) << bits;
-        count = never_less(answering, hash_combine(key, bits),
-                           is_last ? durations->count : distribution_count_below(durations, limit));
+    const uint64_t *numbers = item->durations.numbers;
+    for (unsigned bucket = 0; bucket <= FINITE_BUCKETS; bucket++) {
         fprintf(out, "holdup_%s_bucket{%s%sle=\"", name, item->label, *item->label ? "," : "");
-        if (is_last)
-            break;
-        put_seconds(out, limit);
-        fprintf(out, "\"} %" PRIu64 "\n", count);
+        if (bucket < FINITE_BUCKETS)
+            put_seconds(out, limit_of(bucket));
+        else
+            fputs("+Inf", out);
+        fprintf(out, "\"} %" PRIu64 "\n", numbers[bucket]);
     }
-    fprintf(out, "+Inf\"} %" PRIu64 "\n", count);
-    put_sample(out, name, "_sum", item->label, never_less(answering, key, durations->sum), true);
-    put_sample(out, name, "_count", item->label, count, false);
+    put_sample(out, name, "_sum", item->label, numbers[HISTOGRAM_SUM], true);
+    put_sample(out, name, "_count", item->label, numbers[HISTOGRAM_COUNT], false);
 }
 
 void prometheus_histograms(struct answering *answering, const char *name, const char *help,
@@ -149,6 +151,6 @@ void prometheus_histograms(struct answering *answering, const char *name, const 
     if (list->count)
         put_heading(answering->out, name, help, "histogram");
     ARRAY_FOR_EACH (item, list)
-        put_histogram(answering, name, item);
+        put_histogram(answering->out, name, item);
     labelled_free(list);
 }

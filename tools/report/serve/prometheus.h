@@ -5,11 +5,22 @@
 #include "tools/model/distribution.h"
 #include "tools/report/serve/pages.h"
 
+// A distribution is exact at powers of two. These give 1 microsecond to 69 seconds.
+enum { FIRST_BUCKET_BITS = 10, BUCKET_STEP_BITS = 2, FINITE_BUCKETS = 14 };
+// A histogram's numbers: how many lie below each limit, and then these.
+enum { HISTOGRAM_COUNT = FINITE_BUCKETS, HISTOGRAM_SUM, HISTOGRAM_NUMBERS };
+
+struct buckets {
+    uint64_t numbers[HISTOGRAM_NUMBERS];
+};
+
+void buckets_add(struct buckets *buckets, const struct distribution *durations);
+
 // What is known of the values of one label. A zeroed one is empty.
 struct labelled {
     char *label; // KEY="VALUE"
     uint64_t value;
-    struct distribution durations;
+    struct buckets durations;
 };
 
 typedef KEYED(struct labelled) labelled_list;

@@ -10,6 +10,7 @@
 struct reading {
     uint64_t key;
     uint64_t values[PPROF_MAX_VALUES];
+    bool is_hidden; // Kept only as a baseline.
 };
 
 // A zeroed one is empty.
