@@ -4,7 +4,7 @@ import re
 
 import pytest
 from browser import page_of
-from harness import ROOT, build, record
+from harness import ROOT, build, record, rows_in
 
 THREADS = "[aria-label=Threads]"
 
@@ -121,6 +121,15 @@ def test_resident_memory_adds_up_and_leads_to_its_sites(browser):
     assert 0 <= browser.box("[data-anchor=mappings]")["top"] < browser.run("return innerHeight")
     browser.click_on("[data-anchor=sites] td a")
     assert browser.text("[aria-label='Call stack'] h3") == "add_entry"
+
+
+def test_a_site_says_what_keeps_its_blocks(browser):
+    trace = record(build("page_memory.c"), options=["--leak-check"])
+    [site] = rows_in(trace.json("heap")["sites"], "add_entry")
+    browser.open(page_of(trace), "memory")
+    browser.click("What keeps it")
+    assert [step.text for step in browser.all(".chain li")] == site["kept_by"]
+    assert "entries" in site["kept_by"][0]
 
 
 def test_every_section_of_a_finding_has_its_links():

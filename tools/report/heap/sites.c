@@ -154,9 +154,9 @@ void heap_sites_print_by(struct report *report, const char *name, const char *co
     struct site_rows rows = rows_where(report->analysis, NULL);
     json_begin_array(report->json, name);
     for (size_t index = 0; index < count; index++)
-        table_print(report,
-                    &(struct table){NULL, heap_site_columns, TABLE_ROWS(&rows.list),
-                                    .sort = sorts[index], .is_main = true, .is_filtered = true});
+        table_print(report, &(struct table){NULL, heap_site_columns, TABLE_ROWS(&rows.list),
+                                            .sort = sorts[index], .is_main = true,
+                                            .is_filtered = true, .details = print_keepers});
     json_end_array(report->json);
     ARRAY_FREE(&rows.list);
 }
