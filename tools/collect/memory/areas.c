@@ -117,6 +117,7 @@ struct areas areas_list(const struct watched *watched)
     // A process that is watched from outside has not said which allocator it has.
     bool may_have_arenas = watched->model->allocator <= ALLOCATOR_GLIBC;
     procfs_visit_maps(watched->entry, add_region, &listing);
+    const struct region_of_maps *module = NULL;
     for (size_t i = 0; i < listing.regions.count; i++) {
         const struct region_of_maps *region = &listing.regions.items[i];
         const struct procfs_map *map = &region->map;
@@ -126,11 +127,14 @@ struct areas areas_list(const struct watched *watched)
             i + 1 < listing.regions.count && region[1].map.start == map->end ? region + 1 : NULL;
         uint64_t start = map->start;
         enum area_kind kind = region->kind;
+        if (map->file || !below)
+            module = region;
         if (!region->is_accessible)
             continue;
-        if (below && below->zeroed_bytes && !map->file) {
-            start += LESSER(below->zeroed_bytes, map->end - map->start);
-            add_area(&areas, map, (struct area){map->start, start, .kind = below->kind});
+        // madvise or mprotect may have cut the variables into several mappings.
+        if (!map->file && start < module->map.end + module->zeroed_bytes && module->zeroed_bytes) {
+            start = LESSER(module->map.end + module->zeroed_bytes, map->end);
+            add_area(&areas, map, (struct area){map->start, start, .kind = module->kind});
         } else if (kind == AREA_UNCLAIMED && may_have_arenas && is_arena(region, above)) {
             kind = AREA_HEAP;
             areas.arenas++;
