@@ -15,7 +15,8 @@ from harness import HOLDUP, Trace, build, run, scratch
 HERE = Path(__file__).resolve().parent
 TIMEOUT_SECONDS = 900
 RECORD_OPTIONS = {"exact": [], "light": ["--mode", "light"], "standby": ["--standby"],
-                  "scraped": ["--mode", "light", "--serve"]}
+                  "scraped": ["--mode", "light", "--serve"],
+                  "unsampled": ["--mode", "light", "--only", "heap,locks,mmap,waits"]}
 MODES = ["native", *RECORD_OPTIONS, "heaptrack"]
 
 # Runs the work behind a command prefix, and returns what it printed.

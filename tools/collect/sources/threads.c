@@ -64,6 +64,7 @@ struct sampler {
     struct thread_queue active, dormant;
     ARRAY(pid_t) have_run;
     uint64_t last_round, rests_until, usual_cost;
+    uint64_t queued_ns; // Of all threads lately; a quarter fades with each round.
     struct backtrace backtrace;
     struct interpreted_stack sleeping_python;
 };
@@ -188,6 +189,7 @@ static void report_change(struct sampled_thread *thread, struct task_times times
         .thread_ran = {times.cpu_ns - thread->times.cpu_ns,
                        times.run_queue_ns - thread->times.run_queue_ns, now - thread->last_look}};
     thread->times = times;
+    sampler->queued_ns += ran.thread_ran.run_queue_ns;
     thread->unsampled_ns += ran.thread_ran.cpu_ns;
     if (sampler->perf && thread->unsampled_ns > PERIODS_UNTIL_FOLLOWED * sampler->period)
         follow(thread);
@@ -310,6 +312,7 @@ static void look_at_queue(struct thread_queue *queue, uint64_t most)
 static void take_round(struct sampler *sampler, uint64_t now)
 {
     uint64_t before = processor_time();
+    sampler->queued_ns -= sampler->queued_ns / 4;
     look_at_queue(&sampler->active, UINT64_MAX);
     look_at_queue(&sampler->dormant, (now - sampler->last_round) / TIME_PER_DORMANT_LOOK + 1);
     // Only a thread that runs can start another.
@@ -356,8 +359,9 @@ static uint64_t poll_all(void *shared, uint64_t now)
     uint64_t rest = sampler->rests_until - LESSER(now + CREDIT, sampler->rests_until);
     if (sampler->perf_due != UINT64_MAX)
         return PERF_DELAY;
-    return TAILQ_EMPTY(&sampler->active) ? longest
-                                         : LESSER(GREATER(rest, sampler->period), longest);
+    // Where threads wait for CPUs, each wake-up of the collector is at their cost.
+    uint64_t usual = sampler->period * (sampler->queued_ns > sampler->period / 2 ? 2 : 1);
+    return TAILQ_EMPTY(&sampler->active) ? longest : LESSER(GREATER(rest, usual), longest);
 }
 
 static void start(void *state, const struct watched *watched)
