@@ -108,6 +108,18 @@ def test_running_process_is_checked_and_goes_on(options, tmp_path):
             check_known_answer(Trace(tmp_path / name).json("heap"))
 
 
+def test_threads_that_move_blocks_about_lose_none(tmp_path):
+    with background(HOLDUP, "record", "--leak-check", "-o", tmp_path / "whole", "--",
+                    build("memory/juggler.c")) as process:
+        pid = process.stdout.readline().strip()
+        for number in range(5):
+            holdup("snapshot", pid, "--leak-check", "-o", tmp_path / str(number))
+            assert Trace(tmp_path / str(number)).json("heap")["heap"]["unreachable_bytes"] == 0
+        process.communicate(timeout=TIMEOUT_SECONDS)
+        assert process.returncode == 0
+    assert Trace(tmp_path / "whole").json("heap")["heap"]["unreachable_bytes"] == 0
+
+
 def test_light_mode_is_refused(tmp_path):
     options = ["--mode", "light"]
     assert "exact mode" in holdup("record", "--leak-check", *options, "true", status=125).stderr

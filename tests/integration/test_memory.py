@@ -91,6 +91,15 @@ def test_summary_tells_of_resident_size_before_the_heap():
     assert 0 < text.index("\nResident size\n") < text.index("\nHeap\n")
 
 
+def test_filters_narrow_the_report():
+    trace = parts("fork")
+    child = trace.json("memory")["processes"][0]["pid"]
+    assert [each["pid"] for each in trace.json("memory", "--pid", child)["processes"]] == [child]
+    assert trace.json("memory", "--thread", child)["processes"] == []
+    assert len(largest(parts(), "--match", "move_break")["mappings"]) == 1
+    assert len(trace.text("memory", "-f", "csv").splitlines()) == 1 + 4
+
+
 def treated(incident, kind, *arguments):
     """The incident's largest process as it is, and under the settings that its remedy names."""
     program = build(ROOT / f"tests/incidents/{incident}.c")

@@ -262,7 +262,7 @@ bool leak_checks_run(struct leak_checks *checks, struct recording *recording, pi
         return failure_set(failure,
                            "a leak check needs exact mode, with the heap and mmap recorded");
     recording_flush(recording);
-    if (!is_lasting && !catch_up(checks, recording, failure))
+    if (!checks->replay && !catch_up(checks, recording, failure))
         return false;
     uint32_t id = 0;
     ARRAY_FOR_EACH (process, &checks->replay->model->processes)
