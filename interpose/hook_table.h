@@ -20,6 +20,7 @@
     HOOK(mtx_destroy) HOOK(cnd_wait) HOOK(cnd_timedwait) HOOK(cnd_signal) HOOK(cnd_broadcast) \
     HOOK(pthread_cond_signal) HOOK(pthread_cond_broadcast) \
     HOOK(sem_wait) HOOK(sem_timedwait) HOOK(sem_clockwait) HOOK(sem_post) HOOK(sem_init) \
+    HOOK(sem_trywait) \
     HOOK(pthread_join) HOOK(pthread_timedjoin_np) HOOK(pthread_clockjoin_np) HOOK(thrd_join) \
     HOOK(pthread_create) HOOK(pthread_detach) HOOK(pthread_tryjoin_np) \
     HOOK(pthread_barrier_wait) HOOK(pthread_spin_lock) HOOK(pthread_spin_unlock) HOOK(syscall) \

@@ -19,18 +19,34 @@ ALWAYS_INLINE uint32_t semaphore_word(const sem_t *semaphore, enum semaphore_wor
     return __atomic_load_n((const uint32_t *)(const void *)semaphore + word, __ATOMIC_RELAXED);
 }
 
+// Whether its poster had taken it tells a semaphore that is a lock from one that is a signal.
+ALWAYS_INLINE uintptr_t *taken_slot(const sem_t *semaphore)
+{
+    return &this_thread.semaphores[hash_top((uintptr_t)semaphore, 61)];
+}
+
+ALWAYS_INLINE int note_taken(const sem_t *semaphore, int result)
+{
+    if (LIKELY(result == 0))
+        *taken_slot(semaphore) = (uintptr_t)semaphore;
+    return result;
+}
+
 static int call_real(sem_t *semaphore, const struct request *request)
 {
-    if (request->form == FORM_WAIT)
-        return real.sem_wait(semaphore);
-    return request->form == FORM_TIMED
-               ? real.sem_timedwait(semaphore, request->deadline)
-               : real.sem_clockwait(semaphore, request->clock, request->deadline);
+    return note_taken(semaphore,
+                      request->form == FORM_WAIT ? real.sem_wait(semaphore)
+                      : request->form == FORM_TIMED
+                          ? real.sem_timedwait(semaphore, request->deadline)
+                          : real.sem_clockwait(semaphore, request->clock, request->deadline));
 }
 
 static NOINLINE int block(sem_t *semaphore, const struct request *request, struct caller caller)
 {
     struct _pthread_cleanup_buffer cleanup;
+    // A signal handler that posts to its own thread's wait is no holder.
+    if (*taken_slot(semaphore) == (uintptr_t)semaphore)
+        *taken_slot(semaphore) = 0;
     waits_note_begin(session_peek(), semaphore,
                      WAIT_KIND_SEMAPHORE | (request->form == FORM_WAIT ? 0 : WAIT_TIMED), 0,
                      caller);
@@ -46,7 +62,7 @@ ALWAYS_INLINE bool try_first(sem_t *semaphore)
 {
     int error = errno;
     pthread_testcancel();
-    if (LIKELY(sem_trywait(semaphore) == 0))
+    if (LIKELY(note_taken(semaphore, real.sem_trywait(semaphore)) == 0))
         return true;
     errno = error;
     return false;
@@ -57,10 +73,15 @@ int sem_wait(sem_t *semaphore)
     static const struct request request = {.form = FORM_WAIT};
     if (!(session_control() & CONTROL_WAITS))
         return real.sem_wait(semaphore);
-    waits_note_attempt(semaphore, CALLER);
     if (LIKELY(semaphore_word(semaphore, SEMAPHORE_VALUE)) && try_first(semaphore))
         return 0;
     return block(semaphore, &request, CALLER);
+}
+
+int sem_trywait(sem_t *semaphore)
+{
+    session_control();
+    return note_taken(semaphore, real.sem_trywait(semaphore));
 }
 
 // A try would hide an invalid deadline, so a wait is missed if it loses a race for the last unit.
@@ -68,7 +89,6 @@ ALWAYS_INLINE int wait_until(sem_t *semaphore, struct request request, struct ca
 {
     if (!(session_control() & CONTROL_WAITS))
         return call_real(semaphore, &request);
-    waits_note_attempt(semaphore, caller);
     return semaphore_word(semaphore, SEMAPHORE_VALUE) ? call_real(semaphore, &request)
                                                       : block(semaphore, &request, caller);
 }
@@ -85,9 +105,13 @@ int sem_clockwait(sem_t *semaphore, clockid_t clock, const struct timespec *dead
 
 int sem_post(sem_t *semaphore)
 {
+    bool was_taken = *taken_slot(semaphore) == (uintptr_t)semaphore;
+    if (was_taken)
+        *taken_slot(semaphore) = 0;
     if (session_control() & CONTROL_WAITS &&
-        waits_wake_matters(semaphore, semaphore_word(semaphore, SEMAPHORE_SLEEPERS)))
-        waits_note_wake(semaphore, WAIT_KIND_SEMAPHORE, 1, CALLER);
+        UNLIKELY(semaphore_word(semaphore, SEMAPHORE_SLEEPERS)))
+        waits_note_wake(semaphore, WAIT_KIND_SEMAPHORE | (was_taken ? WAKE_BY_HOLDER : 0), 1,
+                        CALLER);
     return real.sem_post(semaphore);
 }
 

@@ -17,7 +17,6 @@ int pthread_spin_lock(pthread_spinlock_t *lock)
 {
     if (!(session_control() & CONTROL_WAITS))
         return real.pthread_spin_lock(lock);
-    waits_note_attempt((const void *)lock, CALLER);
     return LIKELY(pthread_spin_trylock(lock) == 0) ? 0 : spin(lock, CALLER);
 }
 

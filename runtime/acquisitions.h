@@ -33,12 +33,6 @@ ALWAYS_INLINE unsigned acquisition_index(uint32_t tid, const void *lock, unsigne
     return otherwise;
 }
 
-ALWAYS_INLINE bool acquisition_is_kept(const void *lock)
-{
-    return acquisition_index(this_thread.tid, lock, ACQUISITIONS_OF_THREAD) <
-           ACQUISITIONS_OF_THREAD;
-}
-
 // Once this_thread.tid is known.
 ALWAYS_INLINE void acquisition_keep(const void *lock, struct caller caller)
 {

@@ -42,10 +42,11 @@ struct thread_locals {
     uint16_t python_stacks; // How many it has taken.
     uint32_t python_name;   // A hash of the one that was recorded.
     uint32_t tid;
-    uint32_t heap_owner;    // The jemalloc arena that the program has chosen, plus one; or 0.
-    uintptr_t last_lock;    // Set by each hooked attempt on a lock, and cleared by each unlock.
-    uintptr_t last_awaited; // What its last wait was on, until it wakes that itself.
-    uintptr_t last_block;   // The last that a hook saw allocated; inverted, not to hide a leak.
+    uint32_t heap_owner;     // The jemalloc arena that the program has chosen, plus one; or 0.
+    uintptr_t last_lock;     // Set by each hooked attempt on a lock, and cleared by each unlock.
+    uintptr_t last_awaited;  // What its last wait was on, until it wakes that itself.
+    uintptr_t semaphores[8]; // Some of those that it has taken, and not posted since.
+    uintptr_t last_block;    // The last that a hook saw allocated; inverted, not to hide a leak.
     // Light mode:
     uint64_t until_sample, until_sample_after_last;
     uintptr_t last_sample;

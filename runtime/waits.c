@@ -48,7 +48,7 @@ static uint32_t waking_stack(struct thread_state *thread, struct caller caller)
                     : recorder_stack_on_top(thread, depth, NULL, 0);
 }
 
-NOINLINE void waits_note_wake(const void *object, enum wait_kind kind, uint32_t count,
+NOINLINE void waits_note_wake(const void *object, unsigned detail, uint32_t count,
                               struct caller caller)
 {
     if (this_thread.last_awaited == (uintptr_t)object)
@@ -56,10 +56,9 @@ NOINLINE void waits_note_wake(const void *object, enum wait_kind kind, uint32_t 
     struct thread_state *thread = thread_enter(session_peek());
     if (!thread)
         return;
-    uint32_t stack = acquisition_is_kept(object) ? acquisition_own_stack(thread, object, caller)
-                                                 : waking_stack(thread, caller);
+    uint32_t stack = waking_stack(thread, caller);
     recorder_emit(thread, &(struct event){.type = EVENT_WAKE,
-                                          .detail = (uint8_t)kind,
+                                          .detail = (uint8_t)detail,
                                           .wake = {stack, count, (uintptr_t)object}});
     thread_leave(thread);
 }

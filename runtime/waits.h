@@ -29,12 +29,4 @@ ALWAYS_INLINE bool waits_wake_matters(const void *object, bool has_sleepers)
 }
 
 // Before the real call, after which the object may be gone.
-void waits_note_wake(const void *object, enum wait_kind kind, uint32_t count, struct caller caller);
-
-// For an object that may serve as a lock, so that its release can tell where it was taken.
-ALWAYS_INLINE void waits_note_attempt(const void *object, struct caller caller)
-{
-    if (UNLIKELY(!this_thread.tid))
-        thread_introduce();
-    acquisition_keep(object, caller);
-}
+void waits_note_wake(const void *object, unsigned detail, uint32_t count, struct caller caller);

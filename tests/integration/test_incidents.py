@@ -24,6 +24,8 @@ RUNS = [pytest.param(source, *run, id=" ".join(filter(None, (source.stem, *run[:
 
 
 def command_of(source):
+    if source.suffix == ".py":
+        return ["/usr/bin/python3", source]
     return [build(source, *(["-std=c++20"] if source.suffix == ".cc" else []))]
 
 

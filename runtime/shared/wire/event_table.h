@@ -382,8 +382,9 @@ enum wait_kind {
     WAIT_KIND_POLL,
 };
 enum { WAIT_KIND_COUNT = WAIT_KIND_POLL + 1, WAIT_KIND_MASK = 15, WAIT_TIMED = 16 };
+enum { WAKE_BY_HOLDER = 32 }; // The thread had itself taken the semaphore.
 #define WORDS_OF_wait_kind \
-    "condition semaphore futex barrier join spinlock mutex rwlock sleep io poll;timed"
+    "condition semaphore futex barrier join spinlock mutex rwlock sleep io poll;timed by_holder"
 
 enum frame_edge { FRAME_MARK, FRAME_START, FRAME_END };
 #define WORDS_OF_frame_edge "mark start end;"

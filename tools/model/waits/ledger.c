@@ -92,6 +92,9 @@ void wait_enter(struct lock_state *state, struct lock_thread *self, struct wait_
 bool wait_site_takes_turns(const struct wait_site *site)
 {
     const struct wait_counts *counts = &site->counts;
+    if (site->kind == WAIT_KIND_SEMAPHORE)
+        return counts->held_again &&
+               2 * counts->held_ns + counts->handoff_ns + counts->unfinished_ns > counts->wait_ns;
     return counts->rounds >= 2 && (counts->repeats || counts->passes) &&
            2 * counts->returns + counts->retries + counts->timeouts + counts->unfinished >=
                counts->count &&

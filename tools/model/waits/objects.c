@@ -123,8 +123,8 @@ static void note_hold(struct wait_credit *credit, uint64_t length, uint64_t end)
     credit->longest_hold_ns = GREATER(credit->longest_hold_ns, length);
 }
 
-static void charge_sleepers(struct lock_state *state, const struct wait_queue *queue,
-                            const struct wake *wake)
+static void charge_sleepers(struct lock_state *state, struct wait_queue *queue,
+                            const struct wake *wake, bool is_by_holder)
 {
     uint64_t now = lock_now(state);
     struct wait_waker *waker = NULL;
@@ -139,11 +139,14 @@ static void charge_sleepers(struct lock_state *state, const struct wait_queue *q
             if (is_first)
                 note_hold(&waker->credit, length + wait->carried_ns, now);
             waker->credit.blocked_ns += length + wait->carried_ns;
+            wait->site->counts.held_ns += is_by_holder ? length + wait->carried_ns : 0;
+            wait->site->counts.held_again += is_by_holder && queue->was_returned;
         }
         wait->charged_until = state->model->now;
         wait->carried_ns = 0;
         sleeper = wait->next;
     }
+    queue->was_returned |= is_by_holder && queue->first;
 }
 
 // Anybody may take a semaphore or a spinlock first, so there it is the latest wake that counts.
@@ -172,11 +175,12 @@ static void on_wake(void *part, struct model_thread *thread, const struct event 
         return;
     struct wait_queue *queue = object->queue;
     struct wake wake = wake_by(self, state->model->now, (uint32_t)event->wake.stack);
-    if (self->history.latest && self->history.awaited == object->serial)
+    if (kind != WAIT_KIND_SEMAPHORE && self->history.latest &&
+        self->history.awaited == object->serial)
         note_return(state, self, queue, wake.stack);
     queue->only_waker =
         !queue->only_waker || queue->only_waker == thread->tid ? thread->tid : MANY_WAKERS;
-    charge_sleepers(state, queue, &wake);
+    charge_sleepers(state, queue, &wake, event->detail & WAKE_BY_HOLDER);
     deliver(queue, &wake, kind, event->wake.count);
 }
 

@@ -28,6 +28,8 @@ struct wait_counts {
     uint64_t repeats;                   // Returns that were not the object's first.
     uint64_t passes;                    // Returns that found another thread asleep at this site.
     uint64_t rounds, last_return_time;  // Returns that came well after the one before.
+    uint64_t held_ns,
+        held_again; // Behind a poster that had taken the semaphore, and not as its first.
 };
 
 // The waits of one call stack on the objects of one group.

@@ -71,7 +71,7 @@ static char *evidence_of(struct analysis *analysis, const struct wait_row *row, 
     const struct waker_row *waker = row->wakers.items;
     if (story)
         string_append(&text, " Meanwhile the waker was %s.", story);
-    if (root && waker->root && waker->stack)
+    if (root && waker->root && waker->stack && waker->stack != root)
         string_append(&text, " %s passed the wake on.", stack_site(analysis, waker->stack));
     return text;
 }

@@ -83,12 +83,14 @@ wait_rows wait_rows_create(const struct lock_rows *locks, bool by_caller)
             continue;
         enum wait_sign sign = locks->signs[site->id];
         const char *object = lock_rows_name(locks, site->group);
-        uint64_t key = hash_string(map_pair_key(site->kind, sign), object);
+        // Light mode names one caller's objects in two ways, by whether their blocks were sampled.
+        uint64_t key = hash_string(map_pair_key(site->kind, sign), by_caller ? "" : object);
         struct wait_row *row = KEYED_GET(&all, hash_stack(analysis, key, site->stack, by_caller));
         if (!row->site)
             *row = (struct wait_row){wait_kind_name(site->kind), object, wait_sign_text(sign),
                                      .sign = sign, .idle = sign == SIGN_NONE};
         add_site(row, site);
+        row->object = lock_rows_name(locks, row->site->group);
         positions[site->id] = (size_t)(row - all.items) + 1;
     }
     ARRAY_FOR_EACH (waker, &waits->wakers)
