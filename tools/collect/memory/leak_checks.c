@@ -227,17 +227,22 @@ static void *read_history(void *context)
     return NULL;
 }
 
-static bool catch_up(struct leak_checks *checks, struct recording *recording,
+// Leaves no replay where it fails.
+static void catch_up(struct leak_checks *checks, struct recording *recording,
                      struct failure *failure)
 {
     recording_settle(recording);
-    if (recording->ring && ring_has_stopped(recording->ring))
-        return failure_set(failure, "its flight ring is full, so its live blocks are unknown");
+    if (recording->ring && ring_has_stopped(recording->ring)) {
+        failure_set(failure, "its flight ring is full, so its live blocks are unknown");
+        return;
+    }
     struct history history = {.size = writer_size(recording->writer)};
     history.file =
         recording->ring ? memfd_create("history", MFD_CLOEXEC) : writer_reopen(recording->writer);
-    if (history.file < 0)
-        return failure_set(failure, "its trace cannot be read back; record with --leak-check");
+    if (history.file < 0) {
+        failure_set(failure, "its trace cannot be read back; record with --leak-check");
+        return;
+    }
     struct writer *copy = recording->ring ? writer_adopt(history.file, "memory") : NULL;
     if (copy) {
         recording_write_history(recording, -1, copy);
@@ -250,7 +255,6 @@ static bool catch_up(struct leak_checks *checks, struct recording *recording,
         writer_close(copy, failure);
     else
         close(history.file);
-    return true;
 }
 
 bool leak_checks_run(struct leak_checks *checks, struct recording *recording, pid_t pid,
@@ -262,7 +266,9 @@ bool leak_checks_run(struct leak_checks *checks, struct recording *recording, pi
         return failure_set(failure,
                            "a leak check needs exact mode, with the heap and mmap recorded");
     recording_flush(recording);
-    if (!checks->replay && !catch_up(checks, recording, failure))
+    if (!is_lasting)
+        catch_up(checks, recording, failure);
+    if (!checks->replay)
         return false;
     uint32_t id = 0;
     ARRAY_FOR_EACH (process, &checks->replay->model->processes)
