@@ -37,5 +37,10 @@ holdup_CFLAGS = $(tools_cflags)
 holdup_LDADD = $(tools_libraries)
 endif
 
+# One archive for any machine with glibc 2.28 or newer.
+portable:
+	$(srcdir)/tools/packaging/build-portable portable
+.PHONY: portable
+
 # Written by autogen.sh: the lists of files, the public headers, and every rules.am.
 include sources.am

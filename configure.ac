@@ -34,8 +34,8 @@ AM_CONDITIONAL([FUZZERS], [test "$enable_fuzzers" = yes])
 
 # Everything that is missing is named at once, by its Debian package.
 missing=
-AC_CHECK_FUNC([_dl_find_object], [],
-    [AC_MSG_ERROR([holdup needs glibc 2.35 or newer, for _dl_find_object])])
+AC_SEARCH_LIBS([dlopen], [dl])
+AC_CHECK_HEADER([threads.h], [], [AC_MSG_ERROR([holdup needs glibc 2.28 or newer])])
 
 m4_ifndef([PKG_PROG_PKG_CONFIG],
     [m4_fatal([pkg-config is missing: install it (Debian: pkgconf), and run autogen.sh again])])

@@ -3,6 +3,7 @@
 #include "interpose/real.h"
 #include "interpose/rebind.h"
 #include "runtime/linkage.h"
+#include "runtime/objects.h"
 
 NOINLINE void *malloc_recorded(size_t size, enum alloc_function function, uintptr_t pc,
                                uintptr_t sp, uintptr_t fp)
@@ -16,20 +17,29 @@ NOINLINE void *malloc_recorded(size_t size, enum alloc_function function, uintpt
     return block;
 }
 
+static void free_unrecorded(void *block)
+{
+    IN_ALLOCATOR(real.free(block));
+}
+
 NOINLINE void free_recorded(void *block, uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
     uint32_t control = session_control();
     // The loader frees an object's link map just after it unmaps the object, and under its lock.
     // That is the one moment at which no other object can have taken its addresses.
-    if (UNLIKELY(code_range_holds(loader_code, pc)))
+    bool is_delayed = false;
+    if (UNLIKELY(code_range_holds(loader_code, pc))) {
         for (const struct module *module; (module = modules_of_link_map(block));)
             recorder_forget_module(module);
+        is_delayed = object_delay_free(block, free_unrecorded);
+    }
+    void *due = is_delayed ? NULL : block;
     if (UNLIKELY(!is_watched(control))) {
-        real.free(block);
+        real.free(due);
         return;
     }
     heap_note_free(control, block, 0, (struct caller){pc, sp, fp});
-    IN_ALLOCATOR(real.free(block));
+    IN_ALLOCATOR(real.free(due));
 }
 
 void *malloc(size_t size)

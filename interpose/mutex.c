@@ -2,8 +2,6 @@
 // waits.
 #include "interpose/mutex.h"
 
-#include <sys/single_threaded.h>
-
 #include "interpose/real.h"
 
 enum { MUTEX_UNUSUAL = MUTEX_ROBUST | MUTEX_INHERITS_PRIORITY | MUTEX_PROTECTS_PRIORITY };
@@ -149,7 +147,7 @@ int pthread_mutex_lock(pthread_mutex_t *mutex)
         this_thread.last_lock = (uintptr_t)mutex;
         acquisition_keep(mutex, CALLER);
         // With one thread, the real function needs no atomic instruction, while a try does.
-        if (__libc_single_threaded && !mutex_word(mutex))
+        if (is_single_threaded() && !mutex_word(mutex))
             return real.pthread_mutex_lock(mutex);
         if (LIKELY(real.pthread_mutex_trylock(mutex) == 0))
             return 0;

@@ -49,6 +49,18 @@ const char *__asan_default_options(void) // NOLINT(bugprone-reserved-identifier)
     return "verify_asan_link_order=0";
 }
 
+// A program that looks for a function which this C library lacks must not find its hook. The
+// symbol, and the references that are bound to it by now, get the real function's address, which is
+// 0.
+static void withdraw_needless_hooks(void)
+{
+    for (struct hook *hook = hooks; hook->name && hook_is_exported(hook); hook++)
+        hook->definer = hook->kind == HOOK_EXPORTED && !*hook->real ? linkage_self() : NULL;
+    rebind(TO_REAL_FUNCTIONS);
+    for (struct hook *hook = hooks; hook->name && hook_is_exported(hook); hook++)
+        hook->definer = NULL;
+}
+
 void hooks_prepare(void)
 {
     static _Atomic bool is_prepared, is_pinned;
@@ -63,6 +75,7 @@ void hooks_prepare(void)
         if (hook->kind != HOOK_OF_OPERATOR)
             *hook->real = find(hook->name, old);
     }
+    withdraw_needless_hooks();
     struct link_map *duplicator = linkage_next_definer("strdup");
     real.allocator_duplicates =
         duplicator != c_library && duplicator == linkage_definer(linkage_first(), "malloc");

@@ -19,6 +19,7 @@
 
 #include "interpose/hook_table.h"
 #include "runtime/shared/base/compiler.h"
+#include "runtime/shared/base/newer.h"
 
 // Every entry point takes at most six words in registers, so one type can pass them all on.
 typedef uintptr_t entry_point(uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t, uintptr_t);

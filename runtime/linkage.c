@@ -5,6 +5,8 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "runtime/objects.h"
+
 enum { VERSION_IS_HIDDEN = 0x8000 };
 
 bool linkage_stands_first;
@@ -12,9 +14,9 @@ bool linkage_stands_first;
 struct link_map *linkage_self(void)
 {
     static struct link_map *self;
-    struct dl_find_object found;
-    if (!self && _dl_find_object((void *)linkage_self, &found) == 0)
-        self = found.dlfo_link_map;
+    struct loaded_object found;
+    if (!self && object_find((uintptr_t)linkage_self, &found))
+        self = found.map;
     return self;
 }
 

@@ -8,13 +8,12 @@
 #include <sys/auxv.h>
 
 #include "runtime/linkage.h"
+#include "runtime/objects.h"
 #include "runtime/pages.h"
 #include "runtime/shared/python/reader.h"
 #include "runtime/shared/wire/region.h"
 #include "runtime/unwind/readable.h"
 #include "runtime/unwind/rule_cache.h"
-
-enum { SMALLEST_PAGE = 4096 };
 
 // Two threads may add the same object at once. It then has two ids, which does no harm.
 #define BEING_FILLED ((struct link_map *)1)
@@ -30,11 +29,10 @@ struct code_range loader_code, library_code;
 
 struct code_range code_range_around(const void *address)
 {
-    struct dl_find_object found;
-    if (_dl_find_object((void *)address, &found) != 0)
+    struct loaded_object found;
+    if (!object_find((uintptr_t)address, &found))
         return (struct code_range){0};
-    uintptr_t start = (uintptr_t)found.dlfo_map_start;
-    return (struct code_range){start, (uintptr_t)found.dlfo_map_end - start};
+    return (struct code_range){found.start, found.end - found.start};
 }
 
 static void find_build_id(struct module *module, uintptr_t notes, size_t size, size_t alignment)
@@ -51,25 +49,10 @@ static void find_build_id(struct module *module, uintptr_t notes, size_t size, s
     }
 }
 
-static const ElfW(Phdr) *
-    find_program_headers(const struct module *module, bool is_executable, size_t *count)
-{
-    if (is_executable) {
-        *count = getauxval(AT_PHNUM);
-        return (const void *)getauxval(AT_PHDR);
-    }
-    const ElfW(Ehdr) *header = (const void *)module->start;
-    bool is_mapped = readable_probe(module->start) &&
-                     memcmp(header->e_ident, ELFMAG, SELFMAG) == 0 &&
-                     header->e_phoff + header->e_phnum * sizeof(ElfW(Phdr)) <= SMALLEST_PAGE;
-    *count = is_mapped ? header->e_phnum : 0;
-    return is_mapped ? (const void *)(module->start + header->e_phoff) : NULL;
-}
-
-static void read_program_headers(struct module *module, bool is_executable)
+static void read_program_headers(struct module *module, const struct loaded_object *object)
 {
     size_t count;
-    const ElfW(Phdr) *headers = find_program_headers(module, is_executable, &count);
+    const ElfW(Phdr) *headers = object_program_headers(object, &count);
     struct cfi_tables *tables = &module->tables;
     for (size_t i = 0; i < count; i++) {
         uintptr_t start = module->bias + headers[i].p_vaddr, end = start + headers[i].p_memsz;
@@ -78,8 +61,10 @@ static void read_program_headers(struct module *module, bool is_executable)
         if (headers[i].p_type != PT_LOAD)
             continue;
         // The loader reports only one segment of an executable that has gaps.
-        module->start = LESSER(module->start, start);
-        module->end = GREATER(module->end, end);
+        if (!object->map->l_prev) {
+            module->start = LESSER(module->start, start);
+            module->end = GREATER(module->end, end);
+        }
         if (headers[i].p_flags & PF_R && tables->segment_count < CFI_MAX_SEGMENTS) {
             tables->segments[tables->segment_count].start = start;
             tables->segments[tables->segment_count++].end = end;
@@ -96,29 +81,28 @@ static enum frame_chain chain_of(const struct link_map *object)
                                                                          : CHAIN_NONE;
 }
 
-static void describe(struct module *module, uint32_t id, const struct dl_find_object *found)
+static void describe(struct module *module, uint32_t id, const struct loaded_object *found)
 {
-    const struct link_map *object = found->dlfo_link_map;
+    const struct link_map *object = found->map;
     bool is_executable = !object->l_prev && !object->l_name[0];
     const char *path = is_executable ? table->executable : object->l_name;
-    bool is_relative =
-        path[0] != '/' && (uintptr_t)found->dlfo_map_start != getauxval(AT_SYSINFO_EHDR);
+    bool is_relative = path[0] != '/' && found->start != getauxval(AT_SYSINFO_EHDR);
     *module = (struct module){
         .id = id,
-        .start = (uintptr_t)found->dlfo_map_start,
-        .end = (uintptr_t)found->dlfo_map_end,
+        .start = found->start,
+        .end = found->end,
         .bias = object->l_addr,
         .directory = is_relative ? table->directory : "",
-        .tables.header = (uintptr_t)found->dlfo_eh_frame,
+        .tables.header = found->frame_header,
         .object = object,
         .is_python = linkage_symbol(object, PYTHON_MARK, false),
         .chain = chain_of(object),
     };
     memcpy(module->path, path, strnlen(path, sizeof module->path - 1));
-    read_program_headers(module, is_executable);
+    read_program_headers(module, found);
 }
 
-static const struct module *add(const struct dl_find_object *found)
+static const struct module *add(const struct loaded_object *found)
 {
     for (uint32_t id = 1; id < STREAM_INTERPRETED; id++) {
         struct link_map *vacant = NULL;
@@ -131,7 +115,7 @@ static const struct module *add(const struct dl_find_object *found)
         for (uint32_t highest = table->highest_id; highest < id;)
             if (atomic_compare_exchange_weak(&table->highest_id, &highest, id))
                 break;
-        table->objects[id] = found->dlfo_link_map;
+        table->objects[id] = found->map;
         return &table->modules[id];
     }
     return NULL;
@@ -147,14 +131,13 @@ const struct module *modules_of_link_map(const void *block)
 
 const struct module *modules_find(uintptr_t address)
 {
-    struct dl_find_object found;
-    if (!table || _dl_find_object((void *)address, &found) != 0)
+    struct loaded_object found;
+    if (!table || !object_find(address, &found))
         return NULL;
     // Where an unloading went unseen, another object may have the link map's address by now.
     for (uint32_t id = 1; id <= table->highest_id; id++)
-        if (table->objects[id] == found.dlfo_link_map &&
-            table->modules[id].bias == found.dlfo_link_map->l_addr &&
-            table->modules[id].tables.header == (uintptr_t)found.dlfo_eh_frame)
+        if (table->objects[id] == found.map && table->modules[id].bias == found.map->l_addr &&
+            table->modules[id].tables.header == found.frame_header)
             return &table->modules[id];
     return add(&found);
 }
@@ -169,9 +152,8 @@ const struct module *modules_next(const struct module *previous)
 
 bool module_is_loaded(const struct module *module)
 {
-    struct dl_find_object found;
-    return _dl_find_object((void *)module->start, &found) == 0 &&
-           found.dlfo_link_map == table->objects[module->id];
+    struct loaded_object found;
+    return object_find(module->start, &found) && found.map == table->objects[module->id];
 }
 
 void module_forget(const struct module *module)

@@ -1,10 +1,10 @@
 #include "runtime/heap/statistics.h"
 
 #include <errno.h>
-#include <sys/single_threaded.h>
 
 #include "runtime/heap/allocator.h"
 #include "runtime/recorder.h"
+#include "runtime/shared/base/newer.h"
 
 static _Atomic bool has_started;
 
@@ -64,7 +64,7 @@ void statistics_refresh(struct thread_state *thread, struct caller caller)
         atomic_exchange(&session->statistics.polled_round, round) == round)
         return;
     // A refresh takes 8 bytes of stack for each arena, which a coroutine may not have.
-    if (control & CONTROL_MMAP && __libc_single_threaded &&
+    if (control & CONTROL_MMAP && is_single_threaded() &&
         !may_be_under_allocator(&thread->walker, caller) && !thread->walker.has_left_stack &&
         ask("epoch", NULL, 0, &(uint64_t){1}))
         record_figures(thread, round);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/socket.h>
@@ -42,7 +43,11 @@ static __attribute__((sentinel)) void complain(const char *part, ...)
 
 static const char *describe_error(long result)
 {
+#if __GLIBC_PREREQ(2, 32)
     const char *description = strerrordesc_np((int)-result);
+#else
+    const char *description = -result < sys_nerr ? sys_errlist[-result] : NULL;
+#endif
     return description ? description : "unknown error";
 }
 

@@ -14,6 +14,7 @@
 #include "config.h"
 #include "runtime/linkage.h"
 #include "runtime/session/environment.h"
+#include "runtime/shared/base/newer.h"
 #include "runtime/shared/base/system_call.h"
 #include "runtime/shared/wire/handshake.h"
 

@@ -1,6 +1,8 @@
 #include "tools/report/labels.h"
 
 #include <stdio.h>
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/libiberty.h>
 #include <string.h>
 
 #include "runtime/shared/base/memory.h"
@@ -35,4 +37,10 @@ char *location_label(const struct catalog *catalog, uint32_t location)
     struct catalog_location place = catalog_location(catalog, location);
     const char *file = name_or_null(catalog, place.file);
     return file ? string_format("%s:%u", basename(file), place.line) : NULL;
+}
+
+const char *signal_name(unsigned number)
+{
+    const char *name = strsigno((int)number);
+    return name && strncmp(name, "SIG", strlen("SIG")) == 0 ? name + strlen("SIG") : NULL;
 }

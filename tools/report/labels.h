@@ -14,6 +14,9 @@ const char *name_or_null(const struct catalog *catalog, uint64_t name);
 // "file.c:12", or NULL where the file is unknown. The caller frees it.
 char *location_label(const struct catalog *catalog, uint32_t location);
 
+// "SEGV", or NULL for a signal without a name.
+const char *signal_name(unsigned number);
+
 struct color_text {
     char text[8];
 };

@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "runtime/linkage.h"
+#include "runtime/shared/base/system_call.h"
 
 enum { COMMAND_BYTES = 32 << 10, THREAD_NAME_BYTES = 32 };
 
@@ -80,7 +81,7 @@ void process_note_thread_names(struct drain *drain, uint32_t process)
         return;
     for (const struct dirent *task; (task = readdir(tasks));) {
         long tid = strtol(task->d_name, NULL, 10);
-        if (tid > 0 && tid != gettid())
+        if (tid > 0 && tid != SYSTEM_CALL(SYS_gettid))
             note_thread_name(drain, process, tid);
     }
     closedir(tasks);

@@ -10,6 +10,7 @@
 
 #include "runtime/shared/base/compiler.h"
 #include "runtime/shared/base/memory.h"
+#include "runtime/shared/base/newer.h"
 #include "tools/collect/process/executable.h"
 #include "tools/collect/process/procfs.h"
 #include "tools/text/message.h"

@@ -14,6 +14,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "runtime/shared/base/newer.h"
 #include "tools/collect/attach/hijack.h"
 #include "tools/collect/attach/obstacles.h"
 #include "tools/collect/attach/safe_point.h"

@@ -13,6 +13,7 @@
 #include "tools/collect/sources/resident.h"
 #include "tools/collect/sources/source.h"
 #include "tools/model/memory/mappings.h"
+#include "tools/model/ordering.h"
 
 enum { MAX_ANCESTORS = 256, MAX_COMMAND_BYTES = 128 << 10 };
 
@@ -336,6 +337,27 @@ static struct image *add_unwatched_first(struct images *images, pid_t pid, char 
     return image;
 }
 
+static int compare_youth(const void *first, const void *second)
+{
+    const struct image *a = *(struct image *const *)first, *b = *(struct image *const *)second;
+    return COMPARE(b->process, a->process);
+}
+
+// Ending an image sweeps, which may change the map, so the dead are listed first. Children go
+// first, or each would seem a daemon that has outlived its parent.
+static void bury_those_without_pidfd(struct images *images, const struct image *spared)
+{
+    ARRAY(struct image *) dead = {0};
+    MAP_FOR_EACH (entry, &images->by_process)
+        if (image_of(entry) != spared && image_of(entry)->pidfd.descriptor < 0 &&
+            !is_alive(image_of(entry)))
+            *ARRAY_ADD(&dead) = image_of(entry);
+    ARRAY_SORT(&dead, compare_youth);
+    ARRAY_FOR_EACH (image, &dead)
+        handle_death(*image);
+    ARRAY_FREE(&dead);
+}
+
 void images_reaped(struct images *images, pid_t pid, int wait_status, char *const *command)
 {
     struct image *image = map_get_pointer(&images->by_pid, (uint64_t)pid);
@@ -343,6 +365,10 @@ void images_reaped(struct images *images, pid_t pid, int wait_status, char *cons
         image = add_unwatched_first(images, pid, command);
     if (pid == images->first_pid)
         images->first_pid = 0;
+    if (image && image->found && image->pidfd.descriptor < 0) {
+        drain_sweep(images->setting.drain);
+        bury_those_without_pidfd(images, image);
+    }
     if (image)
         bury(image, process_end_of(wait_status));
 }
@@ -402,18 +428,6 @@ void images_observe(struct images *images, const struct event *event)
         observe_allocator(images, image, event->detail);
 }
 
-// Ending an image sweeps, which may change the map, so the dead are listed first.
-static void bury_those_without_pidfd(struct images *images)
-{
-    ARRAY(struct image *) dead = {0};
-    MAP_FOR_EACH (entry, &images->by_process)
-        if (image_of(entry)->pidfd.descriptor < 0 && !is_alive(image_of(entry)))
-            *ARRAY_ADD(&dead) = image_of(entry);
-    ARRAY_FOR_EACH (image, &dead)
-        handle_death(*image);
-    ARRAY_FREE(&dead);
-}
-
 void images_tick(struct images *images, uint64_t now, bool recording)
 {
     for (uint32_t replaced; (replaced = spawns_tick(&images->spawns, now));) {
@@ -421,7 +435,7 @@ void images_tick(struct images *images, uint64_t now, bool recording)
         if (image)
             end_image(image, (struct process_end){ENDING_EXEC, 0});
     }
-    bury_those_without_pidfd(images);
+    bury_those_without_pidfd(images, NULL);
     if (!recording)
         return;
     MAP_FOR_EACH (entry, &images->by_process) {

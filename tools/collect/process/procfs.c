@@ -15,6 +15,7 @@
 
 #include "runtime/shared/base/map.h"
 #include "runtime/shared/base/memory.h"
+#include "runtime/shared/base/newer.h"
 
 enum {
     PATH_BYTES = 64,

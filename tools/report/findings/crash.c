@@ -4,6 +4,7 @@
 
 #include "tools/model/ordering.h"
 #include "tools/report/findings/inquiry.h"
+#include "tools/report/labels.h"
 
 enum { MOST_THREADS = 3 };
 
@@ -82,8 +83,8 @@ void find_crash(struct inquiry *inquiry)
         struct finding finding = {
             .text = string_format("%s (pid %u) died of SIG%s, %s, at %s.",
                                   basename(catalog_name(analysis->catalog, process->executable)),
-                                  process->pid, sigabbrev_np((int)process->status),
-                                  cause_of(process), human_time(process->end_time).text),
+                                  process->pid, signal_name(process->status), cause_of(process),
+                                  human_time(process->end_time).text),
             .remedy = "The place of the fault itself is in its core dump: see coredumpctl, or run "
                       "it again after ulimit -c unlimited.",
         };

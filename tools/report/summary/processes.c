@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/shared/base/map.h"
+#include "tools/report/labels.h"
 #include "tools/report/output/table.h"
 #include "tools/text/command_line.h"
 #include "tools/text/message.h"
@@ -61,7 +62,7 @@ static enum process_ending ending_of(const struct model_process *process)
 
 static char *outcome_of(const struct model_process *process)
 {
-    const char *signal = sigabbrev_np((int)process->status);
+    const char *signal = signal_name(process->status);
     switch (ending_of(process)) {
     case ENDING_EXITED:
         return string_format("exited with %u", process->status);
