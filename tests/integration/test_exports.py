@@ -61,8 +61,10 @@ def test_chrome_has_every_zone_wait_and_hold():
 def test_an_arrow_leads_from_the_holder_to_the_waiter(recording, category):
     events = chrome(scenario(*recording))
     names = {each["tid"]: each["args"]["name"] for each in events["M"]}
-    [tail], [head] = events["s"], events["f"]
-    assert tail["id"] == head["id"] and tail["start"] <= head["start"]
+    [head] = [each for each in events["f"]
+              if "wait" in [under["cat"] for under in slices_at(events, each)]]
+    [tail] = [each for each in events["s"] if each["id"] == head["id"]]
+    assert tail["start"] <= head["start"]
     assert (names[tail["tid"]], names[head["tid"]]) == ("rebuilder: holds", "server")
     assert [each["cat"] for each in slices_at(events, tail)] == [category]
     assert "wait for table_lock" in [each["name"] for each in slices_at(events, head)]

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from harness import ROOT, Trace, build, functions, record, rows_in, scratch, total
+from harness import (HOLDUP, ROOT, Trace, background, build, functions, holdup, record, rows_in,
+                     scratch, total, wait_for)
 
 pytestmark = pytest.mark.library
 
@@ -124,3 +125,11 @@ def test_consumer_kept_off_the_mutex_is_not_counted_twice():
                   for name in ("condition_wait", "condition_wake"))
     assert by_kind["mutex"] > 15e6
     assert by_kind["condition"] + by_kind["mutex"] == pytest.approx(end - begin, rel=0.02)
+
+
+def test_top_shows_a_deadlock_while_it_lasts():
+    with background(HOLDUP, "record", "-o", scratch() / "hung.holdup", "--",
+                    build("waits/hung.c")) as recorder:
+        pid = recorder.stdout.readline().strip()
+        wait_for(lambda: "is being joined" in holdup("top", pid, "--once",
+                                                     env={"COLUMNS": 200}).stdout, "the deadlock")
