@@ -153,6 +153,31 @@ def test_program_survives_holdup_being_killed_at_any_moment(roles, victims, roun
             assert not is_attached(process.pid)
 
 
+@pytest.mark.parametrize("options", [(), EXACT, ("--outside",)], ids=["light", "exact", "outside"])
+@pytest.mark.parametrize("roles, kind, words", [
+    (("forwards", "backwards"), "deadlock",
+     ["holds first", "holds second", "< forwards", "< backwards"]),
+    (("joiner",), "deadlock", ["table", "joiner"]),
+    (("slow_holder", "quitter"), "abandoned_lock", ["first (mutex)", "hold_long"]),
+], ids=["mutexes", "join", "abandoned"])
+def test_process_that_hangs_already_is_explained(roles, kind, words, options):
+    with playing(*roles, ends=False) as process:
+        time.sleep(0.1)
+        trace = attach(process.pid, *options, duration="800ms")
+    assert ("attached to" in trace.stderr) == ("--outside" not in options)
+    assert kind in [each["kind"] for each in trace.json("summary")["findings"]]
+    report = trace.text("locks")
+    assert [word for word in words if word not in report] == []
+
+
+def test_long_waits_that_hooks_report_are_not_counted_twice():
+    with playing("slow_holder", "slow_holder", env={"HOLD_MS": 250}) as process:
+        trace = attach(process.pid, *EXACT, duration="1s")
+    lock, = trace.json("locks")["locks"]
+    assert 0 < lock["contended"] <= lock["acquisitions"] + 2
+    assert "deadlock" not in str(trace.json("summary")["findings"])
+
+
 def test_top_snapshot_and_triggers_work_while_attached(tmp_path):
     with playing("slow_holder", "paced_churn") as process:
         with attachment(process.pid, "--flight", "4M", "--trigger-wait", "5ms") as trace:

@@ -144,7 +144,7 @@
     EVENT(43, WAIT, wait, wait_kind, FIELD(STACK, stack) FIELD(NUMBER, partner) \
           FIELD(ADDRESS, object)) \
     /* With an errno value, or 0. A condition's mutex has been taken again. */ \
-    EVENT(44, WAIT_END, wait_end, none, FIELD(NUMBER, error)) \
+    EVENT(44, WAIT_END, wait_end, wait_kind, FIELD(NUMBER, error)) \
     /* Is about to wake up to `count` threads. Only where one may sleep, or where this thread's \
        last wait was on the object. */ \
     EVENT(45, WAKE, wake, wait_kind, FIELD(STACK, stack) FIELD(NUMBER, count) \
@@ -327,10 +327,11 @@ enum lock_flags {
     LOCK_KIND_CUSTOM_SHARED = 3,
     LOCK_KIND_MASK = 3,
     LOCK_SHARED = 4,
-    LOCK_TRIED = 8,  // By a call that cannot block.
-    LOCK_TIMED = 16, // By a call that gives up.
+    LOCK_TRIED = 8,     // By a call that cannot block.
+    LOCK_TIMED = 16,    // By a call that gives up.
+    LOCK_UNHOOKED = 32, // A wait that the collector found, perhaps one that a hook has told of.
 };
-#define WORDS_OF_lock_flags "mutex rwlock custom custom_shared;shared tried timed"
+#define WORDS_OF_lock_flags "mutex rwlock custom custom_shared;shared tried timed unhooked"
 
 enum ran_flags { RAN_FIRST = 1, RAN_UNTIL_SLEEP = 2 };
 #define WORDS_OF_ran_flags ";first until_sleep"
@@ -383,8 +384,10 @@ enum wait_kind {
 };
 enum { WAIT_KIND_COUNT = WAIT_KIND_POLL + 1, WAIT_KIND_MASK = 15, WAIT_TIMED = 16 };
 enum { WAKE_BY_HOLDER = 32 }; // The thread had itself taken the semaphore.
-#define WORDS_OF_wait_kind \
-    "condition semaphore futex barrier join spinlock mutex rwlock sleep io poll;timed by_holder"
+enum { WAIT_UNHOOKED = 64 };  // As LOCK_UNHOOKED.
+#define WORDS_OF_wait_kind                                                                        \
+    "condition semaphore futex barrier join spinlock mutex rwlock sleep io poll;timed by_holder " \
+    "unhooked"
 
 enum frame_edge { FRAME_MARK, FRAME_START, FRAME_END };
 #define WORDS_OF_frame_edge "mark start end;"

@@ -128,7 +128,7 @@ ROLE keep(void)
 ROLE hold_long(pthread_mutex_t *mutex)
 {
     pthread_mutex_lock(mutex);
-    nap(NAP_MS);
+    nap(getenv("HOLD_MS") ? strtol(getenv("HOLD_MS"), NULL, 10) : NAP_MS);
     pthread_mutex_unlock(mutex);
     nap(1);
 }

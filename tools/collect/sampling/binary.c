@@ -80,6 +80,9 @@ static bool read_headers(struct binary *binary)
         if (!gelf_getphdr(elf, i, &segment))
             return false;
     binary->first_address = segment.p_vaddr - segment.p_offset;
+    for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+        if (segment.p_type == PT_LOAD)
+            binary->end_address = segment.p_vaddr + segment.p_memsz;
     const void *build_id = "";
     ssize_t length = dwelf_elf_gnu_build_id(elf, &build_id);
     binary->build_id = (struct text){build_id, (size_t)GREATER(length, 0)};

@@ -11,6 +11,7 @@ struct binary {
     char *path;
     struct text build_id;
     uint64_t first_address; // Where the start of the file lies, before relocation.
+    uint64_t end_address;   // Past the zeroed variables, which no file backs.
     bool is_holdup;
     uint32_t module; // Its id in the trace, once a stack has passed through it.
 

@@ -80,11 +80,13 @@ static void announce(const struct space *space, const struct code *code)
     const struct code *known = space_find(space, code->start);
     if (!code->binary || (known && known->binary == code->binary && known->base == code->base))
         return;
-    drain_schedule(space->watched->setting->drain, clock_now(),
-                   &(struct event){.type = EVENT_MODULE_MAP,
-                                   .process = space->watched->model->id,
-                                   .module_map = {module_of(space, code), code_bias(code),
-                                                  code->base, code->limit}});
+    drain_schedule(
+        space->watched->setting->drain, clock_now(),
+        &(struct event){
+            .type = EVENT_MODULE_MAP,
+            .process = space->watched->model->id,
+            .module_map = {module_of(space, code), code_bias(code), code->base,
+                           GREATER(code->limit, code_bias(code) + code->binary->end_address)}});
 }
 
 bool space_refresh(struct space *space, bool missed)

@@ -8,7 +8,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { LINE_BYTES = 256, ARGUMENT_COUNT = 6, LOCKED_WITH_WAITERS = 2 };
+enum { LINE_BYTES = 256, LOCKED_WITH_WAITERS = 2 };
 
 #define CALL(name, kind) [SYS_##name] = {#name, SLEEP_##kind}
 #define ON_FILE(name, kind) [SYS_##name] = {#name, SLEEP_##kind, true}
@@ -175,7 +175,7 @@ enum task_state task_read_state(struct task *task, struct task_sleep *sleep)
     long number = strtol(line, &next, 10);
     if (next == line)
         return TASK_AWAKE;
-    uint64_t arguments[ARGUMENT_COUNT] = {0};
+    uint64_t *arguments = sleep->arguments;
     for (size_t i = 0; number >= 0 && i < ARGUMENT_COUNT; i++)
         arguments[i] = strtoull(next, &next, 16);
     struct registers *registers = &sleep->thread.registers;

@@ -20,10 +20,13 @@ enum task_state {
     TASK_ENDED,
 };
 
+enum { ARGUMENT_COUNT = 6 };
+
 struct task_sleep {
     enum sleep_kind kind;
     const char *call;
     uint64_t object; // A futex's address, or a descriptor.
+    uint64_t arguments[ARGUMENT_COUNT];
     struct stopped_thread thread;
 };
 

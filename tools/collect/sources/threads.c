@@ -12,7 +12,7 @@
 #include "runtime/shared/base/memory.h"
 #include "tools/collect/sampling/perf.h"
 #include "tools/collect/sampling/python.h"
-#include "tools/collect/sampling/task.h"
+#include "tools/collect/sampling/unhooked_wait.h"
 
 #define DORMANT_AFTER (250 * MILLISECOND)
 #define LONGEST_PAUSE (20 * MILLISECOND)
@@ -38,6 +38,7 @@ struct sampled_thread {
     uint64_t last_look, last_change;
     uint64_t unsampled_ns;
     bool is_asleep, is_new, is_followed;
+    struct unhooked_wait wait;
     struct thread_queue *queue; // NULL once it has ended.
     TAILQ_ENTRY(sampled_thread) link;
 };
@@ -136,6 +137,7 @@ static void note_activity(struct sampled_process *process)
 static void end_thread(struct sampled_thread *thread, uint64_t now, bool is_listed)
 {
     struct sampled_process *process = thread->process;
+    unhooked_wait_end(&thread->wait, &process->space, now);
     if (!thread->is_new)
         emit(process, thread->own_tid, now,
              (struct event){.type = EVENT_THREAD_GONE, .thread_gone = {now - thread->last_look}});
@@ -198,8 +200,12 @@ static void report_change(struct sampled_thread *thread, struct task_times times
         python_read_stack(&thread->process->space, &thread->python, &thread->python.running);
     }
     emit(thread->process, thread->own_tid, now, ran);
-    if (thread->is_asleep)
+    unhooked_wait_end(&thread->wait, &thread->process->space, now);
+    if (thread->is_asleep) {
         emit(thread->process, thread->own_tid, now, asleep);
+        unhooked_wait_begin(&thread->wait, &thread->process->space, &asleep,
+                            (uint32_t)thread->own_tid, now);
+    }
     if (state == TASK_HIDDEN && !sampler->sleeps_are_hidden) {
         sampler->sleeps_are_hidden = true;
         tell_of_reach(sampler);
@@ -210,6 +216,17 @@ static void report_change(struct sampled_thread *thread, struct task_times times
     enqueue(thread, &sampler->active);
     if (state == TASK_ENDED)
         end_thread(thread, now, true);
+}
+
+static bool has_thread(const struct space *space, uint32_t own_tid)
+{
+    const struct sampled_process *process = space->watched->states[SOURCE_threads];
+    MAP_FOR_EACH (entry, &process->threads) {
+        const struct sampled_thread *thread = (const void *)(uintptr_t)entry->value;
+        if (thread->own_tid == (pid_t)own_tid && thread->queue)
+            return true;
+    }
+    return false;
 }
 
 static void look_at(struct sampled_thread *thread)
@@ -224,6 +241,9 @@ static void look_at(struct sampled_thread *thread)
         report_change(thread, times, now);
     } else {
         thread->last_look = now;
+        thread->process->space.reader = thread->tid;
+        unhooked_wait_follow(&thread->wait, &thread->process->space, &thread->task, has_thread,
+                             now);
         bool is_dormant = thread->is_asleep && now > thread->last_change + DORMANT_AFTER;
         enqueue(thread, is_dormant ? &sampler->dormant : &sampler->active);
     }

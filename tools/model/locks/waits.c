@@ -169,6 +169,8 @@ static void on_wait(void *part, struct model_thread *thread, const struct event 
     struct lock_state *state = part;
     struct lock_thread *self = lock_thread_of(thread);
     uint64_t stack = event->lock_wait.stack;
+    if (event->detail & LOCK_UNHOOKED && (self->wait.lock || self->sleep.site))
+        return;
     model_sight(thread, event);
     if (self->wait.lock)
         interrupt_wait(state, self);
@@ -326,7 +328,7 @@ static void on_wait_end(void *part, struct model_thread *thread, const struct ev
     struct lock *lock = self->wait.lock;
     uint64_t address = lock_address(self, event->lock_wait_end.lock);
     lock_wait_over(self, address);
-    if (!lock || lock->address != address)
+    if (!lock || lock->address != address || event->detail & ~self->wait.flags & LOCK_UNHOOKED)
         return;
     struct lock_state *state = part;
     uint64_t error = event->lock_wait_end.error;

@@ -64,6 +64,8 @@ static void on_wait(void *part, struct model_thread *thread, const struct event 
     enum wait_kind kind = event->detail & WAIT_KIND_MASK;
     uint32_t stack = (uint32_t)event->wait.stack;
     uint64_t now = state->model->now, address = lock_address(self, event->wait.object);
+    if (event->detail & WAIT_UNHOOKED && self->sleep.site)
+        return;
     model_sight(thread, event);
     object_wait_end(state, self, WAIT_WAS_INTERRUPTED);
     // Within an announced wait, it is only how that lock is made.
@@ -303,7 +305,7 @@ static void on_wait_end(void *part, struct model_thread *thread, const struct ev
     struct lock_thread *self = lock_thread_of(thread);
     const struct object_wait *wait = &self->sleep;
     uint64_t error = event->wait_end.error;
-    if (!wait->site)
+    if (!wait->site || (event->detail & WAIT_UNHOOKED && wait->site->kind != WAIT_KIND_JOIN))
         return;
     bool is_woken = !error || error == EOWNERDEAD || (error == EAGAIN && wait->wake.tid);
     if (is_woken && !wait->wake.tid)
