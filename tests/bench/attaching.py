@@ -31,11 +31,12 @@ def attach_once(tool: str) -> list[float]:
         with background(*command) as attacher:
             hooked_at = wait_for(reading_with_hooks, "the hooks")[3]
             readings.append(reading(0.02))
-            if tool == "heaptrack":
-                attacher.terminate()
-            else:
+            # Ending heaptrack can take the program with it, so there is no figure for afterwards.
+            after = math.nan
+            if tool != "heaptrack":
                 attacher.communicate()
-        reading(0)
-        after = reading(0.3)[2] if tool != "heaptrack" else math.nan
+                reading(0)
+                after = reading(0.3)[2]
+            program.kill()
     pauses = [max(each[thread] for each in readings) / 1e6 for thread in (0, 1)]
     return [max(pauses), min(pauses), max(hooked_at - start, 0) / 1e6, before, after]
