@@ -28,7 +28,7 @@ fn reload() {
     pause(60);
 }
 
-fn serve_behind(slow: fn()) {
+fn serve(behind_mutex: bool) {
     for _ in 0..3 {
         thread::spawn(|| loop {
             let step = *CONFIG.read().unwrap();
@@ -37,7 +37,11 @@ fn serve_behind(slow: fn()) {
         });
     }
     for _ in 0..8 {
-        slow();
+        if behind_mutex {
+            compact();
+        } else {
+            reload();
+        }
         pause(20);
     }
 }
@@ -71,8 +75,8 @@ fn share_a_receiver() {
 
 fn main() {
     match env::args().nth(1).as_deref() {
-        Some("mutex") => serve_behind(compact),
-        Some("rwlock") => serve_behind(reload),
+        Some("mutex") => serve(true),
+        Some("rwlock") => serve(false),
         Some("crossed") => cross(),
         _ => share_a_receiver(),
     }

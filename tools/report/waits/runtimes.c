@@ -33,6 +33,7 @@ static const struct {
     {"MDL_wait::timed_wait", MEANS_STALL},
     {"ssux_lock_impl<*", MEANS_LOCK},
     {"srw_mutex_impl<*", MEANS_LOCK},
+    {"my_net_read_packet*", MEANS_IDLE},
     {"tpool::thread_pool_generic::get_task", MEANS_IDLE},
     // Virtual machines
     {"ObjectMonitor::EnterI", MEANS_LOCK},

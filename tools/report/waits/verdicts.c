@@ -94,7 +94,8 @@ static bool is_nested(struct analysis *analysis, const struct wait_site *site)
     if (!outer || outer->group == site->group || outer->counts.firsts < site->counts.firsts ||
         outer->kind == WAIT_KIND_SLEEP || outer->kind == WAIT_KIND_JOIN ||
         outer->kind == WAIT_KIND_BARRIER || outer->kind == WAIT_KIND_SPINLOCK ||
-        site->kind == WAIT_KIND_BARRIER || wait_site_takes_turns(outer))
+        site->kind == WAIT_KIND_BARRIER || wait_site_takes_turns(outer) ||
+        runtime_meaning_of(analysis, outer) == MEANS_LOCK)
         return false;
     own_frames own = own_frames_of(analysis, site->stack);
     own_frames other = own_frames_of(analysis, outer->stack);
