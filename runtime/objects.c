@@ -19,6 +19,7 @@ struct dl_find_object {
     unsigned long long reserved[7];
 };
 #endif
+// NOLINTNEXTLINE(readability-redundant-declaration): it makes the reference weak.
 __attribute__((weak)) int _dl_find_object(void *address, struct dl_find_object *found);
 HIDDEN extern const char __ehdr_start[], _end[];
 // NOLINTEND(bugprone-reserved-identifier)

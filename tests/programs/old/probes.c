@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+// NOLINTNEXTLINE(readability-redundant-declaration): it makes the reference weak.
 __attribute__((weak)) int pthread_mutex_clocklock(pthread_mutex_t *, clockid_t,
                                                   const struct timespec *);
 
