@@ -177,6 +177,12 @@ static bool is_gated(const struct judge *judge, const struct measure *measure, b
     return is_asked;
 }
 
+static bool has_few_instances(const struct profile *profile, const struct measure *measure)
+{
+    const struct measure *count = profile_find(profile, measure->subject, measure->name, "count");
+    return count && count->value < PROFILE_FEW_INSTANCES;
+}
+
 // Either may be NULL. A total that the baseline has and the trace lacks fails, since it could hide
 // anything.
 static void compare(struct judge *judge, const struct measure *old, const struct measure *new)
@@ -192,6 +198,10 @@ static void compare(struct judge *judge, const struct measure *old, const struct
     double variance = (old ? old->variance : 0) + (new ? new->variance : 0);
     double allowed = (double)before * judge->gate->tolerance_percent / 100 +
                      (double)measure_slack(known->type, before, variance);
+    // One preemption moves the median of a few instances, as it does a sum of times.
+    if (known->type == &measure_types[MEASURE_MEDIAN] && !judge->gate->gated.count &&
+        (has_few_instances(judge->baseline, known) || has_few_instances(judge->profile, known)))
+        allowed += (double)measure_noise(&measure_types[MEASURE_TOTAL_TIME], before, 0);
     struct outcome *outcome =
         hold_measure(judge, known, new ? new->value : 0,
                      before + (uint64_t)LESSER(allowed, (double)(INT64_MAX / 2)),

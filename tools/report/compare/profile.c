@@ -14,7 +14,7 @@
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
 
-enum { LEAST_FOR_P99 = 100, FEW_INSTANCES = 5, LEAST_LONE_SPREAD_NS = 300000 };
+enum { LEAST_FOR_P99 = 100, LEAST_LONE_SPREAD_NS = 300000 };
 
 const struct subject_names profile_subjects[PROFILE_SUBJECTS] = {
     {"total", "totals", "Totals"}, {"site", "sites", "Heap sites"},
@@ -213,7 +213,7 @@ static void add_percentiles(const struct owner *owner, const struct distribution
     uint64_t median = distribution_percentile(durations, 50);
     double spread = (double)distribution_percentile(durations, 75) -
                     (double)distribution_percentile(durations, 25);
-    if (durations->count < FEW_INSTANCES)
+    if (durations->count < PROFILE_FEW_INSTANCES)
         spread = fmax(spread, fmax((double)median / 8, LEAST_LONE_SPREAD_NS));
     add_uncertain(owner, MEASURE_MEDIAN, median, spread * spread / (double)durations->count);
     if (durations->count >= LEAST_FOR_P99)

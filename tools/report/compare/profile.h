@@ -32,7 +32,7 @@ struct measure {
     bool in_pool; // A site of the API's pools, which are no part of the totals.
 };
 
-enum { PROFILE_SITE_FRAMES = 3 };
+enum { PROFILE_SITE_FRAMES = 3, PROFILE_FEW_INSTANCES = 5 };
 
 struct profile_options {
     uint64_t site_frames; // How many functions tell heap sites apart; 0 for all.
