@@ -16,6 +16,8 @@ static void add_allocation(struct inquiry *inquiry, const struct lock_row *row,
 {
     const struct lock_counts *counts = &holder->counts;
     double part = (double)counts->allocations * ALLOCATION_NS / ((double)counts->hold_ns + 1);
+    if (part < negligible_part && lock_is_held_long(inquiry, row, holder))
+        return; // That finding has the cause.
     uint32_t stack = holder->allocation_stack ?: holder->stack;
     finding_add(inquiry,
                 &(struct finding){

@@ -33,7 +33,7 @@ void finding_add(struct inquiry *inquiry, const struct finding *finding)
     const struct heap_summary *heap = inquiry->heap;
     uint64_t peak = heap->pools.count ? heap->pools.items[0].figures.peak_bytes : 0;
     double share = share_of_run(inquiry, finding->cost_ns) +
-                   (double)finding->cost_bytes / (double)GREATER(peak, 1);
+                   (double)finding->cost_bytes / (double)(finding->of_bytes ?: GREATER(peak, 1));
     const double *ranks = inquiry->kind->ranks;
     struct finding *added = ARRAY_ADD(&inquiry->findings.list);
     *added = *finding;

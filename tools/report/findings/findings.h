@@ -23,6 +23,7 @@ struct finding {
     uint32_t stack;               // Gives the source location; 0 for none.
     const char *lock;             // The name of the lock concerned, or NULL. Lasts with its row.
     uint64_t cost_ns, cost_bytes; // What is at stake, against the run's length or the heap's peak.
+    uint64_t of_bytes;            // Takes the place of the peak, unless 0.
     const struct finding_kind *kind;
     double rank; // Higher comes first.
 };

@@ -20,7 +20,7 @@
     KIND(lock_order_cycle, "locks", "cycles", needs_locks, .ranks = {70, 70}, \
          .total = "locks.order_cycle_count") \
     KIND(leak, "heap", "sites", needs_heap, .ranks = {61, 80}, .most = 3) \
-    KIND(steady_growth, "heap", "sites", needs_heap, .ranks = {60, 75}, .most = 3) \
+    KIND(steady_growth, "heap", "sites", needs_heap, .ranks = {10, 75}, .most = 3) \
     KIND(long_hold, "locks", "locks", needs_locks, .ranks = {0, 59}) \
     KIND(hot_lock, "locks", "locks", needs_locks, .ranks = {0, 59}) \
     KIND(stall, "waits", "waits", needs_locks, .ranks = {0, 59}, .most = 3) \

@@ -102,20 +102,17 @@ static bool judge(struct inquiry *inquiry, const struct caller *caller, struct f
     finding->text = string_format("%s grows steadily by %s, and may be a leak.",
                                   stack_site(inquiry->analysis, finding->stack),
                                   human_byte_rate(caller->weight).text);
-    finding->evidence =
-        string_format("%s At this rate an hour adds %s.", course,
-                      human_bytes((uint64_t)fmin(caller->weight * 3600, 0x1p63)).text);
+    // Growth costs what it will come to, against the room that a service typically has left.
+    finding->cost_bytes = (uint64_t)fmin(caller->weight * 3600, 0x1p63);
+    finding->of_bytes = 1 << 30;
+    finding->evidence = string_format("%s At this rate an hour adds %s.", course,
+                                      human_bytes(finding->cost_bytes).text);
     char *keepers =
         caller->heaviest->pool ? NULL : keepers_sentence(inquiry->analysis, finding->stack);
-    if (keepers && figures->unreachable_bytes < bytes / 2) {
-        char *figures_alone = finding->evidence;
-        finding->evidence = string_format("%s The blocks are kept by %s.", figures_alone, keepers);
-        free(figures_alone);
-    }
+    if (keepers && figures->unreachable_bytes < bytes / 2)
+        string_append(&finding->evidence, " The blocks are kept by %s.", keepers);
     free(keepers);
     finding->remedy = "Free these blocks when their work is done, or bound what holds them.";
-    finding->cost_bytes =
-        (uint64_t)fmin(caller->weight * (double)inquiry->duration_ns / 1e9, 0x1p63);
     free(course);
     return true;
 }
