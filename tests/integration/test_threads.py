@@ -207,3 +207,8 @@ def test_sampled_sleeps_are_waits_and_hooked_ones_count_once(plain):
     assert nap["wait_ns"] == pytest.approx(600 * MS, abs=60 * MS)
     assert {(row["kind"], row["estimate"]) for row in rows_in(waits, "run_threads")} == {
         ("join", False)}
+
+
+def test_time_of_threads_too_brief_to_be_seen_is_told():
+    report = record(known(), "brief", options=["--sample-hz", "10"]).json("threads")
+    assert any("too brief to be seen" in warning for warning in report["warnings"])

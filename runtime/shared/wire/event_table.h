@@ -203,7 +203,8 @@
     EVENT(82, SYSTEM_POWER, system_power, none, FIELD(NAME, domain) FIELD(NUMBER, microjoules)) \
     \
     /* The collector's samples of threads. What the kernel has counted since the thread's last \
-       such event; a look `since_ns` ago found no change yet. It ends the thread's sleep. */ \
+       such event; a look `since_ns` ago found no change yet. It ends the thread's sleep. \
+       Without a thread, `cpu_ns` is that of the whole process. */ \
     EVENT(83, THREAD_RAN, thread_ran, ran_flags, FIELD(NUMBER, cpu_ns) FIELD(NUMBER, run_queue_ns) \
           FIELD(NUMBER, since_ns)) \
     /* `call` is the system call, and `object` a futex's address or a descriptor. */ \

@@ -124,6 +124,19 @@ static void share_one_cpu(void)
     run_threads(heavy, heavy);
 }
 
+static void *run_briefly(void *unused)
+{
+    compute(1);
+    return unused;
+}
+
+static void start_brief_threads(void)
+{
+    pthread_t thread;
+    for (int i = 0; i < 500 && pthread_create(&thread, NULL, run_briefly, NULL) == 0; i++)
+        pthread_join(thread, NULL);
+}
+
 // Its parent is the collector.
 static void outrun_collector(void)
 {
@@ -153,6 +166,8 @@ int main(int count, char **words)
         touch_pages();
     } else if (strcmp(mode, "crowded") == 0) {
         share_one_cpu();
+    } else if (strcmp(mode, "brief") == 0) {
+        start_brief_threads();
     } else if (strcmp(mode, "outrun") == 0) {
         outrun_collector();
     } else {

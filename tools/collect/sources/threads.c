@@ -15,6 +15,7 @@
 #include "tools/collect/sampling/unhooked_wait.h"
 
 #define DORMANT_AFTER (250 * MILLISECOND)
+#define PROCESS_TIME_INTERVAL (50 * MILLISECOND)
 #define LONGEST_PAUSE (20 * MILLISECOND)
 #define TIME_PER_DORMANT_LOOK (MILLISECOND * 3 / 4)
 // The first perf event on a machine takes some 15 ms to open, which a brief program is spared.
@@ -50,7 +51,8 @@ struct sampled_process {
     struct map threads; // By entry.
     int directory;      // Its links count the threads.
     uint64_t counted_at;
-    bool has_run; // Since then.
+    bool has_run;              // Since then.
+    uint64_t cpu_ns, timed_at; // With the threads that have ended.
 };
 
 struct sampler {
@@ -275,8 +277,27 @@ static void add_thread(void *context, pid_t entry)
         look_at(thread);
 }
 
+// Tells how much the threads that were too brief to be seen have run.
+static void time_process(struct sampled_process *process, uint64_t now)
+{
+    clockid_t clock;
+    struct timespec used;
+    if (clock_getcpuclockid((pid_t)process->watched->model->pid, &clock) != 0 ||
+        clock_gettime(clock, &used) != 0)
+        return;
+    uint64_t cpu_ns = timespec_nanoseconds(used);
+    if (process->timed_at && cpu_ns > process->cpu_ns)
+        emit(process, 0, now,
+             (struct event){.type = EVENT_THREAD_RAN,
+                            .thread_ran.cpu_ns = cpu_ns - process->cpu_ns});
+    process->cpu_ns = cpu_ns;
+    process->timed_at = now;
+}
+
 static void find_new_threads(struct sampled_process *process, uint64_t now)
 {
+    if (now >= process->timed_at + PROCESS_TIME_INTERVAL)
+        time_process(process, now);
     struct stat status;
     if (fstat(process->directory, &status) != 0 || status.st_nlink - 2 != process->threads.count)
         procfs_list(process->watched->entry, add_thread, process);
@@ -398,6 +419,7 @@ static void start(void *state, const struct watched *watched)
     map_put_pointer(&sampler->processes, watched->model->pid, process);
     procfs_list(watched->entry, add_thread, process);
     process->counted_at = watched->start;
+    time_process(process, watched->start);
     // A counter is asked for, and must not miss the start.
     sampler->perf_due = sampler->perf_due ?: clock_now() + PERF_DELAY;
     if (sampler->perf_due != UINT64_MAX && watched->setting->options->counters)

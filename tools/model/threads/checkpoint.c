@@ -15,6 +15,8 @@ static void totals_fields(struct fields *fields, struct threads *threads)
     FIELDS_TOTAL(fields, threads->throttled_ns);
     if (fields_keep_totals(fields))
         FIELDS_WORDS(fields, &threads->all.total);
+    if (fields_keep_totals(fields) && fields_go_on(fields))
+        FIELDS_NUMBER(fields, threads->process_cpu_ns);
 }
 
 static void activity_fields(struct fields *fields, struct activity *activity)

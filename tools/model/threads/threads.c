@@ -125,6 +125,12 @@ static void begin(struct ledger *ledger, uint64_t time)
 
 static void on_ran(void *state, struct model_thread *thread, const struct event *event)
 {
+    struct threads_state *part = state;
+    if (!thread->tid) {
+        bool counts = part->model->in_window && thread->process->selected;
+        part->public.process_cpu_ns += counts ? event->thread_ran.cpu_ns : 0;
+        return;
+    }
     struct ledger *ledger = ledger_of(thread);
     struct time_spent time = {LESSER(event->thread_ran.cpu_ns, LONGEST_NS),
                               LESSER(event->thread_ran.run_queue_ns, LONGEST_NS), 0};
@@ -231,10 +237,12 @@ static void close_ledger(struct threads_state *state, struct model_thread *threa
 static void on_gone(void *state, struct model_thread *thread, const struct event *event)
 {
     uint64_t last_look = minus(event->time, event->thread_gone.since_ns);
+    // A young thread is unlikely to have lived much longer than it had by then.
+    const struct ledger *ledger = ledger_of(thread);
+    uint64_t rest =
+        LESSER((event->time - last_look) / 2, time_spent_sum(&ledger->activity.total.time));
     bool end_is_known = thread->ended && thread->end_time >= last_look;
-    close_ledger(state, thread,
-                 end_is_known ? thread->end_time : last_look + (event->time - last_look) / 2,
-                 false);
+    close_ledger(state, thread, end_is_known ? thread->end_time : last_look + rest, false);
     history_free(&ledger_of(thread)->history);
 }
 

@@ -41,6 +41,7 @@ struct threads {
     unsigned lacks;     // sampling_lacks
     uint64_t perf_error, counters;
     uint64_t lost_samples;
+    uint64_t process_cpu_ns; // Of the whole processes, so with threads that no look saw.
     uint64_t throttled_ns, quota_millicpus; // Of the processes' cgroups.
     // Optional, and set by the part that knows.
     bool (*is_in_hooked_wait)(const struct model_thread *thread);

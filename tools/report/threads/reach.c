@@ -5,6 +5,8 @@
 
 #include "tools/text/units.h"
 
+enum { LEAST_MISSED_NS = 50000000 };
+
 const char *threads_why_missing(struct analysis *analysis)
 {
     const struct threads *threads = model_part(analysis->model, PART_THREADS);
@@ -41,6 +43,22 @@ void threads_warn_of_running(struct analysis *analysis)
                       "is sampled only for root, with CAP_PERFMON, or with "
                       "kernel.perf_event_paranoid at 1.",
                       human_percent((double)unplaced / (double)cpu_ns).text);
+    else if (unplaced > cpu_ns / 2 && unplaced > 20 * threads->period_ns && !threads->lost_samples)
+        analysis_warn(
+            analysis,
+            "%s of the time on a CPU has no stack, since a thread is first sampled when it "
+            "has run for %s. Try a higher --sample-hz.",
+            human_percent((double)unplaced / (double)cpu_ns).text,
+            human_time(threads->period_ns).text);
+    const struct model_filter *filter = &analysis->model->filter;
+    uint64_t missed = threads->process_cpu_ns - LESSER(threads->process_cpu_ns, cpu_ns);
+    if (!filter->thread && !filter->zone && !filter->from && missed > cpu_ns / 10 &&
+        missed > LEAST_MISSED_NS)
+        analysis_warn(
+            analysis,
+            "A further %s on a CPU is in no figure here, since its threads were too brief to "
+            "be seen. Try a higher --sample-hz.",
+            human_time(missed).text);
     if (threads->lost_samples)
         analysis_warn(analysis,
                       "%s samples of running threads were lost, because the collector fell behind. "
