@@ -7,7 +7,6 @@ import resource
 import select
 import shutil
 import signal
-import sys
 from pathlib import Path
 
 import pytest

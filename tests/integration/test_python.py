@@ -103,7 +103,8 @@ def test_bytes_of_each_line_agree_with_memray(python):
                     sums[f"{function}:{line}"] += record.size
         print(json.dumps(sums))""", capture).stdout)
     ours = collections.Counter()
-    for site in record(python, script, "exit").json("heap", "--top", "0", "--match", "known_b")["sites"]:
+    report = record(python, script, "exit").json("heap", "--top", "0", "--match", "known_b")
+    for site in report["sites"]:
         for function, _, line in interpreted(site["stack"])[:1]:
             ours[f"{function}:{line}"] += site["allocated_bytes"]
     lines = ["keep_small:11", "keep_large:15", "drop:19", "main:23", "<module>:7"]

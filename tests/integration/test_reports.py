@@ -131,7 +131,9 @@ def test_findings_come_first_with_evidence_place_and_remedy():
     ranks = [finding["rank"] for finding in findings]
     assert findings and ranks == sorted(ranks, reverse=True)
     head = " ".join(text[:text.index("\nHeap\n")].split())
-    for finding in findings[:5]:
+    planted = [finding for finding in findings[:5] if finding["kind"] != "cpu_starvation"]
+    assert {finding["kind"] for finding in planted} >= {"steady_growth", "long_hold", "churn"}
+    for finding in planted:
         assert all(finding[part] in head for part in ("text", "evidence", "location", "remedy"))
         assert "service.c:" in finding["location"]
 

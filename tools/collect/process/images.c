@@ -7,41 +7,12 @@
 #include <unistd.h>
 
 #include "runtime/shared/base/memory.h"
-#include "tools/collect/process/diagnosis.h"
 #include "tools/collect/process/forks.h"
-#include "tools/collect/process/spawns.h"
-#include "tools/collect/sources/resident.h"
-#include "tools/collect/sources/source.h"
+#include "tools/collect/process/image.h"
 #include "tools/model/memory/mappings.h"
 #include "tools/model/ordering.h"
 
 enum { MAX_ANCESTORS = 256, MAX_COMMAND_BYTES = 128 << 10 };
-
-struct image {
-    struct images *images;
-    uint32_t process, parent;
-    pid_t pid, own_pid, parent_pid, entry;
-    bool nested;
-    bool found; // False for a forked child that was gone too soon, whose pid is its own word.
-    struct poller_source pidfd; // -1 where the kernel has none to give: then it is polled.
-    char *executable;
-    struct buffer command;
-    struct process_end stated_end; // By its EXIT event.
-    struct watched watched;
-};
-
-struct images {
-    struct collect_setting setting;
-    struct map by_process, by_pid;
-    struct diagnosis diagnosis;
-    struct spawns spawns;
-    struct sources sources;
-    struct model *spaces; // Follows the processes' mappings, for the sources.
-    struct resident_tree tree;
-    pid_t first_pid;
-    bool first_has_greeted;
-    struct images_tally tally;
-};
 
 static void forget_mappings(struct images *images)
 {
@@ -371,61 +342,6 @@ void images_reaped(struct images *images, pid_t pid, int wait_status, char *cons
     }
     if (image)
         bury(image, process_end_of(wait_status));
-}
-
-static void observe_spawn(struct images *images, const struct image *image,
-                          const struct event *event)
-{
-    if (event->detail & SPAWN_FAILED) {
-        spawns_take_back(&images->spawns, event->process, event->thread);
-        return;
-    }
-    struct spawn spawn = {.process = event->process,
-                          .thread = event->thread,
-                          .replaces_caller = !event->spawn.pid && !(event->detail & SPAWN_BY_PIDFD),
-                          .environment_cleared = event->detail & SPAWN_UNWATCHED};
-    if (spawn.replaces_caller)
-        spawn.pid = image->pid;
-    else if (!images->setting.options->drain.follow_forks)
-        return;
-    else if (event->detail & SPAWN_BY_PIDFD)
-        spawn.pid = procfs_pid_of_pidfd(image->entry, (int)event->spawn.pid);
-    else if (!image->nested)
-        spawn.pid = (pid_t)event->spawn.pid;
-    spawns_expect(&images->spawns, spawn, *event->spawn.path);
-}
-
-static void observe_allocator(struct images *images, const struct image *image,
-                              enum allocator_kind kind)
-{
-    const struct collect_options *options = images->setting.options;
-    if (kind == ALLOCATOR_UNHOOKED && options->drain.recorded & RECORD_HEAP)
-        diagnose_unhooked(&images->diagnosis, image->executable);
-    else if (kind != ALLOCATOR_JEMALLOC && options->jemalloc)
-        notices_add(images->setting.notices,
-                    "%s does not run on jemalloc, as was asked. Check that libjemalloc.so.2 is "
-                    "installed, and comes right after libholdup.so in LD_PRELOAD.",
-                    basename(image->executable));
-}
-
-void images_observe(struct images *images, const struct event *event)
-{
-    struct image *image = map_get_pointer(&images->by_process, event->process);
-    if (!image)
-        return;
-    struct event unowned = *event;
-    unowned.thread = 0;
-    model_apply(images->spaces, &unowned, 1);
-    sources_observe(&image->watched, event);
-    if (event->type == EVENT_EXIT)
-        image->stated_end = (struct process_end){ENDING_EXITED, event->exit.status & 0xff};
-    else if (event->type == EVENT_SPAWN)
-        observe_spawn(images, image, event);
-    else if (event->type == EVENT_MODULE_MAP)
-        embedder_add_mapping(images->setting.embedder, (uint32_t)event->module_map.module,
-                             image->entry, event->module_map.start);
-    else if (event->type == EVENT_ALLOCATOR)
-        observe_allocator(images, image, event->detail);
 }
 
 void images_tick(struct images *images, uint64_t now, bool recording)
