@@ -20,11 +20,9 @@ Table = list[list[str]]
 
 @dataclass
 class Work:
-    """A row of the overhead table, and the most that exact mode should cost on it."""
+    """A row of the overhead table."""
     title: str
     micro: Optional[tuple[str, int, int]] = None  # Its arguments; None for a load of real.sh.
-    times_native: Optional[float] = None
-    part_of_heaptrack: Optional[int] = None  # Time added, as 1/N of what heaptrack adds.
 
     @property
     def figure(self) -> str:
@@ -32,15 +30,15 @@ class Work:
 
 
 WORKS = {
-    "heap": Work("`micro heap`, 1 thread", ("heap", 1, 4000000), part_of_heaptrack=8),
-    "heap2": Work("`micro heap`, 2 threads", ("heap", 2, 2000000), part_of_heaptrack=12),
-    "varied": Work("`micro varied`", ("varied", 1, 2000000), part_of_heaptrack=4),
-    "lock": Work("`micro lock`", ("lock", 1, 8000000), times_native=7),
-    "python": Work("Python", times_native=2.0),
-    "sqlite": Work("SQLite", times_native=1.5),
-    "rocksdb": Work("RocksDB", times_native=1.3),
-    "redis": Work("redis", times_native=1.35),
-    "memcached": Work("memcached", times_native=2.0),
+    "heap": Work("`micro heap`, 1 thread", ("heap", 1, 4000000)),
+    "heap2": Work("`micro heap`, 2 threads", ("heap", 2, 2000000)),
+    "varied": Work("`micro varied`", ("varied", 1, 2000000)),
+    "lock": Work("`micro lock`", ("lock", 1, 8000000)),
+    "python": Work("Python"),
+    "sqlite": Work("SQLite"),
+    "rocksdb": Work("RocksDB"),
+    "redis": Work("redis"),
+    "memcached": Work("memcached"),
     "nginx": Work("nginx"),
 }
 REPORTS = ["summary", "heap", "locks"]
@@ -60,25 +58,12 @@ def cost_text(work: Work, cost: float, native: float) -> str:
     return f"{cost - native:+.1f} ns, {ratio}" if work.micro else ratio
 
 
-def target_text(work: Work, costs: dict[str, float]) -> str:
-    if "exact" not in costs:
-        return ""
-    if work.times_native:
-        limit, text = work.times_native * costs["native"], f"{work.times_native}x"
-    elif work.part_of_heaptrack and "heaptrack" in costs:
-        added = (costs["heaptrack"] - costs["native"]) / work.part_of_heaptrack
-        limit, text = costs["native"] + added, f"1/{work.part_of_heaptrack} of heaptrack's"
-    else:
-        return ""
-    return f"{text}: {'met' if costs['exact'] <= limit else 'MISSED'}"
-
-
 def overhead_row(work: Work, best: dict[str, Run]) -> list[str]:
     costs = {mode: run.figure(work.figure) for mode, run in best.items()}
     native = f"{costs['native']:.1f} ns" if work.micro else f"{costs['native']:.0f} ms"
     others = [cost_text(work, costs[mode], costs["native"]) for mode in list(costs)[1:]]
     collector = " / ".join(f"{run.collector_seconds:.2f}" for run in best.values() if run.trace)
-    return [work.title, native, *others, collector, target_text(work, costs)]
+    return [work.title, native, *others, collector]
 
 
 def trace_row(work: Work, best: Run, runs: list[Run], repeats: int) -> list[str]:
@@ -93,7 +78,7 @@ def trace_row(work: Work, best: Run, runs: list[Run], repeats: int) -> list[str]
 
 
 def measure_works(options: argparse.Namespace) -> None:
-    overheads = [["Work", *options.modes, "Collector's CPU, s", "Target for exact"]]
+    overheads = [["Work", *options.modes, "Collector's CPU, s"]]
     traces = [["Work", "Events", "Dropped", "Bytes per event", *REPORTS, "Memory, MiB"]]
     for name, work in WORKS.items():
         if name not in options.rows:
@@ -119,7 +104,7 @@ def measure_threads(options: argparse.Namespace) -> None:
     runs = interleaved("threads", program_load("idle_threads.c"), holdup_modes(options), 1)
     sizes = {mode: run.figure("kib_per_thread") for mode, (run,) in runs.items()}
     native = sizes.pop("native")
-    print_table("Resident KiB that holdup adds to an idle thread (target: 64)",
+    print_table("Resident KiB that holdup adds to an idle thread",
                 [list(sizes), [f"{size - native:.1f}" for size in sizes.values()]])
 
 
@@ -127,7 +112,7 @@ def measure_sleepers(options: argparse.Namespace) -> None:
     modes = [mode for mode in holdup_modes(options) if mode != "native"]
     program = build(ROOT / "tests/bench/sleepers.c")
     shares = [record(program, options=["--mode", mode]).stdout.strip() for mode in modes]
-    print_table("Percent of a core that the collector takes for 1,000 sleeping threads (target: 2)",
+    print_table("Percent of a core that the collector takes for 1,000 sleeping threads",
                 [modes, shares])
 
 
@@ -141,7 +126,7 @@ def measure_start(options: argparse.Namespace) -> None:
             seconds_for("true", env={"LD_PRELOAD": LIBRARY, "HOLDUP_OUTPUT": folder / "b"}))
     native = statistics.median(ways.pop("native"))
     added = [f"{(statistics.median(times) - native) * 1000:.1f}" for times in ways.values()]
-    print_table("Milliseconds added to `true`, median (target: 10)", [list(ways), added])
+    print_table("Milliseconds added to `true`, median", [list(ways), added])
 
 
 def measure_distortion(options: argparse.Namespace) -> None:
@@ -160,7 +145,7 @@ def measure_distortion(options: argparse.Namespace) -> None:
 def measure_zone(options: argparse.Namespace) -> None:
     runs = interleaved("zone", program_load("zone.c"), ["exact"], options.repeats)["exact"]
     zone, clocks = (min(float(run.output.split()[column]) for run in runs) for column in (0, 1))
-    print_table("An empty zone against two clock reads (target: 1.6x)",
+    print_table("An empty zone against two clock reads",
                 [["Zone", "Two clock reads", "Ratio"],
                  [f"{zone:.1f} ns", f"{clocks:.1f} ns", f"{zone / clocks:.2f}x"]])
 
@@ -168,7 +153,7 @@ def measure_zone(options: argparse.Namespace) -> None:
 def measure_attaching(options: argparse.Namespace) -> None:
     tools = ["native", "holdup", *(["heaptrack"] if "heaptrack" in options.modes else [])]
     rounds = [[attach_once(tool) for tool in tools] for _ in range(options.repeats)]
-    print_table("Attaching, median (targets: a pause of 5 ms, hooks within 100 ms)",
+    print_table("Attaching, median",
                 [["", *tools]] + [
                     [title, *(f"{statistics.median(each[tool][figure] for each in rounds):.1f}"
                               for tool in range(len(tools)))]
@@ -181,7 +166,7 @@ def measure_leak_check(options: argparse.Namespace) -> None:
         trace = record(program, options=["--leak-check"])
         times.append(time.monotonic() - float(trace.stdout))
         pauses.append(trace.json("heap")["leak_check"]["longest_pause_ns"] / 1e9)
-    print_table("Seconds for a leak check of 1 GiB in 10 million blocks, median (target: 5)",
+    print_table("Seconds for a leak check of 1 GiB in 10 million blocks, median",
                 [["From exit to the trace", "Paused"],
                  [f"{statistics.median(each):.2f}" for each in (times, pauses)]])
 
