@@ -39,6 +39,7 @@ struct heap_site {
     uint64_t mean_lifetime_ns;                          // Of freed blocks.
     uint64_t oldest_age_ns, mean_age_ns, newest_age_ns; // Of the blocks that are live at the end.
     struct growth growth;
+    uint64_t outlived_bytes; // Left for a runtime's shutdown to free. Only a report can tell.
     enum heap_suppression suppression;
     struct series live; // Bytes over time: see series_sample.
 };

@@ -5,7 +5,7 @@
 #include "tools/report/findings/heap_callers.h"
 #include "tools/report/findings/resident_findings.h"
 #include "tools/report/heap/keepers.h"
-#include "tools/report/heap/tiers.h"
+#include "tools/report/heap/hosted.h"
 
 enum {
     LEAST_GROWN_BYTES = 32 << 10,
@@ -56,7 +56,7 @@ static double weigh(struct inquiry *inquiry, const struct heap_site *site)
                     grown >= (double)inquiry->heap->pools.items[site->pool].figures.peak_bytes / 10;
     bool counts = growth->span_ns >= duration / 3 || growth->shape == GROWTH_IN_WORKERS ||
                   (reaches_end && is_large);
-    if ((double)site->figures.leaked_bytes < grown / 2)
+    if ((double)GREATER(site->figures.leaked_bytes, site->outlived_bytes) < grown / 2)
         counts =
             reaches_end && growth->span_ns >= GREATER(LEAST_SPAN_IF_FREED_NS, duration / 3 * 2);
     if (growth->shape == GROWTH_DOUBLING)
@@ -121,7 +121,7 @@ void find_steady_growth(struct inquiry *inquiry)
 {
     find_growing_mappings(inquiry);
     const struct heap_summary *heap = inquiry->heap;
-    struct heap_summary joined = heap_with_tiers_joined(inquiry->analysis, heap);
+    struct heap_summary joined = heap_growing_sites(inquiry->analysis, heap);
     inquiry->heap = &joined;
     heap_callers_judge(inquiry, weigh, judge);
     inquiry->heap = heap;
