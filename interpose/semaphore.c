@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "interpose/real.h"
+#include "runtime/python/parking.h"
 #include "runtime/waits.h"
 
 enum semaphore_form { FORM_WAIT, FORM_TIMED, FORM_CLOCK };
@@ -47,13 +48,15 @@ static NOINLINE int block(sem_t *semaphore, const struct request *request, struc
     // A signal handler that posts to its own thread's wait is no holder.
     if (*taken_slot(semaphore) == (uintptr_t)semaphore)
         *taken_slot(semaphore) = 0;
-    waits_note_begin(session_peek(), semaphore,
+    void *object = (void *)parking_begin(semaphore, caller);
+    waits_note_begin(session_peek(), object,
                      WAIT_KIND_SEMAPHORE | (request->form == FORM_WAIT ? 0 : WAIT_TIMED), 0,
                      caller);
-    _pthread_cleanup_push(&cleanup, waits_note_cancelled, semaphore);
+    _pthread_cleanup_push(&cleanup, waits_note_cancelled, object);
     int result = call_real(semaphore, request);
     _pthread_cleanup_pop(&cleanup, false);
-    waits_note_end(semaphore, result ? errno : 0);
+    parking_end(semaphore);
+    waits_note_end(object, result ? errno : 0);
     return result;
 }
 
@@ -110,8 +113,8 @@ int sem_post(sem_t *semaphore)
         *taken_slot(semaphore) = 0;
     if (session_control() & CONTROL_WAITS &&
         UNLIKELY(semaphore_word(semaphore, SEMAPHORE_SLEEPERS)))
-        waits_note_wake(semaphore, WAIT_KIND_SEMAPHORE | (was_taken ? WAKE_BY_HOLDER : 0), 1,
-                        CALLER);
+        waits_note_wake(parking_object(semaphore),
+                        WAIT_KIND_SEMAPHORE | (was_taken ? WAKE_BY_HOLDER : 0), 1, CALLER);
     return real.sem_post(semaphore);
 }
 

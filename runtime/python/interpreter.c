@@ -62,6 +62,7 @@ void interpreter_notice(struct thread_state *thread, const struct module *module
     if (atomic_compare_exchange_strong(&chosen, &none, module)) {
         int saved_errno = errno;
         struct silence before = thread_silence();
+        interpreter.code = (struct code_range){module->start, module->end - module->start};
         is_unknown = !join(module->object);
         thread_unsilence(before);
         errno = saved_errno;

@@ -10,6 +10,7 @@ enum { CODE_GENERATION_BITS = 12 };
 struct interpreter {
     _Atomic bool is_known; // Set last.
     struct python_layout layout;
+    struct code_range code; // Of its module.
     uintptr_t code_type;
     void *(*thread_state)(void);
     int (*is_finalizing)(void);

@@ -108,7 +108,8 @@ static bool locate(struct thread_state *thread, const struct python_reader *read
         return true;
     *id = recorder_define_location(thread, key,
                                    &(struct location_text){place->qualified_name, place->function,
-                                                           place->file, place->line, 0});
+                                                           place->file, place->line,
+                                                           place->enters_with});
     return *id != 0;
 }
 

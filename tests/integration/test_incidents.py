@@ -10,22 +10,34 @@ finding at all, and `=> not KIND...` for none of those kinds.
 
 import re
 import shlex
+import sys
 
 import pytest
 
-from harness import ROOT, build, record, scratch
+from harness import ROOT, build, record, run, scratch
 
 pytestmark = pytest.mark.library
 
+HEAVY = (".rs", ".java", ".js")
+RUNNERS = {
+    ".py": [sys.executable],
+    ".js": ["node", "--perf-basic-prof", "--interpreted-frames-native-stack"],
+}
+JAVA = ["java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
+        "-XX:+DumpPerfMapAtExit"]
 RUNS = [pytest.param(source, *run, id=" ".join(filter(None, (source.stem, *run[:2]))),
-                     marks=[pytest.mark.heavy] if source.suffix == ".rs" else [])
+                     marks=[pytest.mark.heavy] if source.suffix in HEAVY else [])
         for source in sorted((ROOT / "tests/incidents").iterdir()) if source.is_file()
         for run in re.findall(r"Expect: (.*?) ?--(?: (.*?))? => (.*)", source.read_text())]
 
 
 def command_of(source):
-    if source.suffix == ".py":
-        return ["/usr/bin/python3", source]
+    if source.suffix == ".java":
+        classes = scratch()
+        run("javac", "-d", classes, source)
+        return [*JAVA, "-cp", classes, source.stem]
+    if source.suffix in RUNNERS:
+        return [*RUNNERS[source.suffix], source]
     return [build(source, *(["-std=c++20"] if source.suffix == ".cc" else []))]
 
 

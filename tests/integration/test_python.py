@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from harness import PROGRAMS, Trace, background, build, functions, holdup, record, rows_in, run
-from harness import scratch, total
+from harness import ROOT, scratch, total
 
 pytestmark = pytest.mark.library
 
@@ -103,8 +103,8 @@ def test_bytes_of_each_line_agree_with_memray(python):
                     sums[f"{function}:{line}"] += record.size
         print(json.dumps(sums))""", capture).stdout)
     ours = collections.Counter()
-    report = record(python, script, "exit").json("heap", "--top", "0", "--match", "known_b")
-    for site in report["sites"]:
+    trace = record(python, script, "exit")
+    for site in trace.json("heap", "--top", "0", "--match", "known_bytes")["sites"]:
         for function, _, line in interpreted(site["stack"])[:1]:
             ours[f"{function}:{line}"] += site["allocated_bytes"]
     lines = ["keep_small:11", "keep_large:15", "drop:19", "main:23", "<module>:7"]
@@ -154,6 +154,16 @@ def test_embedded_python_is_interleaved_with_its_host(python):
     text = trace.text("heap", "--match", "keep_block")
     assert "ask (<string>:2)" in text and "in keep_block (host.c:9)" in text
     assert "PyEval" not in text
+
+
+@each_python
+def test_lock_is_blamed_on_its_holder_and_a_queue_is_idle(python):
+    trace = record(python, ROOT / "tests/incidents/python_threads.py", "slow")
+    lock = max(trace.json("locks")["locks"], key=lambda lock: lock["wait_ns"])
+    assert total(rows_in(lock["holders"], "flush"), "blocked_ns") > lock["wait_ns"] / 2
+    waits = rows_in(trace.json("waits", "--top", "0")["waits"], "get")
+    assert {wait["idle"] for wait in waits
+            if wait["kind"] == "semaphore" and interpreted(wait["stack"])[0][0] == "wait"} == {True}
 
 
 def test_unknown_version_gives_native_stacks_and_says_so():

@@ -162,6 +162,7 @@ static struct named_frame name_frame(struct symbols *symbols, uint64_t id,
         frame->module = module_path(symbols, place.module);
         frame->offset = place.offset;
         frame->kind = place.kind;
+        frame->enters_with = catalog_location(symbols->sources.catalog, place.location).color;
         frame->label = sources_qualified_name(&symbols->sources, place) ?: label_of(symbols, frame);
         languages_classify(&symbols->sources.search.pool, frame);
         uint64_t traits = frame->hosted ? 0 : traits_of(symbols, frame);

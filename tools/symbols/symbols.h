@@ -33,6 +33,7 @@ struct symbol_frame {
     bool wrapper;         // Only passes an allocation or a lock call on.
     bool hosted;          // A function of Python, JavaScript or Java.
     bool folded;          // Their runtime's own, which symbols_fold leaves out.
+    bool enters_with;     // It is at the start of a `with` statement.
     enum frame_kind kind;
     const char *module; // The path; NULL for code in no module.
     uint64_t offset;

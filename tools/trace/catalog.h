@@ -21,7 +21,8 @@ enum frame_kind {
     FRAME_MARKER,      // `offset` is a FRAME_OFFSET_ value, or 0 for an unknown id.
     FRAME_NATIVE,      // `offset` is the return address, as an ELF address in `module`.
     FRAME_GENERATED,   // `offset` is the return address, in the process that calls itself `pid`.
-    FRAME_INTERPRETED, // A `location`, whose name is the function's qualified one.
+    FRAME_INTERPRETED, // A `location`, whose name is the function's qualified one, and whose
+    // colour is 1 where the frame is entering a `with` statement.
 };
 
 struct catalog_frame {

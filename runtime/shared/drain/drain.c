@@ -166,11 +166,12 @@ uint32_t drain_generated_frame(struct drain *drain, uint32_t process, uint32_t p
     return transcoder_generated_frame(&drain->transcoder, process, pid, address);
 }
 
-uint32_t drain_interpreted_frame(struct drain *drain, const struct text names[3], uint32_t line)
+uint32_t drain_interpreted_frame(struct drain *drain, const struct text names[3], uint32_t line,
+                                 bool enters_with)
 {
     struct dictionary *dictionary = &drain->transcoder.dictionary;
-    return dictionary_located_frame(dictionary, dictionary_location(dictionary, names, line, 0), 0,
-                                    0);
+    return dictionary_located_frame(
+        dictionary, dictionary_location(dictionary, names, line, enters_with), 0, 0);
 }
 
 uint32_t drain_stack(struct drain *drain, const uint32_t *frames, size_t count)

@@ -102,7 +102,8 @@ uint32_t drain_frame(struct drain *drain, uint32_t module, uint64_t offset, uint
 uint32_t drain_generated_frame(struct drain *drain, uint32_t process, uint32_t pid,
                                uint64_t address);
 // With the function's qualified name, its plain one, and its file.
-uint32_t drain_interpreted_frame(struct drain *drain, const struct text names[3], uint32_t line);
+uint32_t drain_interpreted_frame(struct drain *drain, const struct text names[3], uint32_t line,
+                                 bool enters_with);
 // From frames, outermost first.
 uint32_t drain_stack(struct drain *drain, const uint32_t *frames, size_t count);
 // Like drain_note, for an event without text that has a CLOCK_MONOTONIC time of its own. It takes

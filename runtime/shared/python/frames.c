@@ -93,6 +93,21 @@ static uint32_t line_at(const struct python_reader *reader, const void *code, in
     return (layout->minor == 10 ? line_by_pairs : line_by_entries)(table, size, first, offset);
 }
 
+static bool enters_with(const struct python_reader *reader, uintptr_t code, int64_t offset)
+{
+    enum { INSTRUCTIONS_IN_3_10 = 48 };
+    const struct python_layout *layout = reader->layout;
+    uintptr_t first = layout->minor == 10
+                          ? python_word(reader, code, INSTRUCTIONS_IN_3_10) + BYTES_OF_BYTES
+                          : code + layout->code.size;
+    offset -= layout->minor >= 14 ? INSTRUCTION_BYTES : 0;
+    const uint8_t *instruction =
+        offset >= 0 ? reader->view(reader->context, first + (uintptr_t)offset, INSTRUCTION_BYTES)
+                    : NULL;
+    return instruction && instruction[0] == layout->with_opcode &&
+           (layout->minor < 14 || !instruction[1]);
+}
+
 bool python_describe(const struct python_reader *reader, const struct python_frame *frame,
                      struct python_place *place)
 {
@@ -107,6 +122,7 @@ bool python_describe(const struct python_reader *reader, const struct python_fra
             return false;
     }
     place->line = line_at(reader, code, offset);
+    place->enters_with = enters_with(reader, frame->code, offset);
     place->function =
         python_string(reader, python_word_in(code, layout->code.name), place->rooms[0]);
     place->qualified_name =

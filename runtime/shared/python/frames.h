@@ -12,6 +12,7 @@ struct python_frame {
 struct python_place {
     struct text function, qualified_name, file;
     uint32_t line;
+    bool enters_with; // It is calling the __enter__ of a `with` statement.
     char rooms[3][PYTHON_TEXT_BYTES];
 };
 

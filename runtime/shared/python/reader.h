@@ -30,6 +30,7 @@ struct python_layout {
     } code;
     uint16_t ascii_bytes, compact_bytes; // Where the two forms of a string have their characters.
     uint16_t shared_keys;                // In a class.
+    uint8_t with_opcode; // Calls __enter__; from 3.14 on, loads it for the next instruction.
 };
 
 // The same in all versions.

@@ -167,7 +167,8 @@ static uint32_t frame_id(struct remote_python *python, const struct python_frame
         return id;
     id = drain_interpreted_frame(
         python->space->watched->setting->drain,
-        (struct text[]){place->qualified_name, place->function, place->file}, place->line);
+        (struct text[]){place->qualified_name, place->function, place->file}, place->line,
+        place->enters_with);
     map_put(&python->frame_ids, key, id);
     return id;
 }

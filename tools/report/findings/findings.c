@@ -38,6 +38,9 @@ void finding_add(struct inquiry *inquiry, const struct finding *finding)
     struct finding *added = ARRAY_ADD(&inquiry->findings.list);
     *added = *finding;
     added->kind = inquiry->kind;
+    if (finding->lock && strcmp(finding->lock, "GIL") == 0)
+        added->remedy = "Only one thread runs Python at a time. Move this work into other "
+                        "processes, or into C code that releases the GIL.";
     added->rank = ranks[0] + (ranks[1] - ranks[0]) * share / (share + half_way_share);
     inquiry->found++;
 }

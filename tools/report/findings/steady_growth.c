@@ -39,6 +39,17 @@ static bool is_importing(struct inquiry *inquiry, uint32_t stack)
     return false;
 }
 
+// Python keeps up to so many dead tuples of each short length, and some code only ever adds to
+// them.
+static bool fits_free_list(struct inquiry *inquiry, const struct heap_site *site)
+{
+    enum { MOST_KEPT = 2000, LARGEST_KEPT_BYTES = 216 };
+    return site->largest_size <= LARGEST_KEPT_BYTES &&
+           site->growth.end_bytes <=
+               MOST_KEPT * site->largest_size + site->figures.leaked_bytes_error &&
+           stack_is_hosted(inquiry->analysis, site->stack);
+}
+
 // What the program builds in one phase of its run is its working data. So growth has to last for
 // much of the run, or else up to its end.
 static double weigh(struct inquiry *inquiry, const struct heap_site *site)
@@ -46,7 +57,8 @@ static double weigh(struct inquiry *inquiry, const struct heap_site *site)
     const struct growth *growth = &site->growth;
     if (!growth->is_steady || growth->span_ns < LEAST_SPAN_NS)
         return 0;
-    if (growth->span_ns < LONGEST_IMPORT_NS && is_importing(inquiry, site->stack))
+    if ((growth->span_ns < LONGEST_IMPORT_NS && is_importing(inquiry, site->stack)) ||
+        fits_free_list(inquiry, site))
         return 0;
     uint64_t duration = inquiry->duration_ns;
     double grown =
@@ -85,6 +97,23 @@ static char *describe_growth(const struct caller *caller)
         plural(figures->leaked_allocations), human_time(caller->oldest_age_ns).text);
 }
 
+// In other languages, what a function keeps includes the keys and values that its callers made.
+static bool feeds_larger_growth(struct inquiry *inquiry, const struct finding *finding)
+{
+    const struct symbol_frame *caller = symbols_caller(inquiry->analysis->symbols, finding->stack);
+    if (!caller || !caller->hosted)
+        return false;
+    ARRAY_FOR_EACH (told, &inquiry->findings.list) {
+        if (told->cost_bytes < 4 * finding->cost_bytes)
+            continue;
+        const struct symbol_stack *stack = stack_resolve(inquiry->analysis, told->stack);
+        ARRAY_FOR_EACH (frame, &stack->frames)
+            if ((*frame)->label == caller->label && (*frame)->file == caller->file)
+                return true;
+    }
+    return false;
+}
+
 static bool judge(struct inquiry *inquiry, const struct caller *caller, struct finding *finding)
 {
     const struct heap_figures *figures = &caller->figures;
@@ -97,6 +126,10 @@ static bool judge(struct inquiry *inquiry, const struct caller *caller, struct f
                        caller->heaviest->figures.leaked_allocations >= LEAST_BLOCKS_NEVER_FREED);
     if (!has_weight || bytes <= figures->leaked_bytes_error ||
         (figures->allocations < LEAST_GROWN_ALLOCATIONS && !is_doubling))
+        return false;
+    finding->cost_bytes =
+        (uint64_t)fmin(caller->weight * (double)inquiry->duration_ns / 1e9, 0x1p63);
+    if (feeds_larger_growth(inquiry, finding))
         return false;
     char *course = describe_growth(caller);
     finding->text = string_format("%s grows steadily by %s, and may be a leak.",

@@ -1,4 +1,5 @@
 #include "tools/report/waits/runtimes.h"
+#include "tools/symbols/names/wrappers.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -60,6 +61,18 @@ static bool matches(const char *pattern, const struct symbol_frame *frame)
            (frame->module && fnmatch(pattern, basename(frame->module), 0) == 0);
 }
 
+// A Python lock also serves as a signal, as in Condition.wait, but not in these places.
+static bool takes_python_lock(const struct symbol_stack *stack)
+{
+    static const char *const takers[] = {"Handler.acquire", "_acquireLock", "Condition.__enter__",
+                                         "Condition._acquire_restore"};
+    ARRAY_FOR_EACH (frame, &stack->frames)
+        if ((*frame)->kind == FRAME_INTERPRETED)
+            return (*frame)->enters_with ||
+                   matches_any_pattern((*frame)->label, takers, COUNT_OF(takers));
+    return false;
+}
+
 enum runtime_meaning runtime_meaning_of(struct analysis *analysis, const struct wait_site *site)
 {
     if (runtime_object_name(analysis, &site->group->origin))
@@ -70,6 +83,9 @@ enum runtime_meaning runtime_meaning_of(struct analysis *analysis, const struct 
     for (size_t index = 0; index < LESSER(stack.frames.count, (size_t)EXAMINED_FRAMES); index++)
         for (size_t row = 0; row < first; row++)
             first = matches(rows[row].pattern, stack.frames.items[index]) ? row : first;
+    bool is_lock = site->kind == WAIT_KIND_SEMAPHORE && takes_python_lock(&stack);
     ARRAY_FREE(&stack.frames);
+    if (is_lock)
+        return MEANS_LOCK;
     return first < COUNT_OF(rows) ? rows[first].meaning : MEANS_NOTHING;
 }
