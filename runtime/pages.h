@@ -6,11 +6,18 @@
 
 #include "runtime/shared/base/system_call.h"
 
-// Zeroed, and resident only once touched. NULL on failure. Pages that can be written can be read,
-// so asking for PROT_WRITE alone only marks them: the collector tells them by that.
+// On x86-64 pages that can be written can be read, so PROT_WRITE alone only marks them for the
+// collector. Elsewhere an emulator may hold the program to it.
+#ifdef __x86_64__
+#define OWN_PROTECTION PROT_WRITE
+#else
+#define OWN_PROTECTION (PROT_READ | PROT_WRITE)
+#endif
+
+// Zeroed, and resident only once touched. NULL on failure.
 static inline void *pages_map(size_t size)
 {
-    long address = SYSTEM_CALL(SYS_mmap, NULL, size, PROT_WRITE,
+    long address = SYSTEM_CALL(SYS_mmap, NULL, size, OWN_PROTECTION,
                                MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     return address < 0 ? NULL : (void *)address;
 }

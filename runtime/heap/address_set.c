@@ -78,7 +78,8 @@ bool address_set_remove(uintptr_t address)
 void address_set_clear(void)
 {
     for (unsigned bucket = 0; current_slab && bucket < ADDRESS_SET_BUCKETS; bucket++)
-        for (struct node *node = address_set_counts[bucket] ? buckets[bucket] : NULL; node; node = node->next)
+        for (struct node *node = address_set_counts[bucket] ? buckets[bucket] : NULL; node;
+             node = node->next)
             for (size_t i = 0; i < NODE_SLOTS; i++)
                 address_set_remove(node->slots[i]);
 }

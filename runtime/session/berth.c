@@ -48,7 +48,8 @@ long berth_occupy(const struct welcome *welcome, int region)
     occupied = berth;
     memcpy(berth->name, welcome->session, sizeof berth->name);
     // A thread that was preempted all this while may still read the members before these.
-    memset((void *)&berth->session.queueing, 0, sizeof berth->session - offsetof(struct session, queueing));
+    memset((void *)&berth->session.queueing, 0,
+           sizeof berth->session - offsetof(struct session, queueing));
     modules_refresh();
     long result = SYSTEM_CALL(SYS_mmap, berth->region, size, PROT_READ | PROT_WRITE,
                               MAP_SHARED | MAP_NORESERVE | MAP_FIXED, region, 0);

@@ -46,7 +46,8 @@ bool session_attach(void *region, size_t size, uint32_t process, bool has_collec
     return session && session_open(session, region, size, process, has_collector);
 }
 
-bool session_open(struct session *session, void *region, size_t size, uint32_t process, bool has_collector)
+bool session_open(struct session *session, void *region, size_t size, uint32_t process,
+                  bool has_collector)
 {
     if (!modules_start() || !threads_start())
         return false;

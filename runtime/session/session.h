@@ -65,7 +65,8 @@ void hooks_install(void);
 // fresh zero pages may replace it after session_detach. Forked children follow only a collector.
 bool session_attach(void *region, size_t size, uint32_t process, bool has_collector);
 // The same, with a session that lasts for good.
-bool session_open(struct session *session, void *region, size_t size, uint32_t process, bool has_collector);
+bool session_open(struct session *session, void *region, size_t size, uint32_t process,
+                  bool has_collector);
 void session_detach(void);
 // Whether a collector has this process, also in standby.
 bool session_has_collector(void);

@@ -21,7 +21,8 @@ static size_t stack_start_word;
 // descriptor at its top.
 static bool is_own_stack(uintptr_t start, uintptr_t size)
 {
-    return start ? start % PAGE == 0 && start < pthread_self() && start + size - pthread_self() <= 2 * (uintptr_t)PAGE && size > PAGE
+    return start ? start % PAGE == 0 && start < pthread_self() &&
+                       start + size - pthread_self() <= 2 * (uintptr_t)PAGE && size > PAGE
                  : size == (uintptr_t)__libc_stack_end;
 }
 

@@ -5,6 +5,8 @@ from browser import data_of, page_of
 from harness import build, record
 from selenium.webdriver.common.keys import Keys
 
+pytestmark = pytest.mark.library
+
 WAITS = "[aria-label='Longest waits']"
 LOCKS = "[aria-label=Locks]"
 

@@ -36,7 +36,7 @@ FRAME void sleeper(void)
     if (IS("condition") && pthread_mutex_lock(&mutex) == 0)
         pthread_cond_wait(&condition, &mutex);
     else if (IS("c11") && mtx_lock(&c11_mutex) == thrd_success)
-        cnd_wait(&c11_condition, &c11_mutex);
+        cnd_wait(&c11_condition, &c11_mutex); // NOLINT(bugprone-spuriously-wake-up-functions)
     else if (IS("semaphore"))
         sem_wait(&semaphore);
     else if (IS("timeout"))

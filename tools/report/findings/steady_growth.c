@@ -4,8 +4,8 @@
 #include "tools/model/memory/resident.h"
 #include "tools/report/findings/heap_callers.h"
 #include "tools/report/findings/resident_findings.h"
-#include "tools/report/heap/keepers.h"
 #include "tools/report/heap/hosted.h"
+#include "tools/report/heap/keepers.h"
 
 enum {
     LEAST_GROWN_BYTES = 32 << 10,
