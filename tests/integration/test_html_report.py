@@ -8,6 +8,8 @@ from browser import data_of, page_of
 from harness import ROOT, Trace, build, holdup, record, scratch
 from selenium.webdriver.common.keys import Keys
 
+pytestmark = pytest.mark.library
+
 MARKUP = "</script><img src=x onerror=alert(1)><!--\"';"
 HOSTILE = MARKUP.encode() + b"\n\x1b[2J\xff"
 SPELLED_OUT = MARKUP + r"\n\x1b[2J\xff"

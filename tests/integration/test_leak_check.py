@@ -48,6 +48,7 @@ def test_valgrind_finds_the_same_bytes_lost(optimisation):
 
 @pytest.mark.parametrize("allocator", ["", "libjemalloc.so.2", "libtcmalloc_minimal.so.4",
                                        "libmimalloc.so.2"])
+@pytest.mark.library
 def test_nothing_that_is_kept_is_called_lost(allocator):
     trace = checked(build("memory/leaks.c"), "clean", env={"LD_PRELOAD": allocator})
     lost = [site for site in trace.json("heap")["sites"] if site["unreachable_bytes"]]

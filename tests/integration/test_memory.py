@@ -31,6 +31,7 @@ def parts(*arguments, options=(), allocator="glibc"):
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
+@pytest.mark.library
 def test_each_part_has_its_known_size(allocator):
     process = largest(parts(allocator=allocator))
     last = process["samples"][-3]
