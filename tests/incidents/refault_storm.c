@@ -3,6 +3,7 @@
 // Expect: --mode light -- => page_fault_churn blend_layers
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { LAYERS = 4, LAYER_BYTES = 300 << 10, STEPS = 600 };
 
@@ -19,5 +20,6 @@ int main(void)
 {
     for (int i = 0; i < STEPS; i++)
         blend_layers();
+    usleep(400000); // Once cured, it would end before its first sample.
     return 0;
 }

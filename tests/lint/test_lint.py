@@ -82,8 +82,8 @@ def test_clang_tidy(folder):
     configured = next(ROOT.glob("build*/**/config.h"), ROOT.parent / "strict/config.h").parent
     flags = ["-D_GNU_SOURCE", "-DTRACY_ENABLE", "-I.", f"-I{configured}", "-Iruntime/include",
              "-Iruntime/include/holdup/compat"]
-    for suffix, language in ((".c", ["-std=gnu11"]),
-                             (".cc", ["-std=gnu++17", "-fsized-deallocation"])):
+    standard = "-std=gnu++20" if folder == "tests/incidents" else "-std=gnu++17"
+    for suffix, language in ((".c", ["-std=gnu11"]), (".cc", [standard, "-fsized-deallocation"])):
         if sources := [path for path in files(suffix) if str(path.parent) == folder]:
             check("clang-tidy", "--quiet", *sources, "--", *language, *flags)
 
