@@ -6,6 +6,7 @@ HOLDUP_TEST_PYTHONS lists further ones, as PATH does. Those that have memray are
 import collections
 import json
 import os
+import re
 import sys
 
 import pytest
@@ -164,6 +165,21 @@ def test_lock_is_blamed_on_its_holder_and_a_queue_is_idle(python):
     waits = rows_in(trace.json("waits", "--top", "0")["waits"], "get")
     assert {wait["idle"] for wait in waits
             if wait["kind"] == "semaphore" and interpreted(wait["stack"])[0][0] == "wait"} == {True}
+
+
+def test_rows_that_differ_only_in_hidden_frames_are_told_apart():
+    trace = record(sys.executable, "-c", """if True:
+        def make(): return [bytes(900), " " * len(kept), {1: 2}]
+        def inner(): kept.append(make())
+        def middle(): inner()
+        def left(): middle()
+        def right(): middle()
+        kept = []
+        for _ in range(500): left(), right()""")
+    text = trace.text("heap", "--match", "^make$", "--sort", "allocations", "--top", "0")
+    rows = [" ".join(row.split()) for row in re.findall(r"make \(.*\n(?: +(?:<|via) .*\n)*", text)]
+    assert len(set(rows)) == len(rows) >= 4
+    assert all(re.match(r"make \(<string>:2\) .* via (left|right) \(", row) for row in rows), rows
 
 
 def test_unknown_version_gives_native_stacks_and_says_so():

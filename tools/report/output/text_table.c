@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "runtime/shared/base/hash.h"
 #include "tools/report/output/cell.h"
+#include "tools/report/output/look_alikes.h"
 #include "tools/report/stack.h"
 #include "tools/text/escape.h"
 
@@ -119,29 +121,54 @@ static void print_line(struct report *report, struct layout *layout, const void 
     fputc('\n', report->out);
 }
 
-static void print_callers(struct report *report, const struct table *table, struct layout *layout,
-                          const void *row)
+// NULL for a table without stacks.
+static const struct column *find_stacks(const struct layout *layout, unsigned *position)
 {
-    size_t position = layout->indent;
+    *position = (unsigned)layout->indent;
     ARRAY_FOR_EACH (slot, &layout->slots) {
         if (slot->column->kind == COLUMN_STACK)
-            stack_print_callers(report, cell_stack(slot->column, row), (unsigned)position,
-                                table->stack_depth ?: DEFAULT_STACK_DEPTH);
-        position += slot->width + GAP;
+            return slot->column;
+        *position += (unsigned)slot->width + GAP;
     }
+    return NULL;
+}
+
+static uint64_t hash_texts(struct report *report, const struct layout *layout, const void *row)
+{
+    uint64_t hash = 0;
+    ARRAY_FOR_EACH (slot, &layout->slots) {
+        struct human room;
+        struct text text = cell_text(report, slot->column, row, &room);
+        if (cell_is_text(slot->column) || slot->column->kind == COLUMN_ID)
+            hash = hash_bytes(hash, text.bytes, text.length);
+    }
+    return hash;
 }
 
 void text_table_print(struct report *report, const struct table *table, const void *const *rows,
                       size_t count)
 {
     struct layout layout = lay_out(report, table, rows, count);
+    unsigned position, depth = table->stack_depth ?: DEFAULT_STACK_DEPTH;
+    const struct column *column = find_stacks(&layout, &position);
+    ARRAY(struct look_alike) stacks = {0};
+    for (size_t index = 0; column && index < count; index++)
+        *ARRAY_ADD(&stacks) =
+            (struct look_alike){.stack = cell_stack(column, rows[index]),
+                                .looks = hash_texts(report, &layout, rows[index])};
+    if (stacks.count)
+        look_alikes_mark(report, stacks.items, stacks.count, depth);
     print_line(report, &layout, NULL);
     for (size_t index = 0; index < count; index++) {
         print_line(report, &layout, rows[index]);
-        print_callers(report, table, &layout, rows[index]);
+        if (column) {
+            stack_print_callers(report, stacks.items[index].stack, position, depth);
+            look_alike_print(report, &stacks.items[index], position);
+        }
         if (table->details)
             table->details(report, rows[index], table->context);
     }
+    ARRAY_FREE(&stacks);
     ARRAY_FREE(&layout.slots);
 }
 
