@@ -27,6 +27,8 @@ TRACES = {
     "waits": ("golden/waits.c", [], ["--only", "locks,waits"], ["waits", "locks", "dump"]),
     "memory": ("golden/memory.c", [], ["--leak-check", "--only", "heap,mmap"],
                ["summary", "heap", "memory"]),
+    "interpreted": ("golden/interpreted.py", [], ["--mode", "light", "--only", "heap,locks,waits"],
+                    ["heap", "waits"]),
     "threads": ("programs/threads/known_times.c", ["outrun"], ["--sample-hz", "500"], ["threads"]),
 }
 # What the collector runs under.
@@ -39,16 +41,23 @@ PROSE = {"warnings", "outcome"}
 FACTS_OF_A_FINDING = ("kind", "subject", "location", "lock")
 
 
+def command_in(folder: str, source: Path) -> list[str]:
+    if source.suffix == ".py":
+        return ["/usr/bin/python3", "-IS", shutil.copy(source, folder)]
+    program = shutil.copy(build(source, f"-ffile-prefix-map={ROOT}=.",
+                                f"-ffile-prefix-map={Path.cwd()}=.",
+                                f"-ffile-prefix-map={PREFIX}=prefix"), folder)
+    return [f"./{Path(program).name}"]
+
+
 def remake_trace(name: str) -> None:
     """Works in a temporary folder, so that the trace holds no path of the checkout."""
     source, arguments, options, _ = TRACES[name]
     with tempfile.TemporaryDirectory(prefix="golden.") as folder:
         shutil.copytree(PREFIX, f"{folder}/prefix")
-        program = shutil.copy(build(ROOT / "tests" / source, f"-ffile-prefix-map={ROOT}=.",
-                                    f"-ffile-prefix-map={Path.cwd()}=.",
-                                    f"-ffile-prefix-map={PREFIX}=prefix"), folder)
+        command = command_in(folder, ROOT / "tests" / source)
         run(*PREFIXES.get(name, []), f"{folder}/prefix/bin/holdup", "record", "-o", "trace",
-            *options, "--", f"./{Path(program).name}", *arguments, cwd=folder)
+            *options, "--", *command, *arguments, cwd=folder)
         shutil.copyfile(f"{folder}/trace", HERE / f"{name}.holdup")
 
 

@@ -38,6 +38,13 @@ def test_traces_hold_every_event():
     assert seen == set(re.findall(r"EVENT\(\d+, \w+, (\w+),", table))
 
 
+def test_traces_hold_interpreted_frames():
+    site = max(Trace(GOLDEN / "interpreted.holdup").json("heap")["sites"],
+               key=lambda site: site["allocated_bytes"])
+    assert [(frame["function"], frame["line"]) for frame in site["stack"]
+            if frame.get("kind") == "interpreted"] == [("pages", 10), ("keep", 15)]
+
+
 def block_kinds(trace):
     data, at = trace.read_bytes(), FILE_HEADER_BYTES
     while at < len(data):
