@@ -7,6 +7,7 @@ import shutil
 import pytest
 
 from harness import PROGRAMS, build, functions, record, rows_in, run, scratch
+from puppet import namespaces
 
 pytestmark = pytest.mark.library
 
@@ -32,6 +33,13 @@ def test_replaced_code_has_the_name_of_its_time_or_none():
 
 def test_a_map_from_the_end_does_not_name_code_that_was_replaced():
     assert calls_by_name("dump") == {(1001, None): 50, (1002, None): 50}
+
+
+def test_a_map_from_the_end_is_read_in_the_tmp_of_its_process():
+    trace = record(*namespaces("-m"), build("symbols/replaced.c"), "private")
+    assert not os.path.exists(trace.stdout.strip())
+    site, = rows_in(trace.json("heap")["sites"], "run_code")
+    assert site["stack"][0]["function"] == "new"
 
 
 @pytest.mark.parametrize("program, flags, variables, missing", [

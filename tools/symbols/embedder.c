@@ -36,6 +36,7 @@ struct embedder {
     struct naming naming;
     uint64_t start_realtime_ns;
     struct map nameless; // By a hash of the pid and the address.
+    perf_map_copies maps;
     pthread_t worker;
     bool has_worker;
     // The mutex guards changes to the members below, so a fork finds them whole.
@@ -251,6 +252,7 @@ void embedder_destroy(struct embedder *embedder)
     name_pool_free(&naming->search.pool);
     ARRAY_FREE(&naming->chain);
     map_free(&embedder->nameless);
+    perf_map_copies_free(&embedder->maps);
     ARRAY_FREE(&embedder->mappings);
     free_blocks(&embedder->definitions);
     free_blocks(&embedder->names);
@@ -284,6 +286,12 @@ void embedder_add_mapping(struct embedder *embedder, uint32_t module, pid_t entr
     ARRAY_EXTEND(&embedder->mappings, (size_t)module + 1);
     embedder->mappings.items[module] = (struct whereabouts){entry, start};
     unlock();
+}
+
+void embedder_copy_map(struct embedder *embedder, uint32_t pid, uint64_t start_ticks,
+                       int descriptor)
+{
+    perf_map_copies_put(&embedder->maps, pid, start_ticks, descriptor);
 }
 
 void embedder_leave_nameless(struct embedder *embedder, uint32_t pid, uint64_t return_address)
@@ -323,7 +331,7 @@ static void emit_generated_code(struct embedder *embedder, embedder_sink *emit, 
 {
     struct naming *naming = &embedder->naming;
     struct search search = {.start_realtime_ns = embedder->start_realtime_ns};
-    struct perf_maps maps = {.latest_ns = UINT64_MAX};
+    struct perf_maps maps = {.copies = &embedder->maps, .latest_ns = UINT64_MAX};
     for (uint32_t id = naming->done.frames; id > 0; id--) {
         struct catalog_frame frame = catalog_frame(naming->catalog, id);
         if (frame.kind != FRAME_GENERATED || frame.location)

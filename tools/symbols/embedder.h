@@ -28,6 +28,9 @@ void embedder_add_definitions(struct embedder *embedder, const struct block *blo
 // Where a process has a module, for the case that its path no longer leads to it.
 void embedder_add_mapping(struct embedder *embedder, uint32_t module, pid_t entry, uint64_t start);
 
+// A process's own perf map as it is now, or -1 while it has none. Does not close the descriptor.
+void embedder_copy_map(struct embedder *embedder, uint32_t pid, uint64_t start_ticks,
+                       int descriptor);
 // Generated code was replaced there, so no map that is read later can be trusted to name it.
 void embedder_leave_nameless(struct embedder *embedder, uint32_t pid, uint64_t return_address);
 

@@ -1,10 +1,11 @@
 // Runs two pieces of generated code at one address: `old` allocates 1001 bytes at a time, and then
-// `new` 1002. Usage: replaced log|dump. It writes its perf map as it goes, or only at the end, and
-// prints the path.
+// `new` 1002. Usage: replaced log|dump|private. It writes its perf map as it goes, or only at the
+// end, and prints the path. With `private` it runs only `new`, and first mounts a /tmp of its own.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/mount.h>
 #include <unistd.h>
 
 enum { CODE_BYTES = 128, CALLS = 50 };
@@ -39,10 +40,13 @@ static __attribute__((noinline)) void run_code(size_t size)
 int main(int count, char **arguments)
 {
     int logs = count > 1 && strcmp(arguments[1], "log") == 0;
+    int is_private = count > 1 && strcmp(arguments[1], "private") == 0;
+    if (is_private && mount("none", "/tmp", "tmpfs", 0, NULL) != 0)
+        return 1;
     page = mmap(NULL, CODE_BYTES, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
                 -1, 0);
     snprintf(path, sizeof path, "/tmp/perf-%d.map", getpid());
-    for (volatile size_t size = 1001; size <= 1002; size++) {
+    for (volatile size_t size = 1001 + is_private; size <= 1002; size++) {
         if (logs)
             name_code(size == 1001 ? "old" : "new", size == 1001 ? "w" : "a");
         run_code(size);

@@ -31,8 +31,8 @@ struct sample {
 
 struct generator {
     uint32_t process, pid; // The pid is as it sees itself.
-    pid_t entry;
-    uint64_t start_realtime_ns;
+    uint64_t start_ticks, start_realtime_ns, copied_version;
+    int map_folder; // Its own /tmp.
     bool keeps_no_log;
     struct code_log *log;
     int memory;
@@ -42,29 +42,48 @@ struct generator {
     unsigned sweeps, sweeps_since_end;
 };
 
-// In the process's own /tmp. An older map is that of another process with the same pid.
+// An older map is that of another process with the same pid.
+static int open_map(const struct generator *generator, struct stat *status)
+{
+    char name[sizeof "perf-4294967295.map"];
+    snprintf(name, sizeof name, "perf-%u.map", generator->pid);
+    int descriptor = openat(generator->map_folder, name,
+                            O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
+    if (descriptor < 0 || (fstat(descriptor, status) == 0 && S_ISREG(status->st_mode) &&
+                           timespec_nanoseconds(status->st_mtim) >= generator->start_realtime_ns))
+        return descriptor;
+    close(descriptor);
+    return -1;
+}
+
 static bool find_log(struct generator *generator)
 {
-    char name[64];
-    struct stat status;
-    snprintf(name, sizeof name, "/proc/%d/root/tmp/perf-%u.map", generator->entry, generator->pid);
-    int descriptor = open(name, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY);
-    if (descriptor < 0)
-        return false;
-    if (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) &&
-        timespec_nanoseconds(status.st_mtim) >= generator->start_realtime_ns)
+    int descriptor = open_map(generator, &(struct stat){0});
+    if (descriptor >= 0)
         generator->log = code_log_open(descriptor);
-    else
-        close(descriptor);
     return generator->log != NULL;
 }
 
+// A map that is written as the process ends may go with its container a moment later.
+static void copy_changed_map(const struct code_names *names, struct generator *generator)
+{
+    struct stat status;
+    int descriptor = open_map(generator, &status);
+    if (descriptor < 0)
+        return;
+    uint64_t version = timespec_nanoseconds(status.st_mtim) + (uint64_t)status.st_size;
+    if (version != generator->copied_version)
+        embedder_copy_map(names->embedder, generator->pid, generator->start_ticks, descriptor);
+    generator->copied_version = version;
+    close(descriptor);
+}
+
 // A tick early, as the times of files may be.
-static uint64_t start_realtime_ns(pid_t entry)
+static uint64_t realtime_of(uint64_t start_ticks)
 {
     enum { TICK_NS = 10000000 };
     return kernel_clock_ns(CLOCK_REALTIME) - kernel_clock_ns(CLOCK_BOOTTIME) +
-           procfs_start_ticks(entry) * TICK_NS - TICK_NS;
+           start_ticks * TICK_NS - TICK_NS;
 }
 
 static struct generator *generator_of(struct code_names *names, uint32_t process, uint32_t pid)
@@ -73,13 +92,15 @@ static struct generator *generator_of(struct code_names *names, uint32_t process
     if (generator)
         return generator;
     pid_t entry = images_entry(names->images, process);
+    uint64_t start_ticks = procfs_start_ticks(entry);
     char *executable = procfs_executable(entry);
     generator = memory_zeroed(1, sizeof *generator);
     *generator = (struct generator){
         .process = process,
         .pid = pid,
-        .entry = entry,
-        .start_realtime_ns = start_realtime_ns(entry),
+        .start_ticks = start_ticks,
+        .start_realtime_ns = realtime_of(start_ticks),
+        .map_folder = procfs_open(entry, "root/tmp/."),
         .keeps_no_log = !entry || strcmp(basename(executable), "java") == 0,
         .memory = procfs_open(entry, "mem"),
     };
@@ -87,6 +108,8 @@ static struct generator *generator_of(struct code_names *names, uint32_t process
     map_put_pointer(&names->processes, process, generator);
     if (!generator->keeps_no_log)
         find_log(generator);
+    if (!generator->log && generator->map_folder >= 0)
+        embedder_copy_map(names->embedder, pid, start_ticks, -1);
     return generator;
 }
 
@@ -132,6 +155,8 @@ static void free_generator(struct generator *generator)
     code_log_close(generator->log);
     if (generator->memory >= 0)
         close(generator->memory);
+    if (generator->map_folder >= 0)
+        close(generator->map_folder);
     ARRAY_FREE(&generator->samples);
     map_free(&generator->sampled);
     free(generator);
@@ -149,6 +174,8 @@ bool code_names_refresh(struct code_names *names)
         else if (is_alive && !generator->keeps_no_log &&
                  ++generator->sweeps % SWEEPS_BETWEEN_SEARCHES == 0)
             has_changed |= find_log(generator);
+        if (!generator->log)
+            copy_changed_map(names, generator);
         if (is_alive)
             look_for_replacements(names, generator);
         else if (++generator->sweeps_since_end > SWEEPS_AFTER_END)

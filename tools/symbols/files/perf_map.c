@@ -12,6 +12,7 @@
 
 // File times come from a clock that lags by up to one tick.
 enum { CLOCK_TICK_NS = 10 * 1000 * 1000 };
+enum { MOST_COPIES = 1024, MOST_COPIED_BYTES = 128 << 20 };
 
 struct text perf_map_parse(const char *line, uint64_t *start, uint64_t *size)
 {
@@ -22,6 +23,65 @@ struct text perf_map_parse(const char *line, uint64_t *start, uint64_t *size)
         return text_of(NULL);
     name += strspn(name, " \t");
     return (struct text){name, LESSER(strcspn(name, "\r\n"), MAX_TEXT_BYTES)};
+}
+
+static struct perf_map_copy *copy_of(const perf_map_copies *copies, uint32_t pid)
+{
+    for (size_t index = 0; copies && index < copies->count; index++)
+        if (copies->items[index].pid == pid)
+            return &copies->items[index];
+    return NULL;
+}
+
+static void drop_oldest(perf_map_copies *copies)
+{
+    size_t bytes = 0;
+    ARRAY_FOR_EACH (copy, copies)
+        bytes += copy->text.size;
+    while (bytes > MOST_COPIED_BYTES || copies->count > MOST_COPIES) {
+        bytes -= copies->items->text.size;
+        buffer_free(&copies->items->text);
+        memmove(copies->items, copies->items + 1, --copies->count * sizeof *copies->items);
+    }
+}
+
+void perf_map_copies_put(perf_map_copies *copies, uint32_t pid, uint64_t start_ticks,
+                         int descriptor)
+{
+    struct perf_map_copy *copy = copy_of(copies, pid);
+    if (!copy)
+        *(copy = ARRAY_ADD(copies)) =
+            (struct perf_map_copy){.pid = pid, .start_ticks = start_ticks};
+    if (copy->start_ticks != start_ticks)
+        copy->start_ticks = 0;
+    buffer_free(&copy->text);
+    char bytes[BUFSIZ];
+    for (ssize_t size; copy->start_ticks && copy->text.size <= MOST_COPIED_BYTES &&
+                       (size = read(descriptor, bytes, sizeof bytes)) > 0;)
+        buffer_append(&copy->text, bytes, (size_t)size);
+    drop_oldest(copies);
+}
+
+void perf_map_copies_free(perf_map_copies *copies)
+{
+    ARRAY_FOR_EACH (copy, copies)
+        buffer_free(&copy->text);
+    ARRAY_FREE(copies);
+}
+
+// Closes the file.
+static void read_lines(struct ranges *code, struct name_pool *pool, FILE *file)
+{
+    char *line = NULL;
+    size_t capacity = 0;
+    while (getline(&line, &capacity, file) > 0) {
+        uint64_t start, size;
+        const char *name = name_pool_add(pool, perf_map_parse(line, &start, &size));
+        if (name)
+            ranges_add(code, start, size, name);
+    }
+    free(line);
+    fclose(file);
 }
 
 // Only if it was last written between these times: pids are used again, and nobody removes maps.
@@ -37,20 +97,10 @@ static void read_map(struct ranges *code, struct name_pool *pool, const char *di
     uint64_t written = timespec_nanoseconds(status.st_mtim);
     bool is_current = written + CLOCK_TICK_NS >= from_ns && written <= to_ns;
     FILE *file = is_current ? fdopen(descriptor, "r") : NULL;
-    if (!file) {
+    if (file)
+        read_lines(code, pool, file);
+    else
         close(descriptor);
-        return;
-    }
-    char *line = NULL;
-    size_t capacity = 0;
-    while (getline(&line, &capacity, file) > 0) {
-        uint64_t start, size;
-        const char *name = name_pool_add(pool, perf_map_parse(line, &start, &size));
-        if (name)
-            ranges_add(code, start, size, name);
-    }
-    free(line);
-    fclose(file);
 }
 
 // A map that the user has brought along is trusted whatever its age.
@@ -64,10 +114,15 @@ static struct ranges *code_of(struct perf_maps *maps, struct search *search, uin
     struct name_pool *pool = &search->pool;
     for (size_t index = 0; index < options->debug_directory_count; index++)
         read_map(code, pool, options->debug_directories[index], pid, 0, UINT64_MAX);
-    if (options->sysroot)
+    const struct perf_map_copy *copy = copy_of(maps->copies, pid);
+    FILE *copied =
+        copy && copy->text.size ? fmemopen(copy->text.bytes, copy->text.size, "r") : NULL;
+    if (copied)
+        read_lines(code, pool, copied);
+    else if (options->sysroot)
         read_map(code, pool, name_pool_format(pool, "%s/tmp", options->sysroot), pid, 0,
                  UINT64_MAX);
-    else
+    else if (!copy)
         read_map(code, pool, "/tmp", pid, search->start_realtime_ns, maps->latest_ns);
     return code;
 }
