@@ -30,17 +30,27 @@ static _Atomic bool has_tried;
 static bool is_hooked;
 static size_t most_without_malloc; // A larger block may come from there.
 
+static void leave_python_allocator(const bool *was_inside)
+{
+    this_thread.in_python_allocator = *was_inside;
+}
+
+// For the rest of the function.
+#define ENTER_PYTHON_ALLOCATOR()                                       \
+    __attribute__((cleanup(leave_python_allocator))) bool was_inside = \
+        this_thread.in_python_allocator;                               \
+    this_thread.in_python_allocator = true
+
 static NOINLINE void *allocate_recorded(void *context, size_t size, uintptr_t pc, uintptr_t sp,
                                         uintptr_t fp)
 {
     uint32_t control = session_control();
     if (UNLIKELY(!is_watched(control)))
         return blocks.allocate(context, size);
+    ENTER_PYTHON_ALLOCATOR();
     void *block;
     IN_ALLOCATOR(block = blocks.allocate(context, size));
-    this_thread.in_python_allocator = true;
     heap_note_alloc(control, block, size, ALLOC_MALLOC, (struct caller){pc, sp, fp});
-    this_thread.in_python_allocator = false;
     return block;
 }
 
@@ -53,26 +63,19 @@ static void *allocate(void *context, size_t size)
 
 static void *allocate_zeroed(void *context, size_t count, size_t size)
 {
+    ENTER_PYTHON_ALLOCATOR();
     RETURN_ALLOCATION(blocks.allocate_zeroed(context, count, size), count * size, ALLOC_CALLOC);
-}
-
-// Blocks from before the hooks were in place are unknown, and freeing one is no fault.
-ALWAYS_INLINE void take_for_live(const void *block)
-{
-    uint32_t control = session_peek();
-    if (control & CONTROL_HEAP && block)
-        *heap_mark_at((uintptr_t)block) = heap_mark_of((uintptr_t)block, control) | MARK_IS_LIVE;
 }
 
 static void *resize(void *context, void *block, size_t size)
 {
-    take_for_live(block);
+    ENTER_PYTHON_ALLOCATOR();
     RETURN_REALLOCATION(blocks.resize(context, block, size), block, size, false);
 }
 
 static NOINLINE void release_recorded(void *context, void *block)
 {
-    take_for_live(block);
+    ENTER_PYTHON_ALLOCATOR();
     FORWARD_FREE(blocks.release(context, block), block);
 }
 

@@ -66,7 +66,7 @@ uint32_t recorder_name(struct thread_state *thread, struct text name)
     if (!name.length)
         return 0;
     uint64_t key = hash_bytes(NAME_SEED, name.bytes, name.length);
-    uint32_t id = id_table_entry(&thread->ids, key)->id;
+    uint32_t id = id_table_find(&thread->ids, key);
     if (id)
         return id;
     recorder_make_room_for_id(thread);
@@ -84,7 +84,7 @@ uint32_t recorder_location(struct thread_state *thread, const void *address,
                            : hash_bytes(LOCATION_SEED, numbers, sizeof numbers);
     for (size_t i = 0; !address && i < COUNT_OF(texts); i++)
         key = hash_bytes(key, texts[i]->bytes, texts[i]->length);
-    uint32_t id = id_table_entry(&thread->ids, key)->id;
+    uint32_t id = id_table_find(&thread->ids, key);
     if (id)
         return id;
     // Only the unloading of a known module makes threads forget its addresses.

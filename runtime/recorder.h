@@ -99,7 +99,7 @@ struct location_text {
 // defined yet.
 ALWAYS_INLINE uint32_t recorder_known_location(struct thread_state *thread, const void *address)
 {
-    return id_table_entry(&thread->ids, hash_word((uintptr_t)address))->id;
+    return id_table_find(&thread->ids, hash_word((uintptr_t)address));
 }
 
 // With no `address`, the location goes by its contents.

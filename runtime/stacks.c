@@ -70,7 +70,7 @@ ALWAYS_INLINE uint64_t with_python(struct thread_state *thread, uint64_t hash, u
 ALWAYS_INLINE uint32_t id_of(struct thread_state *thread, uint64_t hash, uintptr_t python)
 {
     hash = with_python(thread, hash, python);
-    uint32_t id = id_table_entry(&thread->ids, hash)->id;
+    uint32_t id = id_table_follow(&thread->ids, hash);
     return LIKELY(id) ? id : define_stack(thread, hash, python);
 }
 
@@ -121,7 +121,7 @@ uint32_t recorder_stack_on_top(struct thread_state *thread, uint32_t depth, cons
         hash = hash_combine(hash, inner[i]);
     uintptr_t python = depth ? interpreter_thread() : 0;
     hash = with_python(thread, hash, python);
-    uint32_t id = id_table_entry(&thread->ids, hash)->id;
+    uint32_t id = id_table_find(&thread->ids, hash);
     if (id)
         return id;
     walker->marker = depth ? walker->marker : FRAME_OFFSET_CUT;

@@ -42,7 +42,7 @@ static struct thread_state *create_state(uint32_t depth)
 {
     size_t frames = (depth + 1) * sizeof(struct stack_frame);
     size_t walked = (depth + 1) * sizeof(struct walked_frame);
-    size_t checks = (size_t)depth * CHECKS_PER_FRAME * sizeof(struct stack_check);
+    size_t checks = ((size_t)depth * CHECKS_PER_FRAME + 1) * sizeof(struct stack_check);
     size_t addresses = (depth + 1 + LIBUNWIND_OWN_FRAMES) * sizeof(uint64_t);
     char *next = pages_map(sizeof(struct thread_state) + frames + walked + checks + 2 * addresses);
     if (!next)

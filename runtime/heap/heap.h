@@ -46,6 +46,12 @@ ALWAYS_INLINE uint8_t heap_mark_of(uintptr_t block, uint32_t control)
                  1);
 }
 
+// Python's objects have none: those from before the hooks are unknown, and freeing one is no fault.
+ALWAYS_INLINE bool heap_keeps_marks(void)
+{
+    return !this_thread.in_python_allocator;
+}
+
 ALWAYS_INLINE void heap_note_exact_alloc(uint32_t control, uintptr_t block, size_t size,
                                          enum alloc_function function, struct caller caller)
 {
@@ -54,7 +60,8 @@ ALWAYS_INLINE void heap_note_exact_alloc(uint32_t control, uintptr_t block, size
         heap_note_own(block);
         return;
     }
-    *heap_mark_at(block) = heap_mark_of(block, control) | MARK_IS_LIVE;
+    if (LIKELY(heap_keeps_marks()))
+        *heap_mark_at(block) = heap_mark_of(block, control) | MARK_IS_LIVE;
     uint32_t stack = recorder_stack_inline(thread, caller);
     recorder_emit(
         thread,
@@ -83,10 +90,12 @@ ALWAYS_INLINE bool heap_note_free(uint32_t control, void *block, unsigned flags,
     uintptr_t address = (uintptr_t)block;
     if (!(control & CONTROL_HEAP))
         return address_set_may_hold(address) && heap_note_sampled_free(address, flags);
-    uint8_t *mark = heap_mark_at(address), freed = heap_mark_of(address, control);
-    if (UNLIKELY(*mark != (freed | MARK_IS_LIVE)))
-        return heap_note_suspect_free(address, flags, caller);
-    *mark = freed;
+    if (LIKELY(heap_keeps_marks())) {
+        uint8_t *mark = heap_mark_at(address), freed = heap_mark_of(address, control);
+        if (UNLIKELY(*mark != (freed | MARK_IS_LIVE)))
+            return heap_note_suspect_free(address, flags, caller);
+        *mark = freed;
+    }
     if (flags || UNLIKELY(!recorder_try_emit(control, EVENT_FREE, address)))
         heap_note_plain_free(address, flags);
     return true;

@@ -36,9 +36,9 @@ ALWAYS_INLINE struct python_reader reader_of(struct thread_state *thread, python
                                   &thread->walker.readable};
 }
 
-ALWAYS_INLINE uint64_t key_of(uintptr_t code, uint32_t instruction)
+ALWAYS_INLINE uint64_t key_of(uintptr_t code, uint32_t instruction, uint64_t seed)
 {
-    return code + hash_top((uint64_t)*interpreter_generation(code) << 32 | instruction, 0);
+    return hash_pair(code ^ seed, ((uint64_t)*interpreter_generation(code) << 32) + instruction);
 }
 
 ALWAYS_INLINE uint64_t hash_frames(struct thread_state *thread, uintptr_t state, python_view *view)
@@ -46,13 +46,14 @@ ALWAYS_INLINE uint64_t hash_frames(struct thread_state *thread, uintptr_t state,
     const struct python_reader reader = reader_of(thread, view);
     const struct python_layout *layout = reader.layout;
     uintptr_t address = python_innermost_frame(&reader, state);
-    uint64_t hash = 0;
+    // A sum, with a seed for each depth, so that no frame's part waits for another's.
+    uint64_t hash = 0, seed = 0;
     for (uint32_t left = 2 * thread->walker.max_depth; address && left; left--) {
         const void *frame = view(reader.context, address, layout->frame.size);
         if (!frame)
             break;
-        hash = hash_combine(hash, key_of(python_code_of(layout, frame),
-                                         python_int_in(frame, layout->frame.instruction)));
+        hash += key_of(python_code_of(layout, frame),
+                       python_int_in(frame, layout->frame.instruction), seed += HASH_FACTOR);
         address = python_word_in(frame, layout->frame.previous);
     }
     return hash;
@@ -101,9 +102,9 @@ uint64_t python_stack_hash(struct thread_state *thread, uintptr_t state)
 static bool locate(struct thread_state *thread, const struct python_reader *reader,
                    const struct python_frame *frame, uint32_t *id)
 {
-    uint64_t key = hash_word(key_of(frame->code, frame->instruction));
+    uint64_t key = hash_word(key_of(frame->code, frame->instruction, HASH_FACTOR));
     struct python_place *place = &thread->python_room->place;
-    *id = id_table_entry(&thread->ids, key)->id;
+    *id = id_table_find(&thread->ids, key);
     if (*id || !python_describe(reader, frame, place))
         return true;
     *id = recorder_define_location(thread, key,

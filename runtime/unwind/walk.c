@@ -214,15 +214,28 @@ static uint64_t end_walk(struct walker *walker, size_t walked, enum step last)
                    last == STEP_OUTERMOST || last == STEP_NO_RULE);
 }
 
+ALWAYS_INLINE const struct stack_check *first_failure(const struct stack_check *check)
+{
+    for (;; check += 4) {
+        if (UNLIKELY(*check[0].slot != check[0].value))
+            return check;
+        if (UNLIKELY(*check[1].slot != check[1].value))
+            return check + 1;
+        if (UNLIKELY(*check[2].slot != check[2].value))
+            return check + 2;
+        if (UNLIKELY(*check[3].slot != check[3].value))
+            return check + 3;
+    }
+}
+
 // The innermost frame of the previous stack whose callers are all unchanged. Doing this first, from
 // the root, leaves the walk with one branch that is hard to predict, and not with one per frame.
 ALWAYS_INLINE struct stack_frame *confirm_previous(const struct walker *walker)
 {
     struct stack_frame *known = walker->frames + walker->reusable;
-    const struct stack_check *check = walker->checks, *end = check + known->checks;
-    while (check < end && *check->slot == check->value)
-        check++;
-    size_t passed = (size_t)(check - walker->checks);
+    struct stack_check *end = walker->checks + known->checks;
+    *end = (struct stack_check){&walker->frames->sp, 0}; // It fails, and so ends the loop.
+    size_t passed = (size_t)(first_failure(walker->checks) - walker->checks);
     for (known = LESSER(known, walker->frames + passed + 1); known->checks > passed;)
         known--;
     return known;
@@ -231,10 +244,11 @@ ALWAYS_INLINE struct stack_frame *confirm_previous(const struct walker *walker)
 uint64_t walk_stack(struct walker *walker, uintptr_t pc, uintptr_t sp, uintptr_t fp)
 {
     struct caller at = {without_signature(pc), sp, fp};
-    struct stack_frame *const root = walker->frames, *known = confirm_previous(walker);
+    struct stack_frame *const root = walker->frames;
+    root->sp = UINTPTR_MAX; // It ends each search, and matches nothing.
+    struct stack_frame *known = confirm_previous(walker);
     struct walked_frame *const first = walker->walked, *const last = first + walker->max_depth;
     walker->has_left_stack = walker->read_registers = false;
-    root->sp = UINTPTR_MAX; // It ends each search, and matches nothing.
     for (struct walked_frame *frame = first;;) {
         frame->sp = at.sp;
         if (at.sp >= known->sp) {

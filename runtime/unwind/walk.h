@@ -43,8 +43,8 @@ struct walked_frame {
 };
 
 struct walker {
-    struct stack_frame *frames; // Outermost first, after one entry that stands for the root.
-    struct stack_check *checks;
+    struct stack_frame *frames;  // Outermost first, after one entry that stands for the root.
+    struct stack_check *checks;  // With room for one more.
     struct walked_frame *walked; // Innermost first, with room for one more.
     uint32_t depth;
     uint32_t reusable; // The depth, or 0 where the next walk must start from nothing.

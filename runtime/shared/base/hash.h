@@ -5,10 +5,18 @@
 #include <stdint.h>
 #include <string.h>
 
+#define HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
+// Two words with one multiplication. The first must have been mixed with a seed.
+static inline uint64_t hash_pair(uint64_t seeded, uint64_t value)
+{
+    unsigned __int128 product = (unsigned __int128)seeded * (value ^ HASH_FACTOR);
+    return (uint64_t)product ^ (uint64_t)(product >> 64);
+}
+
 static inline uint64_t hash_combine(uint64_t hash, uint64_t value)
 {
-    unsigned __int128 product = (unsigned __int128)(hash ^ value) * 0x9e3779b97f4a7c15U;
-    return (uint64_t)product ^ (uint64_t)(product >> 64);
+    return hash_pair(hash ^ value, 0);
 }
 
 static inline uint64_t hash_word(uint64_t value)
@@ -33,5 +41,5 @@ static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t lengt
 // The top `64 - dropped_bits` bits of a quicker hash, whose low bits are poor.
 static inline uint64_t hash_top(uint64_t value, unsigned dropped_bits)
 {
-    return value * 0x9e3779b97f4a7c15U >> dropped_bits;
+    return value * HASH_FACTOR >> dropped_bits;
 }
