@@ -5,7 +5,8 @@ A program in tests/incidents has a line in its opening comment for each run:
     Expect: [RECORD OPTIONS] -- [ARGUMENTS] => KIND[|KIND] WORD[|WORD]...
 
 One of the first three findings is of that kind, and its text has each word. `=> none` asks for no
-finding at all, and `=> not KIND...` for none of those kinds.
+finding at all, and `=> not KIND...` for none of those kinds. A shell script stages a real program,
+which it starts under $WRAP.
 """
 
 import re
@@ -14,11 +15,11 @@ import sys
 
 import pytest
 
-from harness import ROOT, build, record, run, scratch
+from harness import HOLDUP, ROOT, Trace, build, record, run, scratch
 
 pytestmark = pytest.mark.library
 
-HEAVY = (".rs", ".java", ".js")
+HEAVY = (".rs", ".java", ".js", ".sh")
 RUNNERS = {
     ".py": [sys.executable],
     ".js": ["node", "--perf-basic-prof", "--interpreted-frames-native-stack"],
@@ -41,6 +42,16 @@ def command_of(source):
     return [build(source, *(["-std=c++20"] if source.suffix == ".cc" else []))]
 
 
+def trace_of(source, options, arguments):
+    folder = scratch()
+    if source.suffix != ".sh":
+        return record(*command_of(source), *arguments, options=options, status=None, cwd=folder)
+    trace = Trace(folder / "trace.holdup")
+    wrap = " ".join(map(str, [HOLDUP, "record", "-o", trace, *options, "--"]))
+    run("bash", source, *arguments, env={"WRAP": wrap}, status=None, cwd=folder)
+    return trace
+
+
 def findings_of(trace):
     """Returns each finding's kind, and the text that a user reads for it."""
     kinds = [finding["kind"] for finding in trace.json("summary")["findings"]]
@@ -51,12 +62,31 @@ def findings_of(trace):
 
 @pytest.mark.parametrize("source, options, arguments, expected", RUNS)
 def test_summary_names_the_cause(source, options, arguments, expected):
-    trace = record(*command_of(source), *shlex.split(arguments), options=shlex.split(options),
-                   status=None, cwd=scratch())
-    findings = findings_of(trace)
+    findings = findings_of(trace_of(source, shlex.split(options), shlex.split(arguments)))
     kinds, *words = expected.split()
     if kinds in ("none", "not"):
         assert [text for kind, text in findings if kinds == "none" or kind in words] == []
     else:
         assert [text for kind, text in findings[:3] if kind in kinds.split("|")
                 and all(re.search(word, text) for word in words)], findings
+
+
+def findings_of_one_cause(scenario):
+    return record(build("one_cause.c"), scenario).json("summary")["findings"]
+
+
+def test_blocks_that_pile_up_in_step_are_one_finding():
+    table, log = (finding for finding in findings_of_one_cause("table")
+                  if finding["kind"] == "steady_growth")
+    assert "add_value" in table["text"] and "add_line" in log["text"]
+    assert "add_key" in table["evidence"] and "add_node" in table["evidence"]
+
+
+def test_hold_that_is_long_for_lack_of_cpus_is_part_of_that_finding():
+    (finding,) = findings_of_one_cause("crowd")
+    assert finding["kind"] == "cpu_starvation" and "holds the lock 'lock'" in finding["evidence"]
+
+
+def test_little_growth_comes_after_much_waiting():
+    kinds = [finding["kind"] for finding in findings_of_one_cause("trickle")]
+    assert kinds.index("long_hold") < kinds.index("steady_growth")

@@ -162,6 +162,7 @@ def test_lock_is_blamed_on_its_holder_and_a_queue_is_idle(python):
     trace = record(python, ROOT / "tests/incidents/python_threads.py", "slow")
     lock = max(trace.json("locks")["locks"], key=lambda lock: lock["wait_ns"])
     assert total(rows_in(lock["holders"], "flush"), "blocked_ns") > lock["wait_ns"] / 2
+    assert not [lock for lock in trace.json("locks")["locks"] if "_PyRuntime" in lock["name"]]
     waits = rows_in(trace.json("waits", "--top", "0")["waits"], "get")
     assert {wait["idle"] for wait in waits
             if wait["kind"] == "semaphore" and interpreted(wait["stack"])[0][0] == "wait"} == {True}

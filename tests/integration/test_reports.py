@@ -132,7 +132,8 @@ def test_findings_come_first_with_evidence_place_and_remedy():
     assert findings and ranks == sorted(ranks, reverse=True)
     head = " ".join(text[:text.index("\nHeap\n")].split())
     planted = [finding for finding in findings[:5] if finding["kind"] != "cpu_starvation"]
-    assert {finding["kind"] for finding in planted} >= {"steady_growth", "long_hold", "churn"}
+    assert {finding["kind"] for finding in planted} >= {
+        "steady_growth", "long_hold", "stall", "churn"}
     for finding in planted:
         assert all(finding[part] in head for part in ("text", "evidence", "location", "remedy"))
         assert "service.c:" in finding["location"]

@@ -107,6 +107,22 @@ def test_only_a_stall_triggers_a_snapshot(arguments, snapshots):
     assert len(list(trace.path.parent.glob("*wait*"))) == snapshots
 
 
+@pytest.mark.parametrize("scenario, snapshots", [("row", 1), ("worker", 0)])
+def test_wait_that_a_peer_ends_triggers_a_snapshot(scenario, snapshots):
+    trace = record(build("waits/chains.c"), scenario,
+                   options=["--flight", "1M", "--trigger-wait", "200ms"])
+    assert len(list(trace.path.parent.glob("*wait*"))) == snapshots
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_mutex_whose_holder_waits_on_a_condition_has_its_root(mode):
+    trace = record(build("waits/chains.c"), "condition", options=["--mode", mode])
+    (wait,) = [row for row in rows_in(trace.json("waits")["waits"], "want") if not row["estimate"]]
+    (waker,) = wait["wakers"]
+    assert functions(waker["stack"])[0] == "hold"
+    assert functions(waker["root_stack"])[0] == "commit"
+
+
 def test_flight_recording_keeps_waits_that_its_ring_has_lost():
     trace = record(build("waits/relay.c"), options=["--flight", "64K"], cwd=scratch())
     assert trace.json("summary")["flight"]["overwritten"] > 0

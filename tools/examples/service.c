@@ -1,8 +1,9 @@
-// A small service with three planted faults, for holdup to find. It ends after about a second.
+// A small service with four planted faults, for holdup to find. It ends after about a second.
 //
 //   churn        parse_headers copies every header only to measure it
 //   a leak       audit_request forgets one record for each request
 //   contention   compact_sessions does slow work under the lock that every request needs
+//   a stall      export_orders keeps the only connection to the database, and requests queue
 //
 //   cc -O2 -g -pthread -I PREFIX/include service.c -o service
 //   holdup record -o service.holdup -- ./service
@@ -16,13 +17,17 @@
 #include <time.h>
 
 enum { WORKERS = 3, REQUESTS = 3000, HEADERS = 40, SESSIONS = 64, SESSION_BYTES = 256 };
-enum { REQUEST_GAP_US = 800, COMPACTION_GAP_US = 200000, COMPACTION_US = 40000 };
+enum { REQUEST_GAP_US = 800, MAINTENANCE_GAP_US = 100000, COMPACTION_US = 40000 };
+enum { CONNECTIONS = 1, EXPORT_US = 25000 };
 
 // Keeps each step in a stack frame of its own, as it would be in a larger program.
 #define STEP static __attribute__((noinline))
 
 static pthread_mutex_t sessions_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *sessions[SESSIONS];
+static pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t connection_free = PTHREAD_COND_INITIALIZER;
+static int free_connections = CONNECTIONS;
 static _Atomic(char *) latest_audit;
 static atomic_int next_request;
 static atomic_size_t bytes_sent;
@@ -64,6 +69,30 @@ STEP void touch_session(int request)
     pthread_mutex_unlock(&sessions_lock);
 }
 
+STEP void borrow_connection(void)
+{
+    pthread_mutex_lock(&pool_lock);
+    while (!free_connections)
+        pthread_cond_wait(&connection_free, &pool_lock);
+    free_connections--;
+    pthread_mutex_unlock(&pool_lock);
+}
+
+STEP void return_connection(void)
+{
+    pthread_mutex_lock(&pool_lock);
+    free_connections++;
+    pthread_cond_signal(&connection_free);
+    pthread_mutex_unlock(&pool_lock);
+}
+
+STEP void load_order(void)
+{
+    HOLDUP_ZONE("load");
+    borrow_connection();
+    return_connection();
+}
+
 STEP void audit_request(int request)
 {
     HOLDUP_ZONE("audit");
@@ -78,6 +107,7 @@ STEP void handle_request(int request)
     holdup_zone_textf("GET /orders/%d", request);
     bytes_sent += parse_headers(request);
     touch_session(request);
+    load_order();
     audit_request(request);
 }
 
@@ -105,13 +135,23 @@ STEP void compact_sessions(void)
     pthread_mutex_unlock(&sessions_lock);
 }
 
+STEP void export_orders(void)
+{
+    HOLDUP_ZONE("export");
+    borrow_connection();
+    sleep_us(EXPORT_US); // Stands for a slow query.
+    return_connection();
+}
+
 static void maintain(void)
 {
     holdup_thread_name("maintenance");
-    for (sleep_us(COMPACTION_GAP_US); next_request < REQUESTS; sleep_us(COMPACTION_GAP_US)) {
+    for (sleep_us(MAINTENANCE_GAP_US); next_request < REQUESTS; sleep_us(MAINTENANCE_GAP_US)) {
         holdup_plot_integer("requests served", next_request);
         holdup_message("compacting the sessions");
         compact_sessions();
+        sleep_us(MAINTENANCE_GAP_US);
+        export_orders();
     }
 }
 

@@ -113,6 +113,15 @@ static bool is_startup(const struct symbol_frame *frame)
     return false;
 }
 
+const char *stack_outer_site(struct analysis *analysis, uint32_t stack)
+{
+    const struct symbol_stack *resolved = stack_resolve_folded(analysis, stack);
+    for (size_t index = resolved->caller + 1; index < resolved->frames.count; index++)
+        if (!resolved->frames.items[index]->wrapper)
+            return stack_frame_site(analysis, resolved->frames.items[index]);
+    return NULL;
+}
+
 const char *stack_named_caller(struct analysis *analysis, uint32_t stack)
 {
     const struct symbol_stack *resolved = stack_resolve(analysis, stack);

@@ -19,6 +19,8 @@ const char *stack_marker(const struct symbol_stack *stack);
 // The caller that matters, as "function (file.c:12)". Lasts with the analysis; not escaped.
 const char *stack_site(struct analysis *analysis, uint32_t stack);
 const char *stack_frame_site(struct analysis *analysis, const struct symbol_frame *frame);
+// The same for the function outside that caller, or NULL.
+const char *stack_outer_site(struct analysis *analysis, uint32_t stack);
 // Whether that caller is a function of Python, JavaScript or Java.
 bool stack_is_hosted(struct analysis *analysis, uint32_t stack);
 

@@ -353,8 +353,11 @@ enum sleep_kind {
     SLEEP_UNSEEN,   // Never in a trace: time asleep that no look fell in.
     SLEEP_LAST = SLEEP_UNSEEN,
 };
-#define WORDS_OF_sleep_kind \
-    "other futex lock semaphore file_lock read io poll timer child memory recorder unseen;"
+// For input on a connection that the process accepted, or on one that it made. Both: on either.
+enum { SLEEP_KIND_MASK = 15, SLEEP_FOR_CLIENT = 16, SLEEP_FOR_SERVER = 32 };
+#define WORDS_OF_sleep_kind                                                                 \
+    "other futex lock semaphore file_lock read io poll timer child memory recorder unseen;" \
+    "for_client for_server"
 
 enum sample_counter { COUNTER_CPU, COUNTER_CACHE_MISSES, COUNTER_PAGE_FAULTS, COUNTER_LIMIT };
 #define WORDS_OF_sample_counter "cpu cache_misses page_faults;"

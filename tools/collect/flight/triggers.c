@@ -8,6 +8,9 @@
 #include "tools/model/replay.h"
 #include "tools/model/zones/zones.h"
 
+// These count wrappers too, and the two frames by which the C library starts a thread.
+enum { LEAST_SHARED_CALLS = 6, CLEARLY_DEEPER = 3 };
+
 static const char *const labels[] = {
     [TRIGGER_WAIT] = "wait", [TRIGGER_ZONE] = "zone",   [TRIGGER_HEAP] = "heap",
     [TRIGGER_API] = "api",   [TRIGGER_CRASH] = "crash",
@@ -24,6 +27,7 @@ struct triggers {
     struct heap *heap;
     struct zones *zones;
     struct locks *locks;
+    struct map peer_sites; // By id plus one: those that a peer has been seen to wake.
     bool heap_is_high;
     bool exhausted;
     uint64_t time; // Of the tick in progress.
@@ -67,24 +71,60 @@ static void check_open_wait(void *context, const struct lock_span *wait)
     check_span(triggers, TRIGGER_WAIT, wait->start, triggers->time);
 }
 
+// Without names, an interpreter's frames cannot be told from the work that it runs.
+static bool is_native(const struct catalog *catalog, uint32_t stack)
+{
+    for (; stack; stack = catalog_stack(catalog, stack).outer)
+        if (catalog_frame(catalog, catalog_stack(catalog, stack).frame).kind != FRAME_NATIVE)
+            return false;
+    return true;
+}
+
+// Whether the two stacks share their outermost `calls`, and the first then goes clearly deeper.
+static bool branches_off(const struct catalog *catalog, uint32_t stack, uint32_t other,
+                         uint32_t calls)
+{
+    uint32_t shared = stack;
+    while (shared != other) {
+        uint32_t *later = shared > other ? &shared : &other;
+        *later = catalog_stack(catalog, *later).outer;
+    }
+    uint32_t depth = catalog_stack(catalog, shared).depth;
+    return depth >= calls && catalog_stack(catalog, stack).depth > depth + CLEARLY_DEEPER &&
+           is_native(catalog, stack);
+}
+
+// As reports judge a wait that a peer ends, such as that for a row, but by addresses alone.
+static bool is_behind_peer(struct triggers *triggers, const struct lock_span *wait)
+{
+    uint64_t key = (uint64_t)wait->site->id + 1;
+    if (!map_get(&triggers->peer_sites, key) && wait->blame_count &&
+        wait->site->kind != WAIT_KIND_BARRIER &&
+        branches_off(triggers->replay->model->catalog, wait->stack, wait->blames->stack,
+                     LEAST_SHARED_CALLS))
+        map_put(&triggers->peer_sites, key, true);
+    return map_get(&triggers->peer_sites, key);
+}
+
 // Without names, only a zone and the waiters' behaviour can tell a stall from an idle thread.
-static bool is_stall(const struct lock_span *wait)
+static bool is_stall(struct triggers *triggers, const struct lock_span *wait)
 {
     const struct wait_site *site = wait->site;
-    return wait->in_zone || site->kind == WAIT_KIND_SPINLOCK ||
+    return wait->in_zone || site->kind == WAIT_KIND_SPINLOCK || is_behind_peer(triggers, wait) ||
            (wait_site_takes_turns(site) &&
             (site->kind != WAIT_KIND_CONDITION || site->counts.passes));
 }
 
-static void check_object_wait(void *triggers, const struct lock_span *wait)
+static void check_object_wait(void *context, const struct lock_span *wait)
 {
-    if (is_stall(wait))
+    struct triggers *triggers = context;
+    if (wait->end - wait->start >= triggers->options->wait_ns && is_stall(triggers, wait))
         check_wait(triggers, wait);
 }
 
 static void check_open_object_wait(void *triggers, const struct lock_span *wait)
 {
-    if (is_stall(wait))
+    if (is_stall(triggers, wait))
         check_open_wait(triggers, wait);
 }
 
@@ -152,6 +192,7 @@ void triggers_destroy(struct triggers *triggers)
     if (!triggers)
         return;
     replay_destroy(triggers->replay);
+    map_free(&triggers->peer_sites);
     free(triggers);
 }
 

@@ -166,6 +166,16 @@ static bool is_lock(const uint64_t *arguments)
             !arguments[3]);
 }
 
+// Without descriptors, select and poll are portable ways to sleep.
+static bool is_timer(const char *call, const uint64_t *arguments)
+{
+    if (strcmp(call, "select") == 0 || strcmp(call, "pselect6") == 0)
+        return !(uint32_t)arguments[0] && arguments[4];
+    if (strcmp(call, "ppoll") == 0)
+        return !arguments[1] && arguments[2];
+    return strcmp(call, "poll") == 0 && !arguments[1] && (int)arguments[2] >= 0;
+}
+
 enum task_state task_read_state(struct task *task, struct task_sleep *sleep)
 {
     char line[LINE_BYTES], *next;
@@ -191,6 +201,7 @@ enum task_state task_read_state(struct task *task, struct task_sleep *sleep)
     } else if ((size_t)number < COUNT_OF(calls) && calls[number].name) {
         sleep->kind = number == SYS_futex && is_lock(arguments) ? SLEEP_LOCK : calls[number].kind;
         sleep->call = calls[number].name;
+        sleep->kind = is_timer(sleep->call, arguments) ? SLEEP_TIMER : sleep->kind;
         sleep->object = calls[number].has_object ? arguments[0] : 0;
     }
     return TASK_ASLEEP;

@@ -12,6 +12,7 @@
 #include "runtime/shared/base/memory.h"
 #include "tools/collect/sampling/perf.h"
 #include "tools/collect/sampling/python.h"
+#include "tools/collect/sampling/sockets.h"
 #include "tools/collect/sampling/unhooked_wait.h"
 
 #define DORMANT_AFTER (250 * MILLISECOND)
@@ -63,6 +64,7 @@ struct sampler {
     uint64_t perf_due; // 0 until there is a process, and UINT64_MAX once it has been tried.
     bool sleeps_are_hidden;
     struct binaries binaries;
+    struct socket_sides sides;
     struct map processes, threads; // By pid and by tid.
     struct thread_queue active, dormant;
     ARRAY(pid_t) have_run;
@@ -175,6 +177,8 @@ static bool describe_sleep(struct sampled_thread *thread, const struct task_slee
     event->thread_asleep.stack = backtrace_stack(backtrace, python, space);
     event->thread_asleep.call = drain_name(space->watched->setting->drain, text_of(sleep->call));
     event->thread_asleep.object = sleep->object;
+    event->detail |= socket_side_of(&thread->process->sampler->sides, space, sleep,
+                                    (uint32_t)event->thread_asleep.stack);
     return true;
 }
 
@@ -470,6 +474,7 @@ static void close_sampler(void *shared)
     struct sampler *sampler = shared;
     perf_destroy(sampler->perf);
     binaries_free(&sampler->binaries);
+    socket_sides_free(&sampler->sides);
     map_free(&sampler->processes);
     map_free(&sampler->threads);
     ARRAY_FREE(&sampler->have_run);

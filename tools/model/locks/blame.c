@@ -148,6 +148,7 @@ static void charge_releaser(struct lock_state *state, struct lock *lock,
         lock_counts_note_blocking(&contention->last_holder->counts, held, state->model->now);
     }
     contention->was_released = true;
+    contention->last_holder_tid = thread->tid;
     if (contention->owner == thread->tid)
         contention->owner = contention->owner_stack = 0;
     if (state->observes_waits)

@@ -64,6 +64,8 @@ static void contention_fields(struct fields *fields, struct lock_contention *con
     FIELDS_TOTAL(fields, contention->doubtful);
     if (fields_go_on(fields))
         fields_id(fields, &contention->owner_stack, FIELD_STACK);
+    if (fields_go_on(fields))
+        FIELDS_NUMBER(fields, contention->last_holder_tid);
 }
 
 // NULL where its address is taken.

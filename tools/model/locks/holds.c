@@ -91,6 +91,7 @@ ALWAYS_INLINE void end_hold_at(struct lock_state *state, struct lock_hold *hold,
         charge_if_contended(state, lock);
         blocked = lock->contention->share - hold->share;
         lock->contention->last_holder = hold->site;
+        lock->contention->last_holder_tid = thread->tid;
     }
     if (UNLIKELY(blocked)) {
         counts->blocked_ns += blocked;

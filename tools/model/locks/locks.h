@@ -155,7 +155,8 @@ struct lock_span {
     // For a wait on an object, whose one blame is its waker:
     const struct wait_site *site;
     uint64_t woken_at;
-    bool in_zone; // It is part of a zone's work.
+    uint64_t turn_began; // Its start, or when its waker had last got through the same queue.
+    bool in_zone;        // It is part of a zone's work.
     // A wait's holders, merged by thread and stack, the most blamed first.
     const struct lock_blame *blames;
     size_t blame_count; // At most LOCK_BLAME_LIMIT: the least blamed are left out.

@@ -30,6 +30,7 @@ struct lock_contention {
     uint64_t share;      // What a holder that had always been there would have been charged.
     uint64_t generation; // Counts the times that `uncharged` was given away.
     struct lock_site *last_holder;
+    uint32_t last_holder_tid;
     // Releases that are still to come for holds that a near-tie has ended already.
     uint64_t late_releases, late_release_deadline;
 

@@ -264,6 +264,20 @@ static struct lock_site *latest_holder(struct lock_state *state, const struct lo
     return last ? last : lock_site_of(state, lock->group, 0);
 }
 
+// The last holder's own wait explains this one if it had the lock throughout, or queued for it too.
+static struct past_wait past_of_holder(const struct lock_state *state,
+                                       const struct lock_thread *self)
+{
+    uint32_t tid = self->wait.lock->contention->last_holder_tid;
+    const struct model_thread *thread =
+        model_find_thread(state->model, self->thread->process->id, tid);
+    const struct lock_thread *holder = thread ? thread->parts[PART_LOCKS] : NULL;
+    const struct past_wait *past = holder && holder != self ? &holder->history.past : NULL;
+    bool explains = past && past->site &&
+                    (tid == self->wait.owner || past->site->group == self->wait.site->group);
+    return explains ? *past : (struct past_wait){0};
+}
+
 // A lock's waker is the holder that the wait ended after.
 static void enter_in_ledger(struct lock_state *state, struct lock_thread *self,
                             const struct lock_span *span, enum wait_outcome outcome)
@@ -277,10 +291,12 @@ static void enter_in_ledger(struct lock_state *state, struct lock_thread *self,
                               : outcome == WAIT_GAVE_UP ? WAIT_TIMED_OUT
                               : outcome == WAIT_HUNG    ? WAIT_NEVER_ENDED
                                                         : WAIT_WAS_INTERRUPTED;
-    wait_enter(state, self,
-               wait_site_of(state, self->wait.site->group, span->stack,
-                            is_rwlock ? WAIT_KIND_RWLOCK : WAIT_KIND_MUTEX),
-               span, ending, &(struct wake){.stack = holder ? holder->stack : 0});
+    wait_enter(
+        state, self,
+        wait_site_of(state, self->wait.site->group, span->stack,
+                     is_rwlock ? WAIT_KIND_RWLOCK : WAIT_KIND_MUTEX),
+        span, ending,
+        &(struct wake){.stack = holder ? holder->stack : 0, .past = past_of_holder(state, self)});
 }
 
 static void close_wait(struct lock_state *state, struct lock_thread *self,

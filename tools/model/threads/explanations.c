@@ -36,18 +36,29 @@ static void on_wait(void *context, const struct lock_span *wait)
                         account_key(ACCOUNT_HOLDS, blame->stack));
 }
 
+// Only the latest processes are searched, and only for a wait that a sample may have fallen in.
+static const struct model_thread *waker_of(const struct model *model, const struct lock_span *wait)
+{
+    enum { SEARCHED_PROCESSES = 1024, SHORTEST_SEARCHED_NS = 1000000 };
+    const struct lock_blame *wake = wait->blames;
+    if (wake->pid == wait->thread->process->pid)
+        return model_find_thread(model, wait->thread->process->id, wake->tid);
+    size_t count = wait->end - wait->start >= SHORTEST_SEARCHED_NS ? model->processes.count : 0;
+    for (size_t back = 1; back <= LESSER(count, (size_t)SEARCHED_PROCESSES); back++)
+        if (model->processes.items[count - back]->pid == wake->pid)
+            return model_find_thread(model, model->processes.items[count - back]->id, wake->tid);
+    return NULL;
+}
+
 static void on_object_wait(void *context, const struct lock_span *wait)
 {
     struct threads_state *state = context;
-    const struct model_process *process = wait->thread->process;
     const struct lock_blame *wake = wait->blames;
     const struct model_thread *waker =
-        wait->counted && wait->blame_count && wake->pid == process->pid
-            ? model_find_thread(state->model, process->id, wake->tid)
-            : NULL;
+        wait->counted && wait->blame_count ? waker_of(state->model, wait) : NULL;
     if (!waker)
         return;
-    threads_explain(context, waker, wait->start, wait->woken_at,
+    threads_explain(context, waker, wait->turn_began, wait->woken_at,
                     account_key(ACCOUNT_WAKERS, map_pair_key(wait->stack, wake->stack)));
 }
 

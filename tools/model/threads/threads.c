@@ -159,7 +159,7 @@ static void on_asleep(void *part, struct model_thread *thread, const struct even
     ledger->sleep_counts = thread->in_zone;
     ledger->last_stack = (uint32_t)event->thread_asleep.stack;
     ledger->sleep = (struct thread_sleep){{ledger->last_stack, (uint32_t)event->thread_asleep.call,
-                                           LESSER(event->detail, SLEEP_LAST)},
+                                           LESSER(event->detail & SLEEP_KIND_MASK, SLEEP_LAST)},
                                           event->thread_asleep.object,
                                           event->time,
                                           .is_hooked = state->public.is_in_hooked_wait &&

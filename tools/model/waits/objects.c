@@ -91,6 +91,8 @@ static void on_wait(void *part, struct model_thread *thread, const struct event 
         .is_zones_first = is_zones_first(history, site),
     };
     site->counts.retries += is_retry && history->awaited && model_counts(state->model, thread);
+    site->counts.switches += site->counts.last_tid && site->counts.last_tid != thread->tid;
+    site->counts.last_tid = thread->tid;
     note_order(history, site);
     wait_note_any_order(history, site, false);
     if (object && !object->queue)
@@ -265,6 +267,8 @@ static void announce(const struct lock_state *state, const struct lock_thread *s
     span.blames = &waker;
     span.blame_count = !span.failed && wake->tid;
     span.woken_at = span.blame_count ? lock_clamp(state, wake->time) : 0;
+    bool waker_queued = wake->past.site && wake->past.site->group == span.group;
+    span.turn_began = GREATER(span.start, waker_queued ? wake->past.end : 0);
     ARRAY_FOR_EACH (observer, &state->observers)
         if (observer->object_wait)
             observer->object_wait(observer->context, &span);

@@ -58,11 +58,13 @@ static void on_sighting(void *part, struct model_thread *thread, const struct ev
     struct lock_thread *self = lock_thread_of(thread);
     struct wait_history *history = &self->history;
     struct wait_site *site = sleep ? site_of(part, self, sleep) : NULL;
-    (void)event;
     // A zone in which a site waits again and again is around the loop that takes the work.
     history->is_sighted_in_zone = site && history->zone_depth && site != history->sighted_zone_site;
     if (!site)
         return;
+    site->counts.for_input += sleep->place.kind == SLEEP_READ || sleep->place.kind == SLEEP_POLL;
+    site->counts.for_client += (event->detail & SLEEP_FOR_CLIENT) != 0;
+    site->counts.for_server += (event->detail & SLEEP_FOR_SERVER) != 0;
     history->sighted_zone_site = history->zone_depth ? site : NULL;
     wait_note_any_order(history, site, true);
 }

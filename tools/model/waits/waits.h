@@ -30,6 +30,9 @@ struct wait_counts {
     uint64_t rounds, last_return_time;  // Returns that came well after the one before.
     uint64_t held_ns,
         held_again; // Behind a poster that had taken the semaphore, and not as its first.
+    uint64_t switches, last_tid; // Waits by another thread than the one before.
+    // Sightings of a wait for input, and those of them with SLEEP_FOR_CLIENT or SLEEP_FOR_SERVER.
+    uint64_t for_input, for_client, for_server;
 };
 
 // The waits of one call stack on the objects of one group.
@@ -68,6 +71,11 @@ const char *wait_kind_name(enum wait_kind kind);
 // Whether its waiters take something and give it back, so that the waker was a holder.
 bool wait_site_takes_turns(const struct wait_site *site);
 
+// Whether its threads wait for the other end of a connection that was accepted, or may have been.
+static inline bool wait_site_awaits_clients(const struct wait_site *site)
+{
+    return site->counts.for_client && site->counts.for_client >= site->counts.for_server;
+}
 // Whether the thread is in a wait that a hook has told of, for a lock or on another object.
 bool waits_thread_is_waiting(const struct model_thread *thread);
 

@@ -28,7 +28,7 @@ void find_lock_held_across_condition_wait(struct inquiry *inquiry)
 {
     ARRAY_FOR_EACH (sum, &inquiry->stalls) {
         // One that kept nobody waiting is worth a word only as a habit, not at shutdown, say.
-        bool is_habit = sum->stalled_ns >= LEAST_WAIT_NS &&
+        bool is_habit = sum->count > 1 && sum->stalled_ns >= LEAST_WAIT_NS &&
                         share_of_run(inquiry, sum->stalled_ns) >= habitual_share;
         if ((sum->held->matches || sum->awaited->matches) && sum->on_condition &&
             (sum->blocked_ns >= LEAST_WAIT_NS || is_habit))

@@ -2,7 +2,7 @@
 
 #include "tools/model/ordering.h"
 #include "tools/model/threads/explanations.h"
-#include "tools/report/findings/inquiry.h"
+#include "tools/report/findings/merge.h"
 
 #define needs_heap heap_results_attach
 
@@ -66,14 +66,21 @@ struct findings findings_create(struct analysis *analysis, const struct lock_row
     }
     ARRAY_FREE(&inquiry.stalls);
     ARRAY_SORT(&inquiry.findings.list, compare_findings);
+    findings_merge(&inquiry);
+    ARRAY_SORT(&inquiry.findings.list, compare_findings);
     return inquiry.findings;
+}
+
+void finding_free(struct finding *finding)
+{
+    free(finding->text);
+    free(finding->evidence);
+    finding->text = finding->evidence = NULL;
 }
 
 void findings_free(struct findings *findings)
 {
-    ARRAY_FOR_EACH (finding, &findings->list) {
-        free(finding->text);
-        free(finding->evidence);
-    }
+    ARRAY_FOR_EACH (finding, &findings->list)
+        finding_free(finding);
     ARRAY_FREE(&findings->list);
 }

@@ -4,6 +4,7 @@
 
 #include "tools/report/locks/rows.h"
 #include "tools/report/report.h"
+#include "tools/report/threads/story.h"
 
 struct inquiry;
 
@@ -24,6 +25,11 @@ struct finding {
     const char *lock;             // The name of the lock concerned, or NULL. Lasts with its row.
     uint64_t cost_ns, cost_bytes; // What is at stake, against the run's length or the heap's peak.
     uint64_t of_bytes;            // Takes the place of the peak, unless 0.
+    // What merge.c goes by. Each is optional.
+    enum time_cause cause; // Of the time that a holder or a waker took,
+    uint32_t meanwhile;    // and where it slept, if that was most of it.
+    uint32_t root;         // The stack at the end of a stall's chain of wakers.
+    uint64_t blocks;       // That have piled up.
     const struct finding_kind *kind;
     double rank; // Higher comes first.
 };
@@ -37,4 +43,5 @@ void findings_attach(struct analysis *analysis);
 struct findings findings_create(struct analysis *analysis, const struct lock_rows *locks);
 // Text shows the first few; JSON has all, as `findings`.
 void findings_print(struct report *report, const struct findings *findings);
+void finding_free(struct finding *finding);
 void findings_free(struct findings *findings);

@@ -26,6 +26,13 @@ FINDING_KINDS(DECLARE_FINDER)
 // Takes over `text` and `evidence`, which come from string_format, and sets `kind` and `rank`.
 void finding_add(struct inquiry *inquiry, const struct finding *finding);
 
+// Growth costs what an hour adds, against the room that a service typically has left.
+static inline void finding_set_growth(struct finding *finding, double bytes_per_s)
+{
+    finding->cost_bytes = (uint64_t)LESSER(bytes_per_s * 3600, 0x1p63);
+    finding->of_bytes = 1 << 30;
+}
+
 static inline bool finding_has_room(const struct inquiry *inquiry)
 {
     return !inquiry->kind->most || inquiry->found < inquiry->kind->most;

@@ -19,8 +19,8 @@
     KIND(crash, "processes", NULL, NULL, .ranks = {85, 85}, .most = 3) \
     KIND(lock_order_cycle, "locks", "cycles", needs_locks, .ranks = {70, 70}, \
          .total = "locks.order_cycle_count") \
-    KIND(leak, "heap", "sites", needs_heap, .ranks = {61, 80}, .most = 3) \
-    KIND(steady_growth, "heap", "sites", needs_heap, .ranks = {10, 75}, .most = 3) \
+    KIND(leak, "heap", "sites", needs_heap, .ranks = {5, 80}, .most = 3) \
+    KIND(steady_growth, "heap", "sites", needs_heap, .ranks = {1, 75}, .most = 6) \
     KIND(long_hold, "locks", "locks", needs_locks, .ranks = {0, 59}) \
     KIND(hot_lock, "locks", "locks", needs_locks, .ranks = {0, 59}) \
     KIND(stall, "waits", "waits", needs_locks, .ranks = {0, 59}, .most = 3) \

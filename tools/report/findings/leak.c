@@ -35,6 +35,7 @@ static bool judge(struct inquiry *inquiry, const struct caller *caller, struct f
     finding->remedy = "Free each block before its last pointer is overwritten or goes out of "
                       "scope, on paths of error too.";
     finding->cost_bytes = figures->unreachable_bytes;
+    finding->blocks = figures->unreachable_allocations;
     return true;
 }
 

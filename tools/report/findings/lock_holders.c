@@ -1,5 +1,9 @@
 #include "tools/report/findings/lock_holders.h"
 
+#include <string.h>
+
+#include "tools/report/waits/runtimes.h"
+
 enum { EXAMINED_LOCKS = 32, LEAST_HANG_NS = 300 * MILLISECOND };
 
 bool lock_wait_matters(struct inquiry *inquiry, uint64_t waiting)
@@ -43,7 +47,8 @@ void lock_holders_judge(struct inquiry *inquiry, lock_judge *judge)
     for (size_t index = 0; index < LESSER(rows->list.count, (size_t)EXAMINED_LOCKS); index++) {
         const struct lock_row *row = &rows->list.items[index];
         if (!row->matches || row->counts.wait_ns < least || !row->holders.count ||
-            lock_is_deadlocked(inquiry, row) || lock_starves_writer(row))
+            lock_is_deadlocked(inquiry, row) || lock_starves_writer(row) ||
+            strcmp(row->name, INSIDE_THE_GIL) == 0)
             continue;
         lock_uses holders = lock_uses_by_caller(inquiry->analysis, &row->holders);
         judge(inquiry, row, &holders);

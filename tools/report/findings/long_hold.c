@@ -164,6 +164,8 @@ static void add_long_hold(struct inquiry *inquiry, const struct lock_row *row,
                       : remedies[story.cause],
             .stack = holder->stack,
             .cost_ns = counts->blocked_ns,
+            .cause = story.cause,
+            .meanwhile = story.sleep_stack,
         });
 }
 

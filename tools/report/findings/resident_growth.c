@@ -45,11 +45,11 @@ static void add_growth(struct inquiry *inquiry, const struct model_process *proc
     finding.text = string_format("%s grows steadily by %s in %s, and may be a leak.",
                                  stack_site(inquiry->analysis, finding.stack),
                                  human_byte_rate(growth->bytes_per_s).text, what);
+    finding_set_growth(&finding, growth->bytes_per_s);
     finding.evidence = string_format(
         "It kept rising for %s, to %s that are resident in pid %u. At this rate an hour adds %s.",
         human_time(growth->span_ns).text, human_bytes(growth->end_bytes).text, process->pid,
-        human_bytes((uint64_t)fmin(growth->bytes_per_s * 3600, 0x1p63)).text);
-    finding.cost_bytes = growth->end_bytes;
+        human_bytes(finding.cost_bytes).text);
     finding_add(inquiry, &finding);
 }
 

@@ -1,14 +1,19 @@
 // Threads wait in the middle of their work, for something other than a lock.
+#include <string.h>
+
 #include "tools/report/findings/lock_holders.h"
 #include "tools/report/findings/private_locks.h"
 #include "tools/report/stack.h"
+#include "tools/report/threads/places.h"
 #include "tools/report/threads/story.h"
 #include "tools/report/waits/rows.h"
+#include "tools/symbols/names/wrappers.h"
 #include "tools/text/message.h"
 #include "tools/text/units.h"
 
 enum { LEAST_PAUSES = 3, LEAST_MEAN_PAUSE_NS = 100 * MILLISECOND };
 enum { LEAST_LONGEST_NS = 5 * MILLISECOND, NAMED_CALLERS = 5 };
+static const double filling_share = 0.4;
 
 // A lock's waits, and a wait under a lock, have findings of their own where a holder is known.
 static bool is_told_elsewhere(struct inquiry *inquiry, const struct wait_row *row)
@@ -24,11 +29,25 @@ static bool is_told_elsewhere(struct inquiry *inquiry, const struct wait_row *ro
 }
 
 // Most work includes some I/O or a pause, so it takes long and repeated ones to make a stall.
-static bool is_usual_pause(const struct wait_row *row)
+// Brief ones do where they leave the threads little time for anything else.
+static bool is_usual_pause(struct inquiry *inquiry, const struct wait_row *row)
 {
-    return row->estimate && (row->sign == SIGN_NESTED || row->sign == SIGN_ZONE) &&
-           (row->count < LEAST_PAUSES ||
-            LESSER(row->wait_ns / row->count, row->longest_ns) < LEAST_MEAN_PAUSE_NS);
+    const struct wait_site *site = row->site;
+    bool is_long = LESSER(row->wait_ns / row->count, row->longest_ns) >= LEAST_MEAN_PAUSE_NS;
+    bool fills_run = share_of_run(inquiry, row->wait_ns) >= filling_share;
+    bool fills_threads =
+        fills_run && (!site->around || row->wait_ns > site->around->counts.wait_ns);
+    if (row->sign == SIGN_PAUSE)
+        return row->count < LEAST_PAUSES || !(fills_threads || (is_long && site->around));
+    if (row->sign == SIGN_BEHIND_PAUSE)
+        return !fills_run;
+    if (!row->estimate ||
+        (row->sign != SIGN_NESTED && row->sign != SIGN_ZONE && row->sign != SIGN_BACKEND))
+        return false;
+    bool is_others_time =
+        site->counts.for_server || (site->kind == WAIT_KIND_IO && !site->counts.for_input);
+    return row->count < LEAST_PAUSES ||
+           !(is_long || (site->around && is_others_time && fills_threads));
 }
 
 // The time from the wake until the thread runs again is the scheduler's.
@@ -43,7 +62,7 @@ static bool matters(struct inquiry *inquiry, const struct wait_row *row)
 // In a stripped program, only functions further out say what the thread was doing.
 static void append_callers(char **text, struct analysis *analysis, uint32_t id)
 {
-    const struct symbol_stack *stack = stack_resolve(analysis, id);
+    const struct symbol_stack *stack = stack_resolve_folded(analysis, id);
     size_t named = 0;
     for (size_t index = stack->caller + 1; index < stack->frames.count && named < NAMED_CALLERS;
          index++) {
@@ -53,12 +72,26 @@ static void append_callers(char **text, struct analysis *analysis, uint32_t id)
     }
 }
 
+// The C library's function that a sample found the thread in, such as "fdatasync".
+static const char *call_of(struct analysis *analysis, const struct wait_row *row)
+{
+    const struct symbol_stack *stack = stack_resolve(analysis, row->stack);
+    size_t own = stack_first_own(stack);
+    return row->estimate && own && own < stack->frames.count ? stack->frames.items[own - 1]->label
+                                                             : NULL;
+}
+
 static char *evidence_of(struct analysis *analysis, const struct wait_row *row, uint32_t root,
                          uint64_t root_ns, const char *story)
 {
-    char *text = string_format("%s%s wait%s of up to %s on %s '%s'", row->estimate ? "About " : "",
+    char *text = string_format("%s%s wait%s of up to %s ", row->estimate ? "About " : "",
                                human_count(row->count).text, plural(row->count),
-                               human_time(row->longest_ns).text, row->kind, row->object);
+                               human_time(row->longest_ns).text);
+    const char *call = call_of(analysis, row);
+    if (call)
+        string_append(&text, "in %s", call);
+    else
+        string_append(&text, "on %s '%s'", row->kind, row->object);
     append_callers(&text, analysis, row->stack);
     string_append(&text, ". Not idle: %s.", row->why);
     if (root) {
@@ -71,13 +104,20 @@ static char *evidence_of(struct analysis *analysis, const struct wait_row *row, 
     const struct waker_row *waker = row->wakers.items;
     if (story)
         string_append(&text, " Meanwhile the waker was %s.", story);
-    if (root && waker->root && waker->stack && waker->stack != root)
+    if (root && waker->root && waker->stack &&
+        strcmp(stack_site(analysis, waker->stack), stack_site(analysis, root)) != 0)
         string_append(&text, " %s passed the wake on.", stack_site(analysis, waker->stack));
     return text;
 }
 
-static const char *remedy_for_sampled(const struct wait_row *row)
+static const char *remedy_for_sampled(struct analysis *analysis, const struct wait_row *row)
 {
+    static const char *const file_locks[] = {"*flock", "*fcntl*", "*lockf*"};
+    if (matches_any_pattern(call_of(analysis, row) ?: "", file_locks, COUNT_OF(file_locks)))
+        return "They wait for a lock on a file. `lslocks` shows which process holds it.";
+    if (row->sign == SIGN_PAUSE)
+        return "The program puts itself to sleep, as for a rate limit or between retries. Raise "
+               "that limit, or find what makes it try again.";
     if (row->sign == SIGN_UNHOOKED_LOCK || row->sign == SIGN_RUNTIME)
         return "Find who holds what they wait for, and have it let go sooner. `holdup threads` "
                "shows "
@@ -88,44 +128,86 @@ static const char *remedy_for_sampled(const struct wait_row *row)
                  "request.";
 }
 
+static const char *remedy_for_hooked(const struct wait_row *row, enum time_cause cause)
+{
+    if (cause == CAUSE_PREEMPTION)
+        return "The waker was preempted. Give it a CPU: raise its priority, or run fewer busy "
+               "threads.";
+    if (row->sign == SIGN_POOL)
+        return "Give it back sooner, keep slow users apart from quick ones, or provide more of it.";
+    if (row->sign == SIGN_REPLY)
+        return "Give the pool more workers, or shorten its jobs.";
+    return "Shorten what the waker does before it lets them go, or do not wait for it within a "
+           "request. `holdup waits` has both stacks.";
+}
+
+// In a queue, the waker at its head tells most. Its own time in the queue is no part of the
+// account, though samples that come seldom can make it seem so.
+static struct story story_of_waker(struct analysis *analysis, const struct wait_row *row,
+                                   uint32_t root)
+{
+    uint32_t first = row->wakers.count ? row->wakers.items->stack : 0;
+    const struct activity *account =
+        account_of(analysis, ACCOUNT_WAKERS, map_pair_key(row->stack, root))
+            ?: account_of(analysis, ACCOUNT_WAKERS, map_pair_key(row->stack, first));
+    if (!account)
+        return (struct story){0};
+    struct activity turns = {.total = account->total};
+    const char *queue = stack_site(analysis, row->stack);
+    ARRAY_FOR_EACH (site, &account->sites) {
+        if (site->place.kind == SLEEP_FUTEX &&
+            strcmp(stack_site(analysis, site->place.stack), queue) == 0)
+            turns.total.time.off_cpu_ns -=
+                LESSER(site->counts.time.off_cpu_ns, turns.total.time.off_cpu_ns);
+        else
+            activity_add_site(&turns, site->place, &site->counts);
+    }
+    struct story story = story_of(analysis, &turns, 0);
+    activity_free(&turns);
+    return story;
+}
+
 static void add_stall(struct inquiry *inquiry, const struct wait_row *row)
 {
     struct analysis *analysis = inquiry->analysis;
     uint64_t root_ns;
     uint32_t root = wait_row_root(analysis, row, &root_ns);
-    uint64_t pair = map_pair_key(row->stack, row->wakers.count ? row->wakers.items->stack : 0);
-    struct story story = story_of(analysis, account_of(analysis, ACCOUNT_WAKERS, pair), 0);
+    struct story story = story_of_waker(analysis, row, root);
     bool hangs = lock_waits_hang(row->unfinished, row->unfinished_ns, row->wait_ns);
     char *text = string_format("Threads stalled for %s%s in %s", row->estimate ? "about " : "",
                                human_time(row->wait_ns).text, stack_site(analysis, row->stack));
+    const char *named = stack_named_caller(analysis, row->stack);
+    if (named)
+        string_append(&text, " under %s", named);
     if (hangs)
         string_append(&text, ", and %s of those waits never ended.",
                       human_count(row->unfinished).text);
+    else if (row->sign == SIGN_REPLY)
+        string_append(&text, ", for jobs that they had handed to a pool.");
+    else if (root && row->sign == SIGN_POOL && !stack_is_hosted(analysis, root) &&
+             stack_outer_site(analysis, root))
+        string_append(&text, ", until %s gave back what they waited for.",
+                      stack_outer_site(analysis, root));
     else if (root)
         string_append(&text, ", until %s let them go on.", stack_site(analysis, root));
     else if (row->estimate)
         string_append(&text, ", by the samples of sleeping threads.");
     else
         string_append(&text, "; no waker was seen.");
-    finding_add(
-        inquiry,
-        &(struct finding){
-            .text = text,
-            .evidence = evidence_of(analysis, row, root, root_ns, story.text),
-            .remedy = hangs ? "Find the path that ends without the release or the signal. "
-                              "`holdup threads` shows what the other threads were doing."
-                      : row->estimate ? remedy_for_sampled(row)
-                      : story.cause == CAUSE_PREEMPTION
-                          ? "The waker was preempted. Give it a CPU: raise its priority, or run "
-                            "fewer busy threads."
-                      : row->sign == SIGN_POOL
-                          ? "Give it back sooner, keep slow users apart from quick ones, "
-                            "or provide more of it."
-                          : "Shorten what the waker does before it lets them go, or do "
-                            "not wait for it within a request. `holdup waits` has both stacks.",
-            .stack = row->stack,
-            .cost_ns = row->wait_ns,
-        });
+    finding_add(inquiry,
+                &(struct finding){
+                    .text = text,
+                    .evidence = evidence_of(analysis, row, root, root_ns, story.text),
+                    .remedy = hangs ? "Find the path that ends without the release or the signal. "
+                                      "`holdup threads` shows what the other threads were doing."
+                              : row->estimate ? remedy_for_sampled(analysis, row)
+                                              : remedy_for_hooked(row, story.cause),
+                    .stack = row->stack,
+                    .cost_ns = row->wait_ns,
+                    .cause = story.cause,
+                    .meanwhile = story.sleep_stack,
+                    .root = root,
+                });
     free(story.text);
 }
 
@@ -134,7 +216,7 @@ void find_stall(struct inquiry *inquiry)
     wait_rows rows = wait_rows_create(inquiry->locks, true);
     ARRAY_FOR_EACH (row, &rows)
         if (!row->idle && finding_has_room(inquiry) && matters(inquiry, row) &&
-            !is_usual_pause(row) && !is_told_elsewhere(inquiry, row))
+            !is_usual_pause(inquiry, row) && !is_told_elsewhere(inquiry, row))
             add_stall(inquiry, row);
     wait_rows_free(&rows);
 }

@@ -135,9 +135,8 @@ static bool judge(struct inquiry *inquiry, const struct caller *caller, struct f
     finding->text = string_format("%s grows steadily by %s, and may be a leak.",
                                   stack_site(inquiry->analysis, finding->stack),
                                   human_byte_rate(caller->weight).text);
-    // Growth costs what it will come to, against the room that a service typically has left.
-    finding->cost_bytes = (uint64_t)fmin(caller->weight * 3600, 0x1p63);
-    finding->of_bytes = 1 << 30;
+    finding_set_growth(finding, caller->weight);
+    finding->blocks = figures->leaked_allocations;
     finding->evidence = string_format("%s At this rate an hour adds %s.", course,
                                       human_bytes(finding->cost_bytes).text);
     char *keepers =

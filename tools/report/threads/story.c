@@ -71,6 +71,8 @@ struct story story_of(struct analysis *analysis, const struct activity *account,
                       : chapters->kind == TIME_RUN_QUEUE
                           ? CAUSE_PREEMPTION
                           : cause_of_sleep(chapters->leader.place.kind);
+    if (chapters->kind == TIME_OFF_CPU && chapters->leader.time_ns > total / 2)
+        story.sleep_stack = chapters->leader.place.stack;
     for (struct chapter *chapter = chapters; chapter < chapters + TIME_KINDS; chapter++) {
         if (chapter->time_ns >= total / 20) {
             char *part = tell(chapter, total, length_ns), *before = story.text;

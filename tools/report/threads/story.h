@@ -17,6 +17,7 @@ enum time_cause {
 
 struct story {
     enum time_cause cause;
+    uint32_t sleep_stack; // Where most of the time was spent asleep; else 0.
     // "46 ms asleep in fsync under write_journal, and 4 ms ...", or NULL. The caller frees it.
     char *text;
 };

@@ -54,12 +54,14 @@ static struct wait_totals totals_of(const wait_rows *rows)
 static void print_root(struct report *report, const void *row, void *context)
 {
     const struct waker_row *waker = row;
+    const char *outer = report->json ? NULL : stack_outer_site(report->analysis, waker->root);
     (void)context;
     if (report->json)
         stack_json(report->json, "root_stack", report->analysis, waker->root);
     else if (waker->root)
-        report_paragraph(report, INDENT + 4, STYLE_WARNING, "which had itself waited behind %s",
-                         stack_site(report->analysis, waker->root));
+        report_paragraph(report, INDENT + 4, STYLE_WARNING, "which had itself waited behind %s%s%s",
+                         stack_site(report->analysis, waker->root), outer ? " < " : "",
+                         outer ?: "");
 }
 
 static void print_wakers(struct report *report, const void *row, void *context)

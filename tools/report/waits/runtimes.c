@@ -1,8 +1,10 @@
 #include "tools/report/waits/runtimes.h"
-#include "tools/symbols/names/wrappers.h"
 
 #include <fnmatch.h>
 #include <string.h>
+
+#include "tools/report/stack.h"
+#include "tools/symbols/names/wrappers.h"
 
 enum { EXAMINED_FRAMES = 24 };
 
@@ -32,9 +34,9 @@ static const struct {
     {"ProcSleep", MEANS_STALL},
     {"LWLockAcquire*", MEANS_LOCK},
     {"MDL_wait::timed_wait", MEANS_STALL},
+    {"rocksdb::DBImpl::DelayWrite", MEANS_STALL},
     {"ssux_lock_impl<*", MEANS_LOCK},
     {"srw_mutex_impl<*", MEANS_LOCK},
-    {"my_net_read_packet*", MEANS_IDLE},
     {"tpool::thread_pool_generic::get_task", MEANS_IDLE},
     // Virtual machines
     {"ObjectMonitor::EnterI", MEANS_LOCK},
@@ -42,6 +44,8 @@ static const struct {
     {"libjvm.so", MEANS_IDLE},
     {"v8::*", MEANS_IDLE},
     {"node::*", MEANS_IDLE},
+    {"Future.result", MEANS_REPLY},
+    {"ApplyResult.get", MEANS_REPLY},
     {"PyThread_acquire_lock*", MEANS_OPAQUE},
     {"_PyParkingLot_Park", MEANS_OPAQUE},
 };
@@ -49,10 +53,13 @@ static const struct {
 const char *runtime_object_name(struct analysis *analysis, const struct lock_origin *origin)
 {
     uint64_t within;
-    if (origin->kind != LOCK_GLOBAL || origin->lock_kind != LOCK_KIND_OBJECT + WAIT_KIND_CONDITION)
+    bool is_condition = origin->lock_kind == LOCK_KIND_OBJECT + WAIT_KIND_CONDITION;
+    if (origin->kind != LOCK_GLOBAL || !(is_condition || origin->lock_kind == LOCK_KIND_MUTEX))
         return NULL;
     const char *variable = symbols_variable(analysis->symbols, origin->id, origin->offset, &within);
-    return variable && strcmp(variable, "_PyRuntime") == 0 ? "GIL" : NULL;
+    if (!variable || strcmp(variable, "_PyRuntime") != 0)
+        return NULL;
+    return is_condition ? "GIL" : INSIDE_THE_GIL;
 }
 
 static bool matches(const char *pattern, const struct symbol_frame *frame)
@@ -73,6 +80,27 @@ static bool takes_python_lock(const struct symbol_stack *stack)
     return false;
 }
 
+// Whatever blocks the start of a `with` statement, such as a Semaphore or a pool, is being taken.
+static bool enters_with(const struct symbol_stack *stack)
+{
+    ARRAY_FOR_EACH (frame, &stack->frames)
+        if ((*frame)->enters_with)
+            return true;
+    return false;
+}
+
+bool runtime_interprets(struct analysis *analysis, uint32_t stack)
+{
+    static const char *const interpreters[] = {"*perl*", "*php*",   "*lua*",
+                                               "*ruby*", "libtcl*", "libR.so*"};
+    ARRAY_FOR_EACH (frame, &stack_resolve(analysis, stack)->frames)
+        if ((*frame)->kind != FRAME_NATIVE || (*frame)->folded ||
+            ((*frame)->module &&
+             matches_any_pattern(basename((*frame)->module), interpreters, COUNT_OF(interpreters))))
+            return true;
+    return false;
+}
+
 enum runtime_meaning runtime_meaning_of(struct analysis *analysis, const struct wait_site *site)
 {
     if (runtime_object_name(analysis, &site->group->origin))
@@ -84,8 +112,9 @@ enum runtime_meaning runtime_meaning_of(struct analysis *analysis, const struct 
         for (size_t row = 0; row < first; row++)
             first = matches(rows[row].pattern, stack.frames.items[index]) ? row : first;
     bool is_lock = site->kind == WAIT_KIND_SEMAPHORE && takes_python_lock(&stack);
+    bool is_taking = site->kind == WAIT_KIND_SEMAPHORE && enters_with(&stack);
     ARRAY_FREE(&stack.frames);
-    if (is_lock)
-        return MEANS_LOCK;
+    if (is_lock || is_taking)
+        return is_lock ? MEANS_LOCK : MEANS_POOL;
     return first < COUNT_OF(rows) ? rows[first].meaning : MEANS_NOTHING;
 }

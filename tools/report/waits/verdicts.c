@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/shared/base/memory.h"
+#include "tools/report/stack.h"
 #include "tools/report/waits/runtimes.h"
 #include "tools/symbols/names/wrappers.h"
 
@@ -11,6 +12,12 @@ enum {
     LEAST_SHARED_CALLS = 4,
     // One call more may be only the function that takes the next piece of work.
     CLEARLY_DEEPER = 2,
+    // A thread's loop, and its wait for work, lie within fewer of the program's own calls.
+    DEEP_CALLS = 7,
+    LEAST_SWITCHES = 8,
+    LEAST_BRIEF_THREADS = 3,
+    // Spares the search for what the waker did, where no finding could come of it.
+    LEAST_EXPLAINED_NS = 20 * 1000 * 1000,
 };
 
 // The program's own frames of a stack, outermost first.
@@ -39,9 +46,21 @@ static size_t shared_calls(const own_frames *a, const own_frames *b)
     while (count < LESSER(a->count, b->count) &&
            a->items[count]->module == b->items[count]->module &&
            a->items[count]->offset == b->items[count]->offset &&
+           a->items[count]->line == b->items[count]->line &&
            a->items[count]->label == b->items[count]->label)
         count++;
     return count;
+}
+
+// Inlined calls do not count, so that a program has one depth with and without its debug files.
+static bool is_deep(struct analysis *analysis, uint32_t stack)
+{
+    own_frames frames = own_frames_of(analysis, stack);
+    size_t calls = 0;
+    ARRAY_FOR_EACH (frame, &frames)
+        calls += !(*frame)->inlined;
+    ARRAY_FREE(&frames);
+    return calls >= DEEP_CALLS && !runtime_interprets(analysis, stack);
 }
 
 // The function that has a reason to wait or to wake, as against one that only passes that on.
@@ -73,6 +92,8 @@ static bool is_pool(struct analysis *analysis, const struct wait_site *site,
            release != deciding_function(analysis, site->stack);
 }
 
+// A Python stack has only the user's own calls, so one in common is enough, if the function below
+// it both waits and wakes.
 static bool is_woken_by_peer(struct analysis *analysis, const struct wait_site *site,
                              const struct wait_waker *waker)
 {
@@ -82,9 +103,39 @@ static bool is_woken_by_peer(struct analysis *analysis, const struct wait_site *
     own_frames other = own_frames_of(analysis, waker->via ? waker->root : waker->stack);
     size_t shared = shared_calls(&own, &other);
     bool is_peer = shared >= LEAST_SHARED_CALLS && own.count > shared + CLEARLY_DEEPER;
+    if (own.count && own.items[0]->kind == FRAME_INTERPRETED)
+        is_peer = site->counts.switches >= LEAST_SWITCHES && shared &&
+                  shared < LESSER(own.count, other.count) &&
+                  own.items[shared]->label == other.items[shared]->label;
     ARRAY_FREE(&own);
     ARRAY_FREE(&other);
     return is_peer;
+}
+
+static bool is_pause(const struct wait_site *site)
+{
+    return site->kind == WAIT_KIND_SLEEP || site->counts.timeout_ns > site->counts.wait_ns / 2 ||
+           (site->kind == WAIT_KIND_IO && !site->counts.for_input);
+}
+
+// A consumer that keeps up with a busy producer is healthy. Here the producer was held back.
+static bool is_behind_pause(struct analysis *analysis, const struct waits *waits,
+                            const struct wait_site *site, const struct wait_waker *waker)
+{
+    if (!waker || waker->credit.hold_ns < LEAST_EXPLAINED_NS || !is_deep(analysis, site->stack))
+        return false;
+    own_frames waking = own_frames_of(analysis, waker->stack);
+    size_t least = GREATER(LESSER(waking.count, (size_t)LEAST_SHARED_CALLS + 1), (size_t)2) - 1;
+    uint64_t paused_ns = 0;
+    ARRAY_FOR_EACH (other, &waits->sites) {
+        if (*other == site || !is_pause(*other) || !is_deep(analysis, (*other)->stack))
+            continue;
+        own_frames pausing = own_frames_of(analysis, (*other)->stack);
+        paused_ns += shared_calls(&waking, &pausing) >= least ? (*other)->counts.wait_ns : 0;
+        ARRAY_FREE(&pausing);
+    }
+    ARRAY_FREE(&waking);
+    return paused_ns > waker->credit.hold_ns / 2;
 }
 
 // A thread begins by waiting for work, and does so nearer to its loop than it waits within work.
@@ -106,19 +157,27 @@ static bool is_nested(struct analysis *analysis, const struct wait_site *site)
     return is_inside;
 }
 
-static enum wait_sign sign_of_work(struct analysis *analysis, const struct wait_site *site,
-                                   const struct wait_waker *waker, enum runtime_meaning meaning)
+static enum wait_sign sign_of_work(struct analysis *analysis, const struct waits *waits,
+                                   const struct wait_site *site, const struct wait_waker *waker,
+                                   enum runtime_meaning meaning)
 {
     const struct wait_counts *counts = &site->counts;
-    bool has_stacks = meaning != MEANS_OPAQUE && counts->timeout_ns <= counts->wait_ns / 2;
+    bool is_woken = counts->timeout_ns <= counts->wait_ns / 2;
+    bool has_stacks = meaning != MEANS_OPAQUE && is_woken;
+    // A timed wait is mostly a timer, but not between two requests of a client.
+    bool serves_client =
+        meaning != MEANS_OPAQUE && site->around && wait_site_awaits_clients(site->around);
     if (has_stacks && is_pool(analysis, site, waker))
         return SIGN_POOL;
     if (counts->zone_ns > counts->wait_ns / 2)
         return SIGN_ZONE;
-    if (has_stacks && is_woken_by_peer(analysis, site, waker))
+    if ((has_stacks || (is_woken && stack_is_hosted(analysis, site->stack))) &&
+        is_woken_by_peer(analysis, site, waker))
         return SIGN_PEER;
-    if (has_stacks && is_nested(analysis, site))
+    if ((has_stacks || serves_client) && is_nested(analysis, site))
         return SIGN_NESTED;
+    if (has_stacks && is_behind_pause(analysis, waits, site, waker))
+        return SIGN_BEHIND_PAUSE;
     return counts->holding_ns > counts->wait_ns / 2 ? SIGN_HOLDING : SIGN_NONE;
 }
 
@@ -132,11 +191,20 @@ static enum wait_sign sign_of_sampled(struct analysis *analysis, const struct wa
         return SIGN_NONE;
     if (site->kind != WAIT_KIND_SLEEP && site->counts.zone_ns > site->counts.wait_ns / 2)
         return SIGN_ZONE;
-    return is_nested(analysis, site) ? SIGN_NESTED : SIGN_NONE;
+    if (wait_site_awaits_clients(site))
+        return SIGN_NONE;
+    if (site->kind == WAIT_KIND_SLEEP && is_deep(analysis, site->stack))
+        return SIGN_PAUSE;
+    if (is_nested(analysis, site))
+        return SIGN_NESTED;
+    const struct wait_counts *counts = &site->counts;
+    bool is_once_each = counts->firsts >= LEAST_BRIEF_THREADS + counts->unfinished &&
+                        counts->count <= 2 * counts->firsts;
+    return counts->for_server && is_once_each ? SIGN_BACKEND : SIGN_NONE;
 }
 
-static enum wait_sign sign_of(struct analysis *analysis, const struct wait_site *site,
-                              const struct wait_waker *waker)
+static enum wait_sign sign_of(struct analysis *analysis, const struct waits *waits,
+                              const struct wait_site *site, const struct wait_waker *waker)
 {
     if (!lock_group_is_of_objects(site->group) || site->kind == WAIT_KIND_SPINLOCK)
         return SIGN_LOCK;
@@ -146,6 +214,10 @@ static enum wait_sign sign_of(struct analysis *analysis, const struct wait_site 
         return SIGN_UNHOOKED_LOCK;
     if (meaning == MEANS_LOCK || meaning == MEANS_STALL)
         return meaning == MEANS_LOCK ? SIGN_LOCK : SIGN_RUNTIME;
+    if (meaning == MEANS_POOL)
+        return SIGN_POOL;
+    if (meaning == MEANS_REPLY)
+        return site->counts.switches >= LEAST_SWITCHES ? SIGN_REPLY : SIGN_NONE;
     if (meaning == MEANS_IDLE)
         return SIGN_NONE;
     if (is_sampled)
@@ -154,7 +226,7 @@ static enum wait_sign sign_of(struct analysis *analysis, const struct wait_site 
                        (site->kind == WAIT_KIND_FUTEX && meaning != MEANS_CONDITION);
     if (may_be_lock && wait_site_takes_turns(site))
         return SIGN_LOCK;
-    return sign_of_work(analysis, site, waker, meaning);
+    return sign_of_work(analysis, waits, site, waker, meaning);
 }
 
 static bool is_lock(void *signs, const struct wait_site *site)
@@ -193,7 +265,7 @@ enum wait_sign *wait_signs_create(struct analysis *analysis, struct locks *locks
             *most = waker;
     }
     ARRAY_FOR_EACH (site, &waits->sites)
-        signs[(*site)->id] = sign_of(analysis, *site, evidence[(*site)->id].waker);
+        signs[(*site)->id] = sign_of(analysis, waits, *site, evidence[(*site)->id].waker);
     excuse_followers(waits, evidence, signs);
     waits_count_as_locks(locks, is_lock, signs);
     free(evidence);
@@ -206,10 +278,16 @@ const char *wait_sign_text(enum wait_sign sign)
         [SIGN_LOCK] = "it is a lock",
         [SIGN_RUNTIME] = "that code is known to wait for another's work",
         [SIGN_POOL] = "the waiters take something, and give it back as their waker does",
+        [SIGN_REPLY] = "several threads wait for work that they handed over",
         [SIGN_ZONE] = "the waits lie in a zone",
         [SIGN_PEER] = "the waker was deep in the same kind of work",
         [SIGN_NESTED] = "these threads wait for their next piece of work elsewhere",
         [SIGN_UNHOOKED_LOCK] = "it is a lock, though no hook sees its holder",
+        [SIGN_PAUSE] = "the sleep lies deep within the thread's work",
+        [SIGN_BEHIND_PAUSE] =
+            "the wait lies deep within work, and its waker was held back in its own",
+        [SIGN_BACKEND] =
+            "threads that were started for this work wait for a server that they called",
         [SIGN_HOLDING] = "the waiters held a lock that others wanted",
     };
     return texts[sign];

@@ -11,10 +11,14 @@ enum wait_sign {
     SIGN_LOCK,    // It is for a lock, or for what serves as one.
     SIGN_RUNTIME, // By the names of its functions.
     SIGN_POOL,    // Its waiters take something, and give it back as their waker does.
+    SIGN_REPLY,   // Several threads wait for work that they handed over.
     SIGN_ZONE,
     SIGN_PEER,          // Its waker was deep in the same work.
     SIGN_NESTED,        // It lies between two waits for the next piece of work.
     SIGN_UNHOOKED_LOCK, // Only samples saw it, so its holder is unknown.
+    SIGN_PAUSE,         // It is a sleep far from any thread's loop, as for a rate limit or a retry.
+    SIGN_BEHIND_PAUSE,  // It lies deep, and its waker spent the time in such sleeps or in writing.
+    SIGN_BACKEND,       // Threads that live for one piece of work wait for a server.
     SIGN_HOLDING,       // Others wanted a lock that the waiter held.
 };
 

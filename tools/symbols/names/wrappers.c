@@ -67,7 +67,7 @@ static const char *const functions[] = {
     // PostgreSQL, MySQL, Perl, Ruby, PHP and Lua
     "palloc*", "repalloc*", "MemoryContextAlloc*", "AllocSet*lloc*", "pg_malloc*", "my_malloc",
     "my_realloc", "Perl_safesys*", "ruby_x*alloc*", "objspace_x*alloc*", "_emalloc*", "_erealloc*",
-    "__zend_?alloc", "__zend_realloc", "l_alloc", "luaM_*",
+    "__zend_?alloc", "__zend_realloc", "l_alloc", "luaM_*", "PGSemaphore*", "LWLock*",
 };
 // clang-format on
 
