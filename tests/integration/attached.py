@@ -6,8 +6,13 @@ import signal
 import time
 from pathlib import Path
 
+import pytest
+
 from harness import (HOLDUP, TIMEOUT_SECONDS, Trace, background, build, build_library, holdup,
                      scratch, wait_for)
+
+needs_schedule = pytest.mark.skipif(not os.path.exists("/proc/self/sched"),
+                                    reason="the kernel does not say since when a thread sleeps")
 
 
 @contextlib.contextmanager

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from attached import (attach, attach_and_kill, attachment, await_detached, children_of, is_attached,
-                      maps, playing)
+                      maps, needs_schedule, playing)
 from harness import (HOLDUP, TIMEOUT_SECONDS, Trace, background, build, functions, holdup, rows_in,
                      run, total, wait_for)
 from puppet import AS_NOBODY, namespaces, needs_root, open_directory, public_tree
@@ -20,6 +20,7 @@ from puppet import AS_NOBODY, namespaces, needs_root, open_directory, public_tre
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="loads only on x86-64")
 
 EXACT = ("--mode", "exact")
+PAUSE = "34 "
 BUSY = ("paced_churn", "paced_churn", "state", "forker", "loader", "registers")
 
 
@@ -55,11 +56,44 @@ def test_only_thread_notices_nothing(role):
         assert not is_attached(process.pid)
 
 
-def test_sleep_goes_on_for_what_was_left_of_it():
-    with playing("timed", ends=False) as process:
+@pytest.mark.parametrize("env", [{}, pytest.param({"BY_EPOLL": 1}, marks=needs_schedule)], ids=str)
+def test_sleep_goes_on_for_what_was_left_of_it(env):
+    with playing("timed", env=env, ends=False) as process:
         time.sleep(2)
         attach(process.pid, duration="1ms")
         assert 4000 <= int(process.stdout.readline()) < 5900
+
+
+def test_long_write_is_not_cut_short():
+    with playing("writer") as process:
+        assert "long writes" in attach(process.pid, duration="1ms").stderr
+
+
+@pytest.mark.parametrize("other, words", [("keep", "for a garbage collector"),
+                                          ("uncollected", "attached to")])
+def test_thread_that_a_garbage_collector_would_wait_for_loads_nothing(other, words):
+    with playing("collected", other) as process:
+        time.sleep(0.1)
+        assert words in attach(process.pid, duration="1ms").stderr
+
+
+def test_thread_that_forks_does_the_loading():
+    with playing("prefork", "idle", ends=False) as process:
+        idle, = set(os.listdir(f"/proc/{process.pid}/task")) - {str(process.pid)}
+        wait_for(lambda: children_of(process.pid), "the child")
+        wait_for(lambda: Path(f"/proc/{idle}/syscall").read_text().startswith(PAUSE), "its sleep")
+        before = Path(f"/proc/{idle}/schedstat").read_text()
+        with attachment(process.pid) as trace:
+            assert Path(f"/proc/{idle}/schedstat").read_text() == before
+        assert "attached to" in trace.stderr and process.poll() is None
+
+
+@pytest.mark.heavy
+def test_children_that_are_forked_meanwhile_can_use_the_loader():
+    for _ in range(40):
+        with playing("breeder", "state") as process:
+            wait_for(lambda: children_of(process.pid), "a child")
+            assert "attached to" in attach(process.pid, duration="1ms").stderr
 
 
 def test_later_objects_and_forked_children_are_followed():

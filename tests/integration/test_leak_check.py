@@ -3,12 +3,16 @@
 import contextlib
 import functools
 import re
+import time
+from pathlib import Path
 
 import pytest
 
+from attached import children_of, needs_schedule, playing
 from harness import (HOLDUP, TIMEOUT_SECONDS, Trace, background, build, holdup, record, rows_in,
                      run, total, wait_for)
 
+RECORDER = (HOLDUP, "record", "--flight", "1M", "-q", "-o", "/dev/null", "--")
 LOST = {"lose_plainly": (1 << 20) + 24, "lose_list": 1160, "lose_ring": 96,
         "lose_by_freeing_the_holder": 77, "lose_in_thread": 444}
 
@@ -107,6 +111,26 @@ def test_running_process_is_checked_and_goes_on(options, tmp_path):
         for name in ("first", "second"):
             holdup("snapshot", pid, "--leak-check", "-o", tmp_path / name)
             check_known_answer(Trace(tmp_path / name).json("heap"))
+
+
+def check_child(recorder, folder, **options):
+    pid, = (pid for pid in children_of(recorder.pid)
+            if Path(f"/proc/{pid}/exe").resolve().name == "roles")
+    return holdup("snapshot", pid, "--leak-check", "-o", folder / "now", **options)
+
+
+@needs_schedule
+def test_timeout_outlasts_the_pause(tmp_path):
+    with playing("timed", before=RECORDER, env={"BY_EPOLL": 1}, ends=False) as process:
+        time.sleep(2)
+        check_child(process, tmp_path)
+        assert 4000 <= int(process.stdout.readline()) < 5900
+
+
+def test_long_write_is_not_cut_short(tmp_path):
+    with playing("writer", before=RECORDER) as process:
+        refusal = check_child(process, tmp_path, status=2)
+    assert "stays in a write" in refusal.stderr
 
 
 def test_threads_that_move_blocks_about_lose_none(tmp_path):

@@ -100,12 +100,56 @@ ROLE state(void)
 ROLE timed(void)
 {
     struct timespec before, after;
+    int poller = getenv("BY_EPOLL") ? epoll_create1(0) : -1;
     clock_gettime(CLOCK_MONOTONIC, &before);
-    CHECK(poll(NULL, 0, 4000) == 0);
+    CHECK((poller < 0 ? poll(NULL, 0, 4000)
+                      : epoll_wait(poller, &(struct epoll_event){0}, 1, 4000)) == 0);
     clock_gettime(CLOCK_MONOTONIC, &after);
     printf("%ld\n",
            (after.tv_sec - before.tv_sec) * 1000 + (after.tv_nsec - before.tv_nsec) / 1000000);
     is_over = true;
+}
+
+// Its writes take long and often block, and a child reads them.
+ROLE writer(void)
+{
+    static char bytes[64 << 20];
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    if (!fork()) {
+        close(ends[1]);
+        while (read(ends[0], bytes, sizeof bytes) > 0)
+            continue;
+        _exit(0);
+    }
+    while (!is_over)
+        CHECK(write(ends[1], bytes, sizeof bytes) == sizeof bytes || is_over);
+}
+
+static void ignore(int number)
+{
+    (void)number;
+}
+
+// Takes the signals by which Boehm's collector stops and starts a thread.
+ROLE collected(void)
+{
+    signal(SIGPWR, ignore);
+    signal(SIGXCPU, ignore);
+    nap(NAP_MS);
+}
+
+ROLE idle(void)
+{
+    pause();
+}
+
+ROLE uncollected(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    nap(NAP_MS);
 }
 
 ROLE churn(void)
@@ -164,6 +208,20 @@ ROLE forker(void)
         CHECK(is_over);
     CHECK(status == 0);
     nap(NAP_MS / 2);
+}
+
+// Is never without a child, and each of them loads $PLUGIN.
+ROLE breeder(void)
+{
+    static pid_t older;
+    pid_t child = fork();
+    if (child == 0)
+        _exit(!dlopen(getenv("PLUGIN"), RTLD_NOW));
+    int status = 0;
+    while (older && waitpid(older, &status, 0) != older)
+        CHECK(is_over);
+    CHECK(status == 0);
+    older = child;
 }
 
 // The library, which $PLUGIN names, is loaded afresh each time.
@@ -303,17 +361,15 @@ ROLE joiner(void)
 static const struct role {
     const char *name;
     void (*step)(void);
-} roles[] = {ROW(registers),   ROW(epoll),
-             ROW(sigtimed),    ROW(state),
-             ROW(timed),       ROW(churn),
-             ROW(keep),        ROW(forker),
-             ROW(slow_holder), ROW(paced_churn),
-             ROW(loader),      ROW(forwards),
-             ROW(backwards),   ROW(handler),
-             ROW(sandboxed),   ROW(prefork),
-             ROW(jailed),      ROW(leaver),
-             ROW(quitter),     ROW(joiner),
-             ROW(sharer),      {0}};
+} roles[] = {ROW(registers),   ROW(epoll),       ROW(sigtimed),
+             ROW(state),       ROW(timed),       ROW(churn),
+             ROW(keep),        ROW(forker),      ROW(slow_holder),
+             ROW(paced_churn), ROW(loader),      ROW(forwards),
+             ROW(backwards),   ROW(handler),     ROW(sandboxed),
+             ROW(prefork),     ROW(jailed),      ROW(leaver),
+             ROW(quitter),     ROW(joiner),      ROW(sharer),
+             ROW(writer),      ROW(breeder),     ROW(idle),
+             ROW(collected),   ROW(uncollected), {0}};
 
 static void *play(void *name)
 {

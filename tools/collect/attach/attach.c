@@ -56,25 +56,22 @@ struct search {
     bool is_outside;
 };
 
-static void add_children_of_thread(void *context, pid_t thread)
+static void add_child(void *context, pid_t entry)
 {
     const struct search *search = context;
-    struct buffer list = {0};
     struct procfs_status child;
     struct procfs_region region;
-    char name[sizeof "task/-2147483648/children"];
-    snprintf(name, sizeof name, "task/%d/children", (int)thread);
-    procfs_read(thread, name, &list);
-    char *next = (char *)list.bytes;
     // One that has the region was forked with the hooks, and announces itself.
-    for (pid_t entry; (entry = (pid_t)strtol(next, &next, 10)) > 0;)
-        if (procfs_status(entry, &child) && !child.dead &&
-            !is_known(search->attachment, child.pid) &&
-            procfs_start_ticks(entry) >= search->least_ticks &&
-            procfs_find_region(entry, search->attachment->collector->session.name, &region) !=
-                REGION_MAPPED)
-            add_member(search->attachment, child.pid, search->is_outside);
-    buffer_free(&list);
+    if (procfs_status(entry, &child) && !child.dead && !is_known(search->attachment, child.pid) &&
+        procfs_start_ticks(entry) >= search->least_ticks &&
+        procfs_find_region(entry, search->attachment->collector->session.name, &region) !=
+            REGION_MAPPED)
+        add_member(search->attachment, child.pid, search->is_outside);
+}
+
+static void add_children_of_thread(void *search, pid_t thread)
+{
+    procfs_list_children(thread, add_child, search);
 }
 
 static void add_children(struct search search, pid_t pid)

@@ -79,17 +79,17 @@ static bool take_stock(struct hijack *hijack)
 {
     if (!get_registers(hijack, &hijack->home))
         return false;
-    if (registers_undo_interruption(&hijack->home))
+    if (interruption_undo(&hijack->interruption, &hijack->home))
         set_registers(hijack, hijack->home);
     hijack->standing = registers_standing(&hijack->home);
     return !hijack->is_lost;
 }
 
 bool hijack_stop(struct hijack *hijack, const struct remote *remote, const struct glibc *glibc,
-                 pid_t tid)
+                 pid_t tid, struct interruption interruption)
 {
-    *hijack = (struct hijack){.remote = remote, .glibc = glibc, .tid = tid, .stand_in = -1};
-    signal_frame_prepare();
+    *hijack = (struct hijack){
+        .remote = remote, .glibc = glibc, .tid = tid, .interruption = interruption, .stand_in = -1};
     if (ptrace(PTRACE_SEIZE, tid, 0, PTRACE_O_TRACESYSGOOD) != 0)
         return false;
     if (interrupt(hijack, false) && take_stock(hijack))

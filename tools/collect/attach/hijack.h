@@ -7,6 +7,7 @@
 
 #include "runtime/shared/base/array.h"
 #include "tools/collect/attach/glibc.h"
+#include "tools/collect/attach/interruption.h"
 #include "tools/collect/attach/signal_frame.h"
 
 enum { HIJACK_VECTOR_BYTES = 16 << 10 };
@@ -15,6 +16,7 @@ struct hijack {
     const struct remote *remote;
     const struct glibc *glibc;
     pid_t tid;
+    struct interruption interruption;
     struct standing standing;
 
     // A descriptor that the next open of a missing file returns, and that is then -1 again.
@@ -33,9 +35,10 @@ struct hijack {
     ways;
 };
 
-// False with errno set. A system call that the stop interrupts will be made again.
+// After signal_frame_prepare. False with errno set. A system call that the stop interrupts will be
+// made again.
 bool hijack_stop(struct hijack *hijack, const struct remote *remote, const struct glibc *glibc,
-                 pid_t tid);
+                 pid_t tid, struct interruption interruption);
 // Makes the deferred calls, and lets the thread go on. Once after each stop.
 void hijack_release(struct hijack *hijack);
 

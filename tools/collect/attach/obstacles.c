@@ -2,6 +2,7 @@
 
 #include <linux/seccomp.h>
 #include <pwd.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -127,4 +128,19 @@ bool obstacles_allow_thread(const struct buffer *status, bool despite_seccomp,
     if (*procfs_value(status, "\nState:\t") == 'T')
         return failure_set(failure, "is stopped");
     return true;
+}
+
+static uint64_t signals_of(const struct buffer *status, const char *label)
+{
+    return strtoull(procfs_value(status, label), NULL, 16);
+}
+
+// Boehm's collector stops threads with the first of these, and starts them with the second.
+bool obstacles_allow_loading(const struct buffer *status, struct failure *failure)
+{
+    uint64_t caught = signals_of(status, "\nSigCgt:") & ~signals_of(status, "\nSigBlk:");
+    return !(caught & SIGNAL_BIT(SIGPWR)) ||
+           !(signals_of(status, "\nSigCgt:") & SIGNAL_BIT(SIGXCPU)) ||
+           strtol(procfs_value(status, "\nThreads:"), NULL, 10) == 1 ||
+           failure_set(failure, "seems to stop its threads by signals, for a garbage collector");
 }

@@ -5,6 +5,8 @@
 #include "tools/collect/attach/remote.h"
 #include "tools/trace/failure.h"
 
+#define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
+
 // Whether the process exists and this user may look into it. The failure is a whole message.
 bool obstacles_allow_watching(pid_t pid, struct failure *failure);
 // The same for tracing, which another tracer rules out.
@@ -16,3 +18,6 @@ bool obstacles_allow_program(const struct remote *remote, bool despite_seccomp,
 // `status` is the thread's file of that name.
 bool obstacles_allow_thread(const struct buffer *status, bool despite_seccomp,
                             struct failure *failure);
+// A garbage collector may stop the holder of malloc's lock, and then wait for this thread to take
+// its signal, which it does not while it loads.
+bool obstacles_allow_loading(const struct buffer *status, struct failure *failure);

@@ -4,13 +4,13 @@
 #include <inttypes.h>
 #include <linux/futex.h>
 #include <string.h>
-#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "runtime/shared/base/compiler.h"
 #include "runtime/shared/base/memory.h"
 #include "runtime/shared/base/newer.h"
+#include "tools/collect/attach/interruption.h"
 #include "tools/collect/process/executable.h"
 #include "tools/collect/process/procfs.h"
 #include "tools/text/message.h"
@@ -20,8 +20,9 @@ enum { MOST_FRAMES = 512, STUCK_AFTER_US = 100000, FIRST_STACK_GROWTH = 32 << 10
 
 // How a sleeping system call takes a stop. One that can be left half done, like write, is not here.
 enum rank {
-    RANK_RESUMES,   // The kernel goes on with it.
-    RANK_IS_REMADE, // It has to be made again, and its timeout starts anew.
+    RANK_RESUMES,     // The kernel goes on with it.
+    RANK_IS_REMADE,   // It has to be made again.
+    RANK_STARTS_ANEW, // And so does its timeout, if it has one.
     RANK_RUNNING,
     RANK_NEVER,
 };
@@ -49,16 +50,16 @@ static const struct sleeping_call {
     {SYS_fcntl, RANK_RESUMES, true},
     {SYS_msgrcv, RANK_RESUMES, true},
     {SYS_mq_timedreceive, RANK_RESUMES, true},
-    {SYS_accept, RANK_IS_REMADE, true},
-    {SYS_accept4, RANK_IS_REMADE, true},
-    {SYS_recvfrom, RANK_IS_REMADE, true},
-    {SYS_recvmsg, RANK_IS_REMADE, true},
+    {SYS_accept, RANK_STARTS_ANEW, true},
+    {SYS_accept4, RANK_STARTS_ANEW, true},
+    {SYS_recvfrom, RANK_STARTS_ANEW, true},
+    {SYS_recvmsg, RANK_STARTS_ANEW, true},
     {SYS_epoll_wait, RANK_IS_REMADE, true},
     {SYS_epoll_pwait, RANK_IS_REMADE, true},
-    {SYS_epoll_pwait2, RANK_IS_REMADE, true},
-    {SYS_rt_sigtimedwait, RANK_IS_REMADE, true},
+    {SYS_epoll_pwait2, RANK_STARTS_ANEW, true},
+    {SYS_rt_sigtimedwait, RANK_STARTS_ANEW, true},
     {SYS_semop, RANK_IS_REMADE, true},
-    {SYS_semtimedop, RANK_IS_REMADE, true},
+    {SYS_semtimedop, RANK_STARTS_ANEW, true},
 };
 
 // One letter for each frame of a stack, innermost first.
@@ -93,40 +94,38 @@ struct listing {
     pid_t on_private_lock;
 };
 
-// The line has the call's number, its six arguments, the stack pointer and the address.
-static enum rank rank_of(struct listing *listing, pid_t entry, char *line, struct standing *sleep)
+static enum rank rank_of(pid_t entry, struct task_sleep *sleep)
 {
-    if (strncmp(line, "running", strlen("running")) == 0)
-        return RANK_RUNNING;
-    uint64_t words[9];
-    for (size_t i = 0; i < COUNT_OF(words); i++)
-        words[i] = strtoull(line, &line, 0);
-    *sleep = (struct standing){.pc = words[8],
-                               .sp = words[7],
-                               .number = (long)words[0],
-                               .second_argument = words[2],
-                               .was_asleep = true};
-    const struct sleeping_call *call = words[8] ? sleeping_call((long)words[0]) : NULL;
-    if (remote_symbol_holds(listing->glibc->private_lock_wait, words[8]))
-        listing->on_private_lock = entry;
-    // These would return what they have so far.
-    uint64_t flags = words[0] == SYS_recvfrom ? words[4] : words[0] == SYS_recvmsg ? words[3] : 0;
-    return call && !(flags & MSG_WAITALL) ? call->rank : RANK_NEVER;
+    enum task_state state = task_look(entry, sleep);
+    if (state != TASK_ASLEEP)
+        return state == TASK_AWAKE ? RANK_RUNNING : RANK_NEVER;
+    const struct sleeping_call *call = sleeping_call(sleep->number);
+    return call && !interruption_divides(entry, sleep) ? call->rank : RANK_NEVER;
 }
 
 static void list_thread(void *context, pid_t entry)
 {
     struct listing *listing = context;
-    struct buffer line = {0};
-    struct standing sleep = {0};
-    enum rank rank = procfs_read(entry, "syscall", &line)
-                         ? rank_of(listing, entry, (char *)line.bytes, &sleep)
-                         : RANK_NEVER;
+    struct task_sleep sleep;
+    enum rank rank = rank_of(entry, &sleep);
+    const struct registers *registers = &sleep.thread.registers;
+    struct standing standing = {.pc = registers->pc,
+                                .sp = registers->values[REGISTER_SP],
+                                .number = sleep.number,
+                                .second_argument = sleep.arguments[1],
+                                .was_asleep = true};
+    if (remote_symbol_holds(listing->glibc->private_lock_wait, standing.pc))
+        listing->on_private_lock = entry;
     // While the first thread is traced, even a signal that is ignored wakes one of the others.
     if (rank != RANK_NEVER)
         *ARRAY_ADD(listing->list) =
-            (struct candidate){entry, rank * 2 + (entry == listing->first), sleep};
-    buffer_free(&line);
+            (struct candidate){entry, rank * 2 + (entry == listing->first),
+                               rank == RANK_RUNNING ? (struct standing){0} : standing};
+}
+
+bool safe_point_may_sleep_in(long number)
+{
+    return sleeping_call(number);
 }
 
 static bool stays_asleep(pid_t entry)

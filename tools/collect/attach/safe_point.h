@@ -16,6 +16,9 @@ typedef ARRAY(struct candidate) candidate_list;
 // are while a lock that loading needs seems to be stuck.
 void safe_point_list(const struct remote *remote, const struct glibc *glibc, candidate_list *list);
 
+// Whether that system call can take a stop.
+bool safe_point_may_sleep_in(long number);
+
 struct safe_point;
 // Does beforehand what it can, to keep the stop short.
 struct safe_point *safe_point_create(const struct remote *remote, const struct glibc *glibc);

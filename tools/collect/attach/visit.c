@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #include "runtime/shared/base/newer.h"
+#include "tools/collect/attach/habits.h"
 #include "tools/collect/attach/hijack.h"
 #include "tools/collect/attach/obstacles.h"
 #include "tools/collect/attach/safe_point.h"
@@ -25,7 +26,6 @@
 
 #if defined(__x86_64__)
 #define PATIENCE (2 * SECOND)
-#define SIGNAL_BIT(signal) (UINT64_C(1) << ((signal)-1))
 // By this signal setuid reaches each thread, while it holds a lock that loading needs.
 enum { SIGNAL_OF_SETUID = 33 };
 enum { RETRY_PAUSE_US = 500, MOST_STOPS_IN_A_ROUND = 8, PIDFD_OF_THREAD = O_EXCL };
@@ -45,6 +45,7 @@ struct visit {
     struct remote remote;
     struct glibc glibc;
     struct safe_point *judge;
+    struct habits habits;
     struct hijack hijack;
     uint64_t data;
 };
@@ -250,20 +251,28 @@ static enum outcome try_thread(struct visit *visit, pid_t entry)
     if (!procfs_status(entry, &thread))
         return outcome;
     procfs_read(entry, "status", &status);
+    if (!visit->glibc.entry && !obstacles_allow_loading(&status, &visit->result->failure)) {
+        buffer_free(&status);
+        return outcome;
+    }
+    signal_frame_prepare();
     // On a busy machine, each step would otherwise keep the thread waiting for this one's turn.
     bool is_raised = sched_getscheduler(0) == SCHED_OTHER &&
                      sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) == 0;
+    struct interruption interruption = interruption_prepare(entry);
+    bool may_stop = habits_allow_stop(&visit->habits, entry);
     uint64_t start = clock_now();
     if (!obstacles_allow_thread(&status, visit->request->despite_seccomp,
                                 &visit->result->failure)) {
         outcome = OUTCOME_FAILED;
-    } else if (hijack_stop(&visit->hijack, &visit->remote, &visit->glibc, thread.pid)) {
+    } else if (may_stop && hijack_stop(&visit->hijack, &visit->remote, &visit->glibc, thread.pid,
+                                       interruption)) {
         // Again, now that the thread can change none of it.
         if (procfs_read(entry, "status", &status))
             outcome = use_thread(visit, &status, thread.own_pid);
         hijack_release(&visit->hijack);
         visit->result->stop_ns = GREATER(visit->result->stop_ns, clock_now() - start);
-    } else if (errno == EPERM) {
+    } else if (may_stop && errno == EPERM) {
         fail(visit, "be traced", -EPERM);
     }
     if (is_raised)
@@ -276,9 +285,9 @@ static bool find_thread_and_call(struct visit *visit)
 {
     candidate_list candidates = {0};
     enum outcome outcome = OUTCOME_TRY_AGAIN;
-    failure_set(
-        &visit->result->failure,
-        "has no thread at a safe point, outside the allocator, the loader and signal handlers");
+    failure_set(&visit->result->failure,
+                "has no thread at a safe point, outside the allocator, the loader, signal "
+                "handlers and long writes");
     uint64_t deadline = clock_now() + PATIENCE;
     for (size_t round = 0, passed = 0; outcome == OUTCOME_TRY_AGAIN && clock_now() < deadline &&
                                        remote_word(&visit->remote, visit->glibc.sigreturn);
@@ -288,12 +297,16 @@ static bool find_thread_and_call(struct visit *visit)
             continue;
         visit->judge = safe_point_create(&visit->remote, &visit->glibc);
         safe_point_list(&visit->remote, &visit->glibc, &candidates);
+        bool is_choosy = !visit->glibc.entry && clock_now() < deadline - PATIENCE / 2;
+        if (is_choosy)
+            habits_find_forkers(&visit->habits, visit->remote.entry);
         // The list grows stale, so a round is short, and the next goes on from where it ended.
         for (size_t i = 0, stops = 0;
              i < candidates.count && stops < MOST_STOPS_IN_A_ROUND && outcome == OUTCOME_TRY_AGAIN;
              i++) {
             const struct candidate *candidate = &candidates.items[passed++ % candidates.count];
-            if (safe_point_rules_out(visit->judge, candidate))
+            if ((is_choosy && !habits_allow_loading(&visit->habits, candidate->entry)) ||
+                safe_point_rules_out(visit->judge, candidate))
                 continue;
             stops++;
             outcome = try_thread(visit, candidate->entry);
@@ -301,6 +314,7 @@ static bool find_thread_and_call(struct visit *visit)
         safe_point_destroy(visit->judge);
     }
     ARRAY_FREE(&candidates);
+    habits_free(&visit->habits);
     return outcome == OUTCOME_DONE;
 }
 

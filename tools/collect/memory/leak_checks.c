@@ -20,7 +20,7 @@ struct check {
     struct watched watched;
     struct pause pause;
     struct scan_order order;
-    uint64_t paused_at;
+    bool is_exiting;
     struct event summary;
     mark_events results;
     int error;
@@ -98,8 +98,7 @@ static void sweep_during(struct leak_checks *checks, void *(*work)(void *), void
 static void *stop_threads(void *context)
 {
     struct check *check = context;
-    check->paused_at = clock_now();
-    check->error = pause_begin(&check->pause, check->pause.pid);
+    check->error = pause_begin(&check->pause, check->pause.pid, check->is_exiting);
     return NULL;
 }
 
@@ -109,7 +108,7 @@ static void *scan_and_mark(void *context)
     struct graph graph = graph_create(check->watched.model);
     check->error = scan_process(&check->order, &graph);
     pause_end(&check->pause);
-    check->summary.leak_check.paused_ns = clock_now() - check->paused_at;
+    check->summary.leak_check.paused_ns = clock_now() - check->pause.began;
     check->summary.leak_check.blocks = graph.blocks.count;
     ARRAY_FOR_EACH (block, &graph.blocks)
         check->summary.leak_check.bytes += block->size;
@@ -140,6 +139,8 @@ static const char *explain(int error)
 {
     if (error == EPERM || error == EACCES)
         return "holdup may not trace it, or a debugger does already";
+    if (error == EINPROGRESS)
+        return "one of its threads stays in a write, which the pause would cut short";
     if (error == ETIMEDOUT)
         return "one of its threads did not stop";
     return error == ENOTSUP ? "that works only on x86-64"
@@ -154,7 +155,7 @@ static const char *check_process(struct leak_checks *checks, struct recording *r
     struct model *model = checks->replay->model;
     struct drain *drain = checks->setting->drain;
     const struct model_process *process = model_process(model, wanted.process);
-    struct check check = {.pause.pid = (pid_t)process->pid};
+    struct check check = {.pause.pid = (pid_t)process->pid, .is_exiting = wanted.thread};
     const char *refusal = why_not(model, process);
     if (refusal)
         return refusal;

@@ -25,12 +25,14 @@ struct pause {
     ARRAY(struct paused_thread) threads;
     pid_t pid;
     int error;
+    uint64_t began;
     pthread_t tracer;
     sem_t is_held, may_go;
 };
 
 // Returns 0 or an errno value. Only after 0, call pause_end. A system call that the stop
-// interrupts is made again.
-int pause_begin(struct pause *pause, pid_t pid);
+// interrupts is made again. Unless the process is exiting anyway, one that it would cut short is
+// waited for, and then is EINPROGRESS.
+int pause_begin(struct pause *pause, pid_t pid, bool is_exiting);
 // The caller frees `threads`.
 void pause_end(struct pause *pause);

@@ -259,6 +259,18 @@ void procfs_list(pid_t entry, void (*visit)(void *context, pid_t entry), void *c
     closedir(directory);
 }
 
+void procfs_list_children(pid_t thread, void (*visit)(void *context, pid_t entry), void *context)
+{
+    struct buffer list = {0};
+    char name[sizeof "task/-2147483648/children"];
+    snprintf(name, sizeof name, "task/%d/children", (int)thread);
+    procfs_read(thread, name, &list);
+    char *next = (char *)list.bytes;
+    for (pid_t entry; (entry = (pid_t)strtol(next, &next, 10)) > 0;)
+        visit(context, entry);
+    buffer_free(&list);
+}
+
 bool procfs_is_alive(pid_t pid)
 {
     struct procfs_status status;

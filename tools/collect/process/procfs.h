@@ -70,6 +70,8 @@ enum procfs_mapping procfs_find_region(pid_t entry, const char *session,
                                        struct procfs_region *region);
 // Calls `visit` for each thread of a process, or for each process if `entry` is 0.
 void procfs_list(pid_t entry, void (*visit)(void *context, pid_t entry), void *context);
+// The same for each process that one thread has started.
+void procfs_list_children(pid_t thread, void (*visit)(void *context, pid_t entry), void *context);
 
 bool procfs_is_alive(pid_t pid);
 // How a dead process ended, as far as can be told. Does not reap it. `pidfd` may be -1.

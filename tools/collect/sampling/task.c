@@ -179,12 +179,13 @@ static bool is_timer(const char *call, const uint64_t *arguments)
 enum task_state task_read_state(struct task *task, struct task_sleep *sleep)
 {
     char line[LINE_BYTES], *next;
-    *sleep = (struct task_sleep){.kind = SLEEP_OTHER, .call = ""};
+    *sleep = (struct task_sleep){.kind = SLEEP_OTHER, .number = -1, .call = ""};
     if (!read_line(task->entry, "syscall", &task->call_file, line))
         return read_public_state(task);
     long number = strtol(line, &next, 10);
     if (next == line)
         return TASK_AWAKE;
+    sleep->number = number;
     uint64_t *arguments = sleep->arguments;
     for (size_t i = 0; number >= 0 && i < ARGUMENT_COUNT; i++)
         arguments[i] = strtoull(next, &next, 16);
@@ -205,4 +206,12 @@ enum task_state task_read_state(struct task *task, struct task_sleep *sleep)
         sleep->object = calls[number].has_object ? arguments[0] : 0;
     }
     return TASK_ASLEEP;
+}
+
+enum task_state task_look(pid_t entry, struct task_sleep *sleep)
+{
+    struct task task = task_of(entry);
+    enum task_state state = task_read_state(&task, sleep);
+    task_close(&task);
+    return state;
 }

@@ -24,6 +24,7 @@ enum { ARGUMENT_COUNT = 6 };
 
 struct task_sleep {
     enum sleep_kind kind;
+    long number; // Of the system call; -1 for none.
     const char *call;
     uint64_t object; // A futex's address, or a descriptor.
     uint64_t arguments[ARGUMENT_COUNT];
@@ -36,3 +37,5 @@ void task_close(struct task *task);
 // False once the thread is gone.
 bool task_read_times(struct task *task, struct task_times *times);
 enum task_state task_read_state(struct task *task, struct task_sleep *sleep);
+// The same for a single look.
+enum task_state task_look(pid_t entry, struct task_sleep *sleep);
