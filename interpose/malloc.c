@@ -140,6 +140,5 @@ void malloc_hooks_reach_deep_bindings(void)
     for (size_t i = 0; i < COUNT_OF(names); i++)
         if (linkage_next_definer(names[i]) != c_library || linkage_is_overridden(names[i]))
             return;
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        rebind_symbol(c_library, names[i], linkage_address(linkage_self(), names[i], false));
+    rebind_to_exports(c_library, names, COUNT_OF(names));
 }

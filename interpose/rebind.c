@@ -225,13 +225,15 @@ void rebind_own_imports(const struct link_map *definer, bool (*is_wanted)(const 
     pin_relocations(definer, is_wanted, DT_JMPREL, DT_PLTRELSZ);
 }
 
-void rebind_symbol(const struct link_map *definer, const char *name, const void *function)
+void rebind_to_exports(const struct link_map *definer, const char *const *names, size_t count)
 {
     struct editor editor = edit(definer);
-    const ElfW(Sym) *symbol = linkage_symbol(definer, name, false);
-    if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
-        replace(&editor, &symbol->st_value, symbol->st_value,
-                (uintptr_t)function - definer->l_addr);
+    for (const char *const *name = names; name < names + count; name++) {
+        const ElfW(Sym) *symbol = linkage_symbol(definer, *name, false);
+        if (symbol && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+            replace(&editor, &symbol->st_value, symbol->st_value,
+                    (uintptr_t)linkage_address(linkage_self(), *name, false) - definer->l_addr);
+    }
     finish(&editor);
 }
 

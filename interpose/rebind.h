@@ -40,6 +40,6 @@ bool rebind(enum rebinding_direction direction);
 // Makes this library's own calls of the wanted functions go straight to `definer`.
 void rebind_own_imports(const struct link_map *definer, bool (*is_wanted)(const char *name));
 // These two leave calls that are bound already as they are. Later look-ups in a shared object find
-// `function`, where that can be done; or none of this library's exports of one kind.
-void rebind_symbol(const struct link_map *definer, const char *name, const void *function);
+// this library's exports of those names, where that can be done; or none of those of one kind.
+void rebind_to_exports(const struct link_map *definer, const char *const *names, size_t count);
 void rebind_withdraw(enum hook_kind kind);

@@ -129,6 +129,16 @@ def measure_start(options: argparse.Namespace) -> None:
     print_table("Milliseconds added to `true`, median", [list(ways), added])
 
 
+def measure_children(options: argparse.Namespace) -> None:
+    modes = holdup_modes(options)
+    table = [["Child", *modes]]
+    for kind in ("fork", "exec"):
+        runs = interleaved(kind, program_load("children.c", kind, 300), modes, options.repeats)
+        native, *others = (min(run.figure("us_per_child") for run in runs[mode]) for mode in modes)
+        table.append([kind, f"{native:.0f} µs", *(f"{cost / native:.2f}x" for cost in others)])
+    print_table(f"A child that ends at once, best of {options.repeats}", table)
+
+
 def measure_distortion(options: argparse.Namespace) -> None:
     modes = holdup_modes(options)
     table = [["Mean hold", *modes]]
@@ -171,7 +181,7 @@ def measure_leak_check(options: argparse.Namespace) -> None:
                  [f"{statistics.median(each):.2f}" for each in (times, pauses)]])
 
 
-OTHER_ROWS = {"leaks": measure_leak_check,
+OTHER_ROWS = {"leaks": measure_leak_check, "children": measure_children,
               "threads": measure_threads, "start": measure_start, "attach": measure_attaching,
               "sleepers": measure_sleepers, "distortion": measure_distortion, "zone": measure_zone}
 
