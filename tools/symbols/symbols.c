@@ -278,12 +278,31 @@ static bool has_only_native_frames(struct symbols *symbols)
     return true;
 }
 
+// Names none of the native frames on its way, of which an interpreter has very many.
+static const struct symbol_frame *first_hosted_caller(struct symbols *symbols, uint64_t stack)
+{
+    const struct catalog *catalog = symbols->sources.catalog;
+    for (struct catalog_stack node = catalog_stack(catalog, stack); node.frame;
+         node = catalog_stack(catalog, node.outer)) {
+        if (catalog_frame(catalog, node.frame).kind <= FRAME_NATIVE)
+            continue;
+        struct named_frame named = find_frame(symbols, node.frame);
+        for (size_t index = named.own_frames; index < named.count; index++)
+            if (named.frames[index].hosted && !named.frames[index].wrapper)
+                return &named.frames[index];
+    }
+    return NULL;
+}
+
 // Reports ask this of every stack. In native code, the answer is nearly always among the first few
 // frames.
 const struct symbol_frame *symbols_caller(struct symbols *symbols, uint64_t stack)
 {
     struct symbol_stack *frames = &symbols->scratch;
     if (!has_only_native_frames(symbols)) {
+        const struct symbol_frame *hosted = first_hosted_caller(symbols, stack);
+        if (hosted)
+            return hosted;
         symbols_stack(symbols, stack, frames);
         return frames->frames.count ? frames->frames.items[frames->caller] : NULL;
     }

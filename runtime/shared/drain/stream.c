@@ -73,56 +73,34 @@ bool stream_follow_link(const struct transcoder *transcoder, uint32_t *chunk)
     return *chunk < transcoder->region.chunk_count;
 }
 
-// What the loop over a chunk works with, as a local that the compiler can keep in registers.
-struct work {
-    struct pen pen;
-    const struct stream_id *ids;
-    size_t id_count;
-    uint64_t wait_start;
-    struct drain_totals totals;
-};
-
-ALWAYS_INLINE struct work begin_work(const struct transcoder *transcoder,
-                                     const struct stream *stream)
-{
-    return (struct work){stream->lane->pen, stream->ids.items, stream->ids.count,
-                         stream->wait_start, transcoder->totals};
-}
-
-ALWAYS_INLINE void end_work(struct transcoder *transcoder, struct stream *stream,
-                            const struct work *work)
-{
-    stream->lane->pen = work->pen;
-    stream->wait_start = work->wait_start;
-    transcoder->totals = work->totals;
-}
-
 ALWAYS_INLINE uint64_t translate(struct transcoder *transcoder, const struct stream *stream,
-                                 const struct work *work, enum field_kind kind, uint64_t value)
+                                 enum field_kind kind, uint64_t value)
 {
     if (kind == FIELD_MODULE && value < stream->modules.count)
         return stream->modules.items[value];
     if (kind != FIELD_STACK && kind != FIELD_NAME && kind != FIELD_LOCATION && kind != FIELD_MODULE)
         return value;
-    if (LIKELY(value < work->id_count && work->ids[value].kind == kind))
-        return work->ids[value].id;
-    if (kind == FIELD_STACK && value < work->id_count && work->ids[value].kind == STALE_STACK)
+    if (LIKELY(value < stream->ids.count && stream->ids.items[value].kind == kind))
+        return stream->ids.items[value].id;
+    if (kind == FIELD_STACK && value < stream->ids.count &&
+        stream->ids.items[value].kind == STALE_STACK)
         return stream_renew_stack(transcoder, stream, value);
     transcoder->faults += value != 0;
     return 0;
 }
 
-ALWAYS_INLINE void end_wait(struct work *work)
+ALWAYS_INLINE void end_wait(struct drain_totals *totals, struct stream *stream, uint64_t time)
 {
-    if (LIKELY(!work->wait_start))
+    if (LIKELY(!stream->wait_start))
         return;
-    work->totals.wait_ns += (work->pen.time + 1 - work->wait_start) * ENCODER_TIME_UNIT;
-    work->wait_start = 0;
+    totals->wait_ns += (time + 1 - stream->wait_start) * ENCODER_TIME_UNIT;
+    stream->wait_start = 0;
 }
 
-ALWAYS_INLINE void count(struct work *work, unsigned type, const struct event *event)
+// `time` is in units.
+ALWAYS_INLINE void count(struct drain_totals *totals, struct stream *stream, unsigned type,
+                         const struct event *event, uint64_t time)
 {
-    struct drain_totals *totals = &work->totals;
     if (type == EVENT_ALLOC) {
         totals->allocations++;
         totals->allocated_bytes += event->alloc.size;
@@ -132,34 +110,33 @@ ALWAYS_INLINE void count(struct work *work, unsigned type, const struct event *e
         totals->frees -= totals->frees > 0;
     } else if (type == EVENT_LOCK_ACQUIRE || type == EVENT_CONDITION_WAKE) {
         totals->acquisitions++;
-        end_wait(work);
+        end_wait(totals, stream, time);
     } else if (type == EVENT_LOCK_WAIT) {
         totals->waits++;
-        work->wait_start = work->pen.time + 1;
+        stream->wait_start = time + 1;
     } else if (type == EVENT_LOCK_WAIT_END) {
-        end_wait(work);
+        end_wait(totals, stream, time);
     } else if (type == EVENT_ZONE_BEGIN) {
         totals->zones++;
     }
 }
 
 // Fills in the event's fields, but for a text. Its detail and its time, in units, are given.
-ALWAYS_INLINE void take_event(struct transcoder *transcoder, const struct stream *stream,
-                              struct work *work, unsigned type, const volatile uint64_t *words,
-                              struct event *event)
+ALWAYS_INLINE void take_event(struct transcoder *transcoder, struct stream *stream, struct pen *pen,
+                              unsigned type, const volatile uint64_t *words, struct event *event)
 {
     uint64_t previous = 0;
-    pen_put_head(&work->pen, type, event->detail, event->time);
+    pen_put_head(pen, type, event->detail, event->time);
 #pragma GCC unroll 5
     for (unsigned i = 0; i < event_field_counts[type]; i++) {
         enum field_kind kind = event_field_kinds[type][i];
         if (kind == FIELD_TEXT)
             break;
-        event->fields[i] = translate(transcoder, stream, work, kind, words[1 + i]);
-        pen_put_field(&work->pen, type, kind, event->fields[i], previous);
+        event->fields[i] = translate(transcoder, stream, kind, words[1 + i]);
+        pen_put_field(pen, type, kind, event->fields[i], previous);
         previous = event->fields[i];
     }
-    count(work, type, event);
+    count(&transcoder->totals, stream, type, event, pen->time);
 }
 
 static bool is_observed(unsigned type)
@@ -183,9 +160,7 @@ static size_t take_rare_event(struct transcoder *transcoder, struct stream *stre
     struct event event = {
         time, lane->process, lane->thread, (uint8_t)type, (uint8_t)(head >> HEAD_DETAIL_SHIFT),
         {{0}}};
-    struct work work = begin_work(transcoder, stream);
-    take_event(transcoder, stream, &work, type, words, &event);
-    end_work(transcoder, stream, &work);
+    take_event(transcoder, stream, &lane->pen, type, words, &event);
     if (fields && event_field_kinds[type][fields - 1] == FIELD_TEXT) {
         text = text.length ? text : text_of(NULL);
         event.fields[fields - 1] = (uintptr_t)&text;
@@ -202,15 +177,17 @@ static size_t take_rare_event(struct transcoder *transcoder, struct stream *stre
 }
 
 // Takes events of the frequent types, and returns where the first other record is. It leaves the
-// last few words, and events that came late, so that it needs to check for neither.
+// last few words, and a first event that may have come late, so that it needs to check for neither.
 static NOINLINE const volatile uint64_t *take_frequent_events(struct transcoder *transcoder,
                                                               struct stream *stream,
                                                               const volatile uint64_t *words,
                                                               const volatile uint64_t *end)
 {
-    struct work work = begin_work(transcoder, stream);
+    struct pen pen = stream->lane->pen;
+    if (pen.time < transcoder->floor)
+        return words;
     const struct timebase *timebase = &transcoder->timebase;
-    const uint64_t origin = timebase->from.ticks << HEAD_ARGUMENT_SHIFT, floor = transcoder->floor;
+    const uint64_t origin = timebase->from.ticks << HEAD_ARGUMENT_SHIFT;
     const uint64_t from_units = timebase->from_units, units_per_tick = timebase->units_per_tick;
     // Up to here the product fits one word.
     const uint64_t cut = units_per_tick >> 32 ? 0 : LESSER((uint64_t)transcoder->cut, UINT32_MAX);
@@ -219,19 +196,19 @@ static NOINLINE const volatile uint64_t *take_frequent_events(struct transcoder 
         uint64_t head = *words, offset = (head - origin) >> HEAD_ARGUMENT_SHIFT;
         struct event event;
         event.time = from_units + (offset * units_per_tick >> 32);
-        if (UNLIKELY(offset > cut) || UNLIKELY(event.time < floor))
+        if (UNLIKELY(offset > cut))
             break;
         event.detail = (uint8_t)(head >> HEAD_DETAIL_SHIFT);
-#define TAKE_FREQUENT(type)                                         \
-    if ((uint8_t)head == (type)) {                                  \
-        take_event(transcoder, stream, &work, type, words, &event); \
-        words += 1 + event_field_counts[type];                      \
-        continue;                                                   \
+#define TAKE_FREQUENT(type)                                        \
+    if ((uint8_t)head == (type)) {                                 \
+        take_event(transcoder, stream, &pen, type, words, &event); \
+        words += 1 + event_field_counts[type];                     \
+        continue;                                                  \
     }
         FREQUENT_EVENTS(TAKE_FREQUENT)
         break;
     }
-    end_work(transcoder, stream, &work);
+    stream->lane->pen = pen;
     return words;
 }
 

@@ -67,20 +67,29 @@ ALWAYS_INLINE unsigned read_byte(struct lane_reader *lane, enum column column)
     return 0;
 }
 
+static NOINLINE uint64_t read_number_by_bytes(struct lane_reader *lane, enum column column)
+{
+    struct cursor cursor = {lane->columns[column].next, lane->columns[column].end, false};
+    uint64_t number = cursor_number(&cursor);
+    lane->columns[column].next = cursor.next;
+    lane->failed |= cursor.failed;
+    return number;
+}
+
 ALWAYS_INLINE uint64_t read_number(struct lane_reader *lane, enum column column)
 {
-    uint64_t number = read_byte(lane, column);
-    if (number < 0x80)
-        return number;
-    number -= 0x80;
-    for (unsigned shift = 7; shift < 64; shift += 7) {
-        uint64_t byte = read_byte(lane, column);
-        number |= (byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return number;
-    }
-    lane->failed = true;
-    return 0;
+    // Lengths follow no pattern, so up to four bytes are read without a branch on them.
+    const uint8_t *next = lane->columns[column].next;
+    uint32_t word = UINT32_MAX;
+    if (LIKELY(lane->columns[column].end - next >= (ptrdiff_t)sizeof word))
+        memcpy(&word, next, sizeof word);
+    uint32_t ends = ~word & 0x80808080;
+    if (UNLIKELY(!ends))
+        return read_number_by_bytes(lane, column);
+    lane->columns[column].next = next + __builtin_ctz(ends) / 8 + 1;
+    word &= (ends ^ (ends - 1)) & 0x7f7f7f7f;
+    word -= (word & 0x7f007f00) >> 1;
+    return (word & 0x3fff) | word >> 16 << 14;
 }
 
 ALWAYS_INLINE uint64_t read_address(struct lane_reader *lane, unsigned type, uint64_t previous)
@@ -293,11 +302,11 @@ bool decoder_open(struct decoder *decoder, const struct block *block, struct eve
     decoder->last_unit = LESSER(length / decoder->time_unit, (NO_TURN >> LANE_BITS) - 1);
     decoder->lanes.count = decoder->turns.count = 0;
     ARRAY_EXTEND(&decoder->lanes, lanes);
-    ARRAY_EXTEND(&decoder->turns, lanes + 1);
+    ARRAY_EXTEND(&decoder->turns, lanes + 2);
     if (!read_directory(decoder, &cursor))
         return false;
     decoder->failed = false;
-    decoder->turns.items[lanes] = NO_TURN;
+    decoder->turns.items[lanes] = decoder->turns.items[lanes + 1] = NO_TURN;
     for (size_t lane = lanes; lane-- > 0;)
         sift_down(decoder->turns.items, lanes, lane,
                   next_turn(decoder, &decoder->lanes.items[lane], lane));
@@ -311,16 +320,21 @@ size_t decoder_fill(struct decoder *decoder, struct event_batch *batch)
         return 0;
     turn *turns = decoder->turns.items;
     size_t wanted = LESSER(decoder->events_left, batch->capacity), count = 0;
-    for (; count < wanted && turns[0] != NO_TURN; count++) {
-        turn now = turns[0];
+    while (count < wanted && turns[0] != NO_TURN) {
+        turn now = turns[0], others = LESSER(turns[1], turns[2]);
         struct lane_reader *lane = &decoder->lanes.items[now % MAX_LANES];
-        struct event *event = &batch->events[count];
-        PREFETCH_FOR_WRITING(event, WRITTEN_AHEAD_BYTES);
-        event->time = decoder->start_time + (now >> LANE_BITS) * decoder->time_unit;
-        read_event(&decoder->schema, lane, event, batch);
+        do {
+            struct event *event = &batch->events[count];
+            PREFETCH_FOR_WRITING(event, WRITTEN_AHEAD_BYTES);
+            event->time = decoder->start_time + (now >> LANE_BITS) * decoder->time_unit;
+            read_event(&decoder->schema, lane, event, batch);
+            if (UNLIKELY(lane->failed))
+                break;
+            now = next_turn(decoder, lane, now);
+        } while (++count < wanted && now < others);
         if (UNLIKELY(lane->failed))
             break;
-        sift_down(turns, decoder->lanes.count, 0, next_turn(decoder, lane, now));
+        sift_down(turns, decoder->lanes.count, 0, now);
     }
     decoder->failed |= count < wanted;
     decoder->events_left -= count;

@@ -7,7 +7,7 @@
 struct lane *encoder_add_lane(struct encoder *encoder)
 {
     struct lane *lane = memory_zeroed(1, sizeof *lane);
-    lane->pen.history = &lane->history;
+    lane->pen.lane = lane;
     *ARRAY_ADD(&encoder->lanes) = lane;
     return lane;
 }
@@ -20,7 +20,8 @@ void encoder_retire_lane(struct lane *lane)
 static void make_room(struct encoder *encoder, struct lane *lane, size_t words)
 {
     for (unsigned column = 0; column < COLUMN_COUNT; column++)
-        lane->pen.next[column] = buffer_reserve(&encoder->drafts[column], words * NUMBER_MAX_BYTES);
+        *pen_place(&lane->pen, column) =
+            buffer_reserve(&encoder->drafts[column], words * NUMBER_MAX_BYTES);
 }
 
 void lane_begin(struct encoder *encoder, struct lane *lane, size_t words)
@@ -38,10 +39,10 @@ void lane_end(struct encoder *encoder, struct lane *lane)
 {
     for (unsigned column = 0; column < COLUMN_COUNT; column++) {
         uint8_t *draft = encoder->drafts[column].bytes;
-        size_t size = (size_t)(lane->pen.next[column] - draft);
+        size_t size = (size_t)(*pen_place(&lane->pen, column) - draft);
         buffer_append(&lane->columns[column], draft, size);
         encoder->size += size;
-        lane->pen.next[column] = draft;
+        *pen_place(&lane->pen, column) = draft;
     }
     encoder->end_time = GREATER(encoder->end_time, lane->pen.time);
 }

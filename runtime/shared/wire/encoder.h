@@ -14,14 +14,16 @@
 enum { ENCODER_TIME_UNIT = 4 };
 
 // Where a lane is being written. A loop works on a local copy, which byte stores cannot alias.
+// Registers are few, so the copy has only the columns that get a byte for nearly every event.
 struct pen {
-    uint8_t *next[COLUMN_COUNT];
+    uint8_t *kinds, *times, *slots;
     uint64_t time; // In units.
-    struct lane_history *history;
+    struct lane *lane;
 };
 
 struct lane {
     struct pen pen;
+    uint8_t *next[COLUMN_COUNT]; // Of the other columns.
     uint32_t process, thread;
     bool is_open; // Has begun in the current block.
     bool is_retired;
@@ -63,32 +65,40 @@ static inline size_t lane_events(const struct lane *lane)
     return lane->columns[COLUMN_TIME].size;
 }
 
+ALWAYS_INLINE uint8_t **pen_place(struct pen *pen, enum column column)
+{
+    return column == COLUMN_KIND   ? &pen->kinds
+           : column == COLUMN_TIME ? &pen->times
+           : column == COLUMN_SLOT ? &pen->slots
+                                   : &pen->lane->next[column];
+}
+
 ALWAYS_INLINE void pen_put_number(struct pen *pen, enum column column, uint64_t number)
 {
-    pen->next[column] = number_write(pen->next[column], number);
+    *pen_place(pen, column) = number_write(*pen_place(pen, column), number);
 }
 
 ALWAYS_INLINE void pen_put_byte(struct pen *pen, enum column column, unsigned byte)
 {
-    uint8_t *next = pen->next[column];
-    pen->next[column] = next + 1;
-    *next = (uint8_t)byte;
+    *(*pen_place(pen, column))++ = (uint8_t)byte;
 }
 
 // `time` is in units.
 ALWAYS_INLINE void pen_put_head(struct pen *pen, unsigned type, uint8_t detail, uint64_t time)
 {
-    uint64_t step = time > pen->time ? time - pen->time : 0;
-    pen->time += step;
-    if (LIKELY(pen->history->details[type] == detail)) {
+    uint64_t step = time - pen->time;
+    if (LIKELY(pen->lane->history.details[type] == detail)) {
         pen_put_byte(pen, COLUMN_KIND, type);
     } else {
-        pen->history->details[type] = detail;
+        pen->lane->history.details[type] = detail;
         pen_put_byte(pen, COLUMN_KIND, type | KIND_NEW_DETAIL);
         pen_put_byte(pen, COLUMN_KIND, detail);
     }
     if (LIKELY(step < TIME_TWO_BYTES)) {
         pen_put_byte(pen, COLUMN_TIME, (unsigned)step);
+    } else if (time < pen->time) {
+        pen_put_byte(pen, COLUMN_TIME, 0);
+        return;
     } else if (step < TIME_TWO_BYTE_LIMIT) {
         pen_put_byte(pen, COLUMN_TIME, TIME_TWO_BYTES + (unsigned)(step - TIME_TWO_BYTES) / 256);
         pen_put_byte(pen, COLUMN_TIME_REST, (unsigned)(step - TIME_TWO_BYTES) % 256);
@@ -96,19 +106,20 @@ ALWAYS_INLINE void pen_put_head(struct pen *pen, unsigned type, uint8_t detail, 
         pen_put_byte(pen, COLUMN_TIME, TIME_NUMBER);
         pen_put_number(pen, COLUMN_TIME_REST, step);
     }
+    pen->time = time;
 }
 
 ALWAYS_INLINE void pen_put_address(struct pen *pen, unsigned type, uint64_t previous,
                                    uint64_t address)
 {
     unsigned slot = address_slot(address);
-    if (LIKELY(pen->history->recent[slot] == address)) {
+    if (LIKELY(pen->lane->history.recent[slot] == address)) {
         pen_put_byte(pen, COLUMN_SLOT, slot);
         return;
     }
     unsigned class = address_class(type, previous);
-    uint64_t distance = address - pen->history->missed[class];
-    pen->history->recent[slot] = pen->history->missed[class] = address;
+    uint64_t distance = address - pen->lane->history.missed[class];
+    pen->lane->history.recent[slot] = pen->lane->history.missed[class] = address;
     pen_put_byte(pen, COLUMN_SLOT, SLOT_MISS);
     pen_put_number(pen, COLUMN_ADDRESS, distance_encode(distance));
 }

@@ -75,9 +75,12 @@ static NOINLINE void announce_hold(const struct lock_state *state, const struct 
         .shared = hold->shared,
         .blocked_ns = blocked,
     };
-    ARRAY_FOR_EACH (observer, &state->observers)
+    ARRAY_FOR_EACH (observer, &state->observers) {
         if (observer->hold)
             observer->hold(observer->context, &span);
+        if (observer->blocking_hold && blocked)
+            observer->blocking_hold(observer->context, &span);
+    }
 }
 
 ALWAYS_INLINE void end_hold_at(struct lock_state *state, struct lock_hold *hold, uint64_t end)
@@ -108,7 +111,7 @@ ALWAYS_INLINE void end_hold_at(struct lock_state *state, struct lock_hold *hold,
         counts->allocated_bytes += thread->allocated_bytes - hold->allocated_bytes;
         distribution_add(&hold->site->group->holds, duration);
     }
-    if (UNLIKELY(state->observes_holds))
+    if (UNLIKELY(state->observes_holds || blocked))
         announce_hold(state, hold, end, blocked);
     unlink_hold(state, hold);
 }

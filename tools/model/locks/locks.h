@@ -169,7 +169,8 @@ typedef void lock_span_handler(void *context, const struct lock_span *span);
 struct lock_observer {
     lock_span_handler *hold, *wait, *condition_wait;
     void *context;
-    lock_span_handler *object_wait; // On a condition, a semaphore or the like, in either mode.
+    lock_span_handler *object_wait;   // On a condition, a semaphore or the like, in either mode.
+    lock_span_handler *blocking_hold; // Only those that made somebody wait, which are few.
 };
 
 struct locks {

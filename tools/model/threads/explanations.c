@@ -16,9 +16,8 @@ static struct threads_state *begin(struct model *model, enum account_kind kind)
 
 static void on_hold(void *threads, const struct lock_span *hold)
 {
-    if (hold->blocked_ns)
-        threads_explain(threads, hold->thread, hold->start, hold->end,
-                        account_key(ACCOUNT_HOLDS, hold->stack));
+    threads_explain(threads, hold->thread, hold->start, hold->end,
+                    account_key(ACCOUNT_HOLDS, hold->stack));
 }
 
 // Light mode sees a hold only while somebody waits.
@@ -68,7 +67,7 @@ void explain_holds(struct model *model)
     struct threads_state *state = begin(model, ACCOUNT_HOLDS);
     bool is_light = model->info.mode == MODE_LIGHT;
     if (state)
-        locks_observe(locks, (struct lock_observer){.hold = is_light ? NULL : on_hold,
+        locks_observe(locks, (struct lock_observer){.blocking_hold = is_light ? NULL : on_hold,
                                                     .wait = is_light ? on_wait : NULL,
                                                     .context = state,
                                                     .object_wait = on_object_wait});

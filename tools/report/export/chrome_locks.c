@@ -188,6 +188,9 @@ void chrome_observe_locks(struct chrome_export *export)
     locks_ignore_order(locks);
     bool has_waits = export->analysis->model->info.recorded & RECORD_WAITS;
     locks_observe(locks,
-                  (struct lock_observer){on_hold, on_wait, has_waits ? NULL : on_condition_wait,
-                                         export, on_object_wait});
+                  (struct lock_observer){.hold = on_hold,
+                                         .wait = on_wait,
+                                         .condition_wait = has_waits ? NULL : on_condition_wait,
+                                         .context = export,
+                                         .object_wait = on_object_wait});
 }
