@@ -14,7 +14,7 @@
 #define FRAME __attribute__((noipa)) static
 #define NO_TAIL_CALL __asm__ volatile("")
 
-enum { LAYERS = 7, TABLES = 12, PAUSE_NS = 50000000 };
+enum { LAYERS = 7, TABLES = 10, PAUSE_NS = 80000000 };
 
 static sem_t full, room, never;
 static atomic_bool is_throttled;

@@ -10,7 +10,7 @@
 #define FRAME __attribute__((noipa)) static
 #define NO_TAIL_CALL __asm__ volatile("")
 
-enum { BURSTS = 4, BURST = 8, RECORD_BYTES = 1 << 16 };
+enum { BURSTS = 5, BURST = 8, RECORD_BYTES = 1 << 16 };
 
 static int requests[2], device[2];
 static bool is_slow;

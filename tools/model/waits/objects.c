@@ -101,6 +101,15 @@ static void on_wait(void *part, struct model_thread *thread, const struct event 
         wait_queue_join(object->queue, self);
 }
 
+// A monitor may signal every change, and so the taking too, before it lets go of its mutex. Light
+// mode has no holds to tell that by.
+static bool signals_taking(const struct lock_thread *self)
+{
+    const struct wait_site *site = self->history.latest;
+    return site->kind == WAIT_KIND_CONDITION && self->newest &&
+           self->newest->site->stack == site->stack;
+}
+
 static void note_return(const struct lock_state *state, struct lock_thread *self,
                         struct wait_queue *queue, uint32_t stack)
 {
@@ -180,7 +189,7 @@ static void on_wake(void *part, struct model_thread *thread, const struct event 
     struct wait_queue *queue = object->queue;
     struct wake wake = wake_by(self, state->model->now, (uint32_t)event->wake.stack);
     if (kind != WAIT_KIND_SEMAPHORE && self->history.latest &&
-        self->history.awaited == object->serial)
+        self->history.awaited == object->serial && !signals_taking(self))
         note_return(state, self, queue, wake.stack);
     queue->only_waker =
         !queue->only_waker || queue->only_waker == thread->tid ? thread->tid : MANY_WAKERS;

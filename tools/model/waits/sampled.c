@@ -62,7 +62,7 @@ static void on_sighting(void *part, struct model_thread *thread, const struct ev
     history->is_sighted_in_zone = site && history->zone_depth && site != history->sighted_zone_site;
     if (!site)
         return;
-    site->counts.for_input += sleep->place.kind == SLEEP_READ || sleep->place.kind == SLEEP_POLL;
+    site->counts.for_output += sleep->place.kind == SLEEP_IO;
     site->counts.for_client += (event->detail & SLEEP_FOR_CLIENT) != 0;
     site->counts.for_server += (event->detail & SLEEP_FOR_SERVER) != 0;
     history->sighted_zone_site = history->zone_depth ? site : NULL;

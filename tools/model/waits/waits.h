@@ -31,8 +31,8 @@ struct wait_counts {
     uint64_t held_ns,
         held_again; // Behind a poster that had taken the semaphore, and not as its first.
     uint64_t switches, last_tid; // Waits by another thread than the one before.
-    // Sightings of a wait for input, and those of them with SLEEP_FOR_CLIENT or SLEEP_FOR_SERVER.
-    uint64_t for_input, for_client, for_server;
+    // Sightings of SLEEP_IO, and those with SLEEP_FOR_CLIENT or SLEEP_FOR_SERVER.
+    uint64_t for_output, for_client, for_server;
 };
 
 // The waits of one call stack on the objects of one group.
@@ -75,6 +75,11 @@ bool wait_site_takes_turns(const struct wait_site *site);
 static inline bool wait_site_awaits_clients(const struct wait_site *site)
 {
     return site->counts.for_client && site->counts.for_client >= site->counts.for_server;
+}
+// Whether samples saw it wait for a write, a sync or the like.
+static inline bool wait_site_is_output(const struct wait_site *site)
+{
+    return site->kind == WAIT_KIND_IO && site->counts.for_output;
 }
 // Whether the thread is in a wait that a hook has told of, for a lock or on another object.
 bool waits_thread_is_waiting(const struct model_thread *thread);

@@ -4,7 +4,7 @@
 
 enum { HOT_ACQUISITIONS = 1000, HOT_INTERVAL_NS = 20000, HOT_LIGHT_WAITS = 100 };
 
-static const double crippling_share = 0.5, busy_lock_share = 0.5;
+static const double crippling_share = 0.5, busy_lock_share = 0.5, idle_lock_share = 0.005;
 
 static bool is_hot(struct inquiry *inquiry, const struct lock_row *row, uint64_t waiting)
 {
@@ -70,6 +70,22 @@ static bool only_lacks_cpus(struct inquiry *inquiry, const struct lock_row *row)
            share_of_run(inquiry, held) < busy_lock_share;
 }
 
+// A lock that is seldom taken is not hot because a holder or a woken waiter now and then lacks a
+// CPU.
+static bool is_only_unlucky(struct inquiry *inquiry, const struct lock_row *row,
+                            const struct lock_use *holder)
+{
+    const struct lock_counts *counts = &row->counts;
+    if (!row->knows_holds ||
+        inquiry->duration_ns / GREATER(counts->acquisitions, 1U) <= HOT_INTERVAL_NS ||
+        share_of_run(inquiry, counts->acquisitions * row->hold_p50_ns) >= idle_lock_share)
+        return false;
+    struct story story =
+        story_of(inquiry->analysis, account_of(inquiry->analysis, ACCOUNT_HOLDS, holder->stack), 0);
+    free(story.text);
+    return story.cause == CAUSE_PREEMPTION || counts->handoff_ns >= counts->wait_ns / 2;
+}
+
 // Waiting behind long holds, or behind holders that stood still, has findings of its own.
 static void judge(struct inquiry *inquiry, const struct lock_row *row, const lock_uses *holders)
 {
@@ -78,7 +94,7 @@ static void judge(struct inquiry *inquiry, const struct lock_row *row, const loc
         explained += lock_is_held_long(inquiry, row, holder) ? holder->counts.blocked_ns : 0;
     uint64_t rest = row->counts.wait_ns - LESSER(explained, row->counts.wait_ns);
     if (holders->count && rest >= row->counts.wait_ns / 4 && is_hot(inquiry, row, rest) &&
-        !only_lacks_cpus(inquiry, row))
+        !only_lacks_cpus(inquiry, row) && !is_only_unlucky(inquiry, row, holders->items))
         add_hot_lock(inquiry, row, holders->items, rest);
 }
 

@@ -13,6 +13,7 @@
 
 enum { LEAST_PAUSES = 3, LEAST_MEAN_PAUSE_NS = 100 * MILLISECOND };
 enum { LEAST_LONGEST_NS = 5 * MILLISECOND, NAMED_CALLERS = 5 };
+enum { LEAST_FILLING_NS = 500 * MILLISECOND };
 static const double filling_share = 0.4;
 
 // A lock's waits, and a wait under a lock, have findings of their own where a holder is known.
@@ -34,18 +35,18 @@ static bool is_usual_pause(struct inquiry *inquiry, const struct wait_row *row)
 {
     const struct wait_site *site = row->site;
     bool is_long = LESSER(row->wait_ns / row->count, row->longest_ns) >= LEAST_MEAN_PAUSE_NS;
-    bool fills_run = share_of_run(inquiry, row->wait_ns) >= filling_share;
+    bool fills_run =
+        row->wait_ns >= LEAST_FILLING_NS && share_of_run(inquiry, row->wait_ns) >= filling_share;
     bool fills_threads =
         fills_run && (!site->around || row->wait_ns > site->around->counts.wait_ns);
     if (row->sign == SIGN_PAUSE)
         return row->count < LEAST_PAUSES || !(fills_threads || (is_long && site->around));
-    if (row->sign == SIGN_BEHIND_PAUSE)
+    if (row->sign == SIGN_BEHIND_PAUSE || row->sign == SIGN_OUTPUT)
         return !fills_run;
     if (!row->estimate ||
         (row->sign != SIGN_NESTED && row->sign != SIGN_ZONE && row->sign != SIGN_BACKEND))
         return false;
-    bool is_others_time =
-        site->counts.for_server || (site->kind == WAIT_KIND_IO && !site->counts.for_input);
+    bool is_others_time = site->counts.for_server || wait_site_is_output(site);
     return row->count < LEAST_PAUSES ||
            !(is_long || (site->around && is_others_time && fills_threads));
 }
@@ -137,6 +138,10 @@ static const char *remedy_for_hooked(const struct wait_row *row, enum time_cause
         return "Give it back sooner, keep slow users apart from quick ones, or provide more of it.";
     if (row->sign == SIGN_REPLY)
         return "Give the pool more workers, or shorten its jobs.";
+    if (cause == CAUSE_IO)
+        return "The waker waits for I/O. Look at the device or the service at the other end.";
+    if (!row->wakers.count)
+        return "Find who holds what they wait for, and have it let go sooner.";
     return "Shorten what the waker does before it lets them go, or do not wait for it within a "
            "request. `holdup waits` has both stacks.";
 }
@@ -146,12 +151,13 @@ static const char *remedy_for_hooked(const struct wait_row *row, enum time_cause
 static struct story story_of_waker(struct analysis *analysis, const struct wait_row *row,
                                    uint32_t root)
 {
-    uint32_t first = row->wakers.count ? row->wakers.items->stack : 0;
     const struct activity *account =
-        account_of(analysis, ACCOUNT_WAKERS, map_pair_key(row->stack, root))
-            ?: account_of(analysis, ACCOUNT_WAKERS, map_pair_key(row->stack, first));
-    if (!account)
-        return (struct story){0};
+        account_of(analysis, ACCOUNT_WAKERS, map_pair_key(row->stack, root));
+    if (!account) {
+        uint32_t first = row->wakers.count ? row->wakers.items->stack : 0;
+        return story_of(analysis,
+                        account_of(analysis, ACCOUNT_WAKERS, map_pair_key(row->stack, first)), 0);
+    }
     struct activity turns = {.total = account->total};
     const char *queue = stack_site(analysis, row->stack);
     ARRAY_FOR_EACH (site, &account->sites) {
@@ -193,7 +199,8 @@ static void add_stall(struct inquiry *inquiry, const struct wait_row *row)
     else if (row->estimate)
         string_append(&text, ", by the samples of sleeping threads.");
     else
-        string_append(&text, "; no waker was seen.");
+        string_append(&text, row->timeouts == row->count ? ", until they timed out."
+                                                         : "; no waker was seen.");
     finding_add(inquiry,
                 &(struct finding){
                     .text = text,
@@ -211,12 +218,37 @@ static void add_stall(struct inquiry *inquiry, const struct wait_row *row)
     free(story.text);
 }
 
+// A thread may well write all the time in the background. It holds the program up where others wait
+// for it, or where there are no others.
+static bool holds_others_up(struct inquiry *inquiry, const struct wait_row *output)
+{
+    struct analysis *analysis = inquiry->analysis;
+    const char *writer = stack_site(analysis, output->stack);
+    wait_rows rows = wait_rows_create(inquiry->locks, false);
+    uint64_t waited_ns = 0;
+    bool is_awaited = false;
+    ARRAY_FOR_EACH (row, &rows) {
+        if (row->site->kind == WAIT_KIND_JOIN)
+            continue;
+        waited_ns += row->wait_ns;
+        if (!row->wakers.count || row->wakers.items->wait_ns < output->wait_ns / 2)
+            continue;
+        struct story story = story_of_waker(analysis, row, row->wakers.items->stack);
+        is_awaited |=
+            story.sleep_stack && strcmp(stack_site(analysis, story.sleep_stack), writer) == 0;
+        free(story.text);
+    }
+    wait_rows_free(&rows);
+    return is_awaited || waited_ns < output->wait_ns / 2 * 3;
+}
+
 void find_stall(struct inquiry *inquiry)
 {
     wait_rows rows = wait_rows_create(inquiry->locks, true);
     ARRAY_FOR_EACH (row, &rows)
         if (!row->idle && finding_has_room(inquiry) && matters(inquiry, row) &&
-            !is_usual_pause(inquiry, row) && !is_told_elsewhere(inquiry, row))
+            !is_usual_pause(inquiry, row) && !is_told_elsewhere(inquiry, row) &&
+            (row->sign != SIGN_OUTPUT || holds_others_up(inquiry, row)))
             add_stall(inquiry, row);
     wait_rows_free(&rows);
 }

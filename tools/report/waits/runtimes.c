@@ -32,11 +32,13 @@ static const struct {
     {"libomp.so*", MEANS_IDLE},
     // Databases
     {"ProcSleep", MEANS_STALL},
+    {"SyncRepWaitForLSN", MEANS_STALL},
     {"LWLockAcquire*", MEANS_LOCK},
     {"MDL_wait::timed_wait", MEANS_STALL},
     {"rocksdb::DBImpl::DelayWrite", MEANS_STALL},
     {"ssux_lock_impl<*", MEANS_LOCK},
     {"srw_mutex_impl<*", MEANS_LOCK},
+    {"MYSQL_BIN_LOG::wait_for_update*", MEANS_IDLE},
     {"tpool::thread_pool_generic::get_task", MEANS_IDLE},
     // Virtual machines
     {"ObjectMonitor::EnterI", MEANS_LOCK},

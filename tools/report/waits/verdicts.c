@@ -115,7 +115,7 @@ static bool is_woken_by_peer(struct analysis *analysis, const struct wait_site *
 static bool is_pause(const struct wait_site *site)
 {
     return site->kind == WAIT_KIND_SLEEP || site->counts.timeout_ns > site->counts.wait_ns / 2 ||
-           (site->kind == WAIT_KIND_IO && !site->counts.for_input);
+           wait_site_is_output(site);
 }
 
 // A consumer that keeps up with a busy producer is healthy. Here the producer was held back.
@@ -198,6 +198,8 @@ static enum wait_sign sign_of_sampled(struct analysis *analysis, const struct wa
     if (is_nested(analysis, site))
         return SIGN_NESTED;
     const struct wait_counts *counts = &site->counts;
+    if (wait_site_is_output(site) && counts->wait_ns > (analysis->to - analysis->from) / 2)
+        return SIGN_OUTPUT;
     bool is_once_each = counts->firsts >= LEAST_BRIEF_THREADS + counts->unfinished &&
                         counts->count <= 2 * counts->firsts;
     return counts->for_server && is_once_each ? SIGN_BACKEND : SIGN_NONE;
@@ -286,6 +288,7 @@ const char *wait_sign_text(enum wait_sign sign)
         [SIGN_PAUSE] = "the sleep lies deep within the thread's work",
         [SIGN_BEHIND_PAUSE] =
             "the wait lies deep within work, and its waker was held back in its own",
+        [SIGN_OUTPUT] = "writing takes most of the run",
         [SIGN_BACKEND] =
             "threads that were started for this work wait for a server that they called",
         [SIGN_HOLDING] = "the waiters held a lock that others wanted",

@@ -18,6 +18,7 @@ enum wait_sign {
     SIGN_UNHOOKED_LOCK, // Only samples saw it, so its holder is unknown.
     SIGN_PAUSE,         // It is a sleep far from any thread's loop, as for a rate limit or a retry.
     SIGN_BEHIND_PAUSE,  // It lies deep, and its waker spent the time in such sleeps or in writing.
+    SIGN_OUTPUT,        // Writes or syncs take most of the run.
     SIGN_BACKEND,       // Threads that live for one piece of work wait for a server.
     SIGN_HOLDING,       // Others wanted a lock that the waiter held.
 };
