@@ -131,6 +131,27 @@ def test_program_on_another_allocator_is_recorded(allocator):
     assert total(churned, "allocations") > 100 and total(churned, "leaked_bytes") <= 1000
 
 
+def test_older_blocks_on_jemalloc_are_not_called_untouched():
+    with playing("hoarder", env={"LD_PRELOAD": "libjemalloc.so.2"}) as process:
+        wait_for(lambda: "hoarded" in Path(f"/proc/{process.pid}/comm").read_text(), "its blocks")
+        row, = attach(process.pid, *EXACT, duration="600ms").json("memory")["processes"]
+    assert row["untouched_bytes"] < 1 << 20 and row["unknown_heap_bytes"] > 30 << 20
+
+
+def test_title_with_a_path_in_it_names_the_process():
+    before = ("bash", "-c", 'exec -a "/bin/served at:/run/s" "$0" "$@"')
+    with playing("keep", before=before) as process:
+        row, = attach(process.pid, "--outside").json("memory")["processes"]
+    assert row["program"] == "served at:/run/s"
+
+
+@pytest.mark.parametrize("options", [EXACT, ("--only", "heap"), ("--leak-check",)], ids=str)
+def test_what_cannot_be_seen_from_outside_is_refused(options):
+    with playing("keep") as process:
+        message = attach(process.pid, "--outside", *options, status=125).stderr
+    assert f"{options[0]} needs" in message and "--outside" in message
+
+
 def test_process_does_not_grow_with_each_attachment():
     def footprint():
         status = Path(f"/proc/{process.pid}/status").read_text()

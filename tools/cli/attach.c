@@ -19,6 +19,8 @@ static const struct command_option options[] = {
 static int run(const struct invocation *call)
 {
     pid_t pid = recording_options_pid(call->operands[0]);
+    if (how.outside)
+        recording_options_keep_outside();
     struct collect_options recording = recording_options_get(MODE_LIGHT);
     if (recording.jemalloc || recording.follows_daemon || recording.drain.unwinder != UNWINDER_FAST)
         message_fail("--allocator, --unwinder and --follow-daemon take effect only when a program "

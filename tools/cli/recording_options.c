@@ -224,6 +224,20 @@ static void settle_serving(void)
     given.flight_bytes = SERVING_FLIGHT_BYTES;
 }
 
+void recording_options_keep_outside(void)
+{
+    if (given.drain.checks_leaks)
+        set_aside("leak-check", "the library, which --outside does not load");
+    if (mode == MODE_EXACT)
+        set_aside("mode", "to be light with --outside");
+    if (!(recorded_by(only) & RECORD_THREADS)) {
+        set_aside("only", "'threads' with --outside, which has nothing but their samples");
+        only = NOT_GIVEN;
+    }
+    given.drain.checks_leaks = false;
+    mode = MODE_LIGHT;
+}
+
 struct collect_options recording_options_get(enum recording_mode usual_mode)
 {
     mode = mode == NOT_GIVEN ? usual_mode : mode;
@@ -261,7 +275,6 @@ pid_t recording_options_pid(const char *operand)
     errno = 0;
     long pid = strtol(operand, &end, 10);
     if (errno || *end || pid <= 0 || pid > INT_MAX)
-        message_fail("'%s' is no pid; give the number of a watched process, from ps or pgrep",
-                     operand);
+        message_fail("'%s' is no pid; give the number of a process, from ps or pgrep", operand);
     return (pid_t)pid;
 }

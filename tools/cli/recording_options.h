@@ -8,6 +8,8 @@
 
 extern const struct command_option recording_options[];
 
+// Before recording_options_get, where no library is going to be loaded.
+void recording_options_keep_outside(void);
 // What has been parsed. Exits with a message where it makes no sense.
 struct collect_options recording_options_get(enum recording_mode usual_mode);
 // Reads the operand of a control command. Exits with a message where it is no pid.

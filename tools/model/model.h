@@ -178,6 +178,8 @@ void model_finish(struct model *model);
 
 // Both create what they do not find.
 struct model_process *model_process(struct model *model, uint32_t id);
+// Its first argument without the folder. A server may have put a title there, with paths in it.
+const char *model_process_title(const struct model_process *process);
 struct model_thread *model_thread(struct model *model, uint32_t process, uint32_t tid);
 // NULL where it is not known.
 struct model_thread *model_find_thread(const struct model *model, uint32_t process, uint32_t tid);

@@ -169,6 +169,15 @@ ROLE keep(void)
     nap(2);
 }
 
+ROLE hoarder(void)
+{
+    for (int i = 0; i < 32 << 10; i++)
+        sink = memset(malloc(1024), 1, 1024);
+    prctl(PR_SET_NAME, "hoarded");
+    while (!is_over)
+        keep();
+}
+
 ROLE hold_long(pthread_mutex_t *mutex)
 {
     pthread_mutex_lock(mutex);
@@ -361,15 +370,13 @@ ROLE joiner(void)
 static const struct role {
     const char *name;
     void (*step)(void);
-} roles[] = {ROW(registers),   ROW(epoll),       ROW(sigtimed),
-             ROW(state),       ROW(timed),       ROW(churn),
-             ROW(keep),        ROW(forker),      ROW(slow_holder),
-             ROW(paced_churn), ROW(loader),      ROW(forwards),
-             ROW(backwards),   ROW(handler),     ROW(sandboxed),
-             ROW(prefork),     ROW(jailed),      ROW(leaver),
-             ROW(quitter),     ROW(joiner),      ROW(sharer),
-             ROW(writer),      ROW(breeder),     ROW(idle),
-             ROW(collected),   ROW(uncollected), {0}};
+} roles[] = {ROW(registers),   ROW(epoll),       ROW(sigtimed),    ROW(state),
+             ROW(timed),       ROW(churn),       ROW(keep),        ROW(forker),
+             ROW(slow_holder), ROW(paced_churn), ROW(loader),      ROW(forwards),
+             ROW(backwards),   ROW(handler),     ROW(sandboxed),   ROW(prefork),
+             ROW(jailed),      ROW(leaver),      ROW(quitter),     ROW(joiner),
+             ROW(sharer),      ROW(writer),      ROW(breeder),     ROW(hoarder),
+             ROW(idle),        ROW(collected),   ROW(uncollected), {0}};
 
 static void *play(void *name)
 {

@@ -97,7 +97,8 @@ void headline_print(const struct collector_result *result, const struct collect_
         message_print("the program was killed by signal %d (%s)", WTERMSIG(wait_status),
                       strsignal(WTERMSIG(wait_status)));
     if (!result->path)
-        message_print("the program ended in standby, so nothing more is written");
+        message_print("the %s ended in standby, so nothing more is written",
+                      options->is_attached ? "attachment" : "program");
     if (!result->path || !result->whole)
         return;
     print_totals(result, &options->drain);

@@ -200,7 +200,7 @@ void leak_checks_serve_exits(struct leak_checks *checks, struct recording *recor
         const char *refusal = check_process(checks, recording, next);
         if (refusal)
             notices_add(checks->setting->notices, "%s was not checked for leaks: %s.",
-                        basename(model_process(checks->replay->model, next.process)->command.bytes),
+                        model_process_title(model_process(checks->replay->model, next.process)),
                         refusal);
     }
     header->exits_checked = tickets;

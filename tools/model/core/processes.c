@@ -85,3 +85,10 @@ bool model_locate(const struct model_process *process, uint64_t address, uint32_
     *offset = address - own->modules.items[index].bias;
     return true;
 }
+
+const char *model_process_title(const struct model_process *process)
+{
+    const char *title = process->command.bytes;
+    const char *slash = memrchr(title, '/', strcspn(title, " "));
+    return slash ? slash + 1 : title;
+}

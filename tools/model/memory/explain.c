@@ -104,6 +104,9 @@ static void follow_census(struct resident_sample *sample, const struct evidence 
     // What came after the census is the allocator's, if it has ever needed that much.
     uint64_t newer = excess(left + used + apart, found[IN_HEAP] + found[UNCLAIMED]);
     uint64_t held = found[IN_HEAP] + LESSER(newer, excess(heap.footprint, found[IN_HEAP] + apart));
+    // jemalloc's older pages look like any others, but its own count includes their blocks.
+    if (!knows_blocks)
+        held = GREATER(held, sample->allocated);
     *(knows_blocks ? &sample->free_bytes : &sample->unknown_heap_bytes) =
         take(&left, excess(held, used));
 }
@@ -148,8 +151,8 @@ static struct resident_sample explain(const struct model *model,
                           process->allocator != ALLOCATOR_UNHOOKED);
     else
         share_out(&sample, &evidence, most_unmapped);
-    sample.untouched_bytes =
-        excess(sample.live_bytes, sample.heap_bytes + sample.unknown_heap_bytes);
+    sample.untouched_bytes = excess(sample.has_census ? evidence.heap.live : sample.live_bytes,
+                                    sample.heap_bytes + sample.unknown_heap_bytes);
     sample.overhead_bytes = sample.padding_bytes + sample.free_bytes;
     sample.other_bytes = sample.resident_bytes - sample.heap_bytes - sample.overhead_bytes -
                          sample.mapping_bytes - sample.file_bytes;

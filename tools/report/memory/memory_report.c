@@ -141,7 +141,7 @@ void memory_report_print(struct report *report)
                                                      (*each)->pid,
                                                      history->minor_faults,
                                                      allocator_name((*each)->allocator),
-                                                     basename((*each)->command.bytes),
+                                                     model_process_title(*each),
                                                      *each};
     free(history);
     ARRAY_SORT(&rows, compare_rows);

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "runtime/shared/base/memory.h"
 #include "tools/report/metrics/metrics.h"
 #include "tools/report/stack.h"
 #include "tools/text/message.h"
@@ -89,14 +88,11 @@ static void add_title(top_page *page, const struct analysis *analysis,
         if (!first || (running == 1 && !(*process)->ended))
             first = *process;
     }
-    struct text command = first ? first->command : text_of(NULL);
-    char *program = memory_copy_text(command.bytes, command.length);
     top_page_add(page, TOP_TITLE, "holdup top: %s (%u), %s process%s, %s, recorded for %s",
-                 basename(program), first ? first->pid : 0, human_count(running).text,
-                 running == 1 ? "" : "es",
+                 first ? model_process_title(first) : "", first ? first->pid : 0,
+                 human_count(running).text, running == 1 ? "" : "es",
                  analysis->estimated ? "light mode (heap figures are estimates)" : "exact mode",
                  human_time(figures->now).text);
-    free(program);
     if (view->stands_in)
         top_page_add(page, TOP_ALERT,
                      "Older blocks and waits are missing while the past is being read (%u%%).",
