@@ -36,7 +36,8 @@ def test_a_map_from_the_end_does_not_name_code_that_was_replaced():
 
 
 def test_a_map_from_the_end_is_read_in_the_tmp_of_its_process():
-    trace = record(*namespaces("-m"), build("symbols/replaced.c"), "private")
+    stand_in = shutil.copy(build("symbols/replaced.c"), scratch() / "java")
+    trace = record(*namespaces("-m"), stand_in, "private")
     assert not os.path.exists(trace.stdout.strip())
     site, = rows_in(trace.json("heap")["sites"], "run_code")
     assert site["stack"][0]["function"] == "new"

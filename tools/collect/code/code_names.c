@@ -108,7 +108,7 @@ static struct generator *generator_of(struct code_names *names, uint32_t process
     map_put_pointer(&names->processes, process, generator);
     if (!generator->keeps_no_log)
         find_log(generator);
-    if (!generator->log && generator->map_folder >= 0)
+    else if (generator->map_folder >= 0)
         embedder_copy_map(names->embedder, pid, start_ticks, -1);
     return generator;
 }
@@ -174,7 +174,7 @@ bool code_names_refresh(struct code_names *names)
         else if (is_alive && !generator->keeps_no_log &&
                  ++generator->sweeps % SWEEPS_BETWEEN_SEARCHES == 0)
             has_changed |= find_log(generator);
-        if (!generator->log)
+        if (!generator->log && (generator->keeps_no_log || !is_alive))
             copy_changed_map(names, generator);
         if (is_alive)
             look_for_replacements(names, generator);
