@@ -13,7 +13,7 @@
 #include "tools/collect/attach/signal_frame.h"
 #include "tools/collect/process/procfs.h"
 
-enum { TIMEOUT_ARGUMENT = 3, SPACES_BEFORE_PROCESSOR = 37 };
+enum { TIMEOUT_ARGUMENT = 3, STAT_PROCESSOR_FIELD = 39 };
 
 // A signal cuts no transfer to a disk short.
 static bool is_stream(pid_t entry, uint64_t descriptor)
@@ -67,13 +67,9 @@ static double time_beside(pid_t entry)
 {
     struct buffer file = {0};
     procfs_read(entry, "stat", &file);
-    const char *field = strrchr((const char *)file.bytes, ')');
-    for (int spaces = 0; field && spaces < SPACES_BEFORE_PROCESSOR; spaces++)
-        field = strchr(field + 1, ' ');
     cpu_set_t own, other;
     CPU_ZERO(&other);
-    if (field)
-        CPU_SET(strtoul(field, NULL, 10), &other);
+    CPU_SET(procfs_stat_number(&file, STAT_PROCESSOR_FIELD), &other);
     buffer_free(&file);
     if (sched_getaffinity(0, sizeof own, &own) || sched_setaffinity(0, sizeof other, &other))
         return 0;

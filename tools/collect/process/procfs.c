@@ -306,11 +306,16 @@ static const char *stat_field(const struct buffer *file, int wanted)
     return field;
 }
 
+uint64_t procfs_stat_number(const struct buffer *file, int field)
+{
+    return strtoull(stat_field(file, field) ?: "", NULL, 10);
+}
+
 uint64_t procfs_start_ticks(pid_t entry)
 {
     struct buffer file = {0};
     procfs_read(entry, "stat", &file);
-    uint64_t ticks = strtoull(stat_field(&file, STAT_START_FIELD) ?: "", NULL, 10);
+    uint64_t ticks = procfs_stat_number(&file, STAT_START_FIELD);
     buffer_free(&file);
     return ticks;
 }

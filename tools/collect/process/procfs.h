@@ -55,6 +55,8 @@ int procfs_open(pid_t entry, const char *name);
 bool procfs_read(pid_t entry, const char *name, struct buffer *out);
 // Of a file like `status`. `label` begins with a newline. Empty where the line is missing.
 const char *procfs_value(const struct buffer *file, const char *label);
+// Of the file `stat`, whose fields are numbered as in proc(5). 0 where it is missing.
+uint64_t procfs_stat_number(const struct buffer *file, int field);
 // When the process began, in the kernel's ticks since it booted; 0 if it is gone.
 uint64_t procfs_start_ticks(pid_t entry);
 // The caller frees it. Empty where it cannot be read.

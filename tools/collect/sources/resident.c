@@ -49,11 +49,9 @@ static void sample_counts(struct resident_watch *watch, const struct watched *wa
     enum { MINOR_FAULTS = 10, USER_TICKS = 14, SYSTEM_TICKS, THREADS = 20 };
     struct buffer file = {0};
     uint64_t numbers[THREADS + 1] = {0}, tick_ns = SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
-    // The name, which is the second field, may hold spaces.
-    const char *next =
-        procfs_read(watched->entry, "stat", &file) ? strrchr((const char *)file.bytes, ')') : NULL;
-    for (unsigned field = 3; field <= THREADS && next && (next = strchr(next, ' ')); field++)
-        numbers[field] = strtoull(++next, NULL, 10);
+    procfs_read(watched->entry, "stat", &file);
+    for (int field = MINOR_FAULTS; field <= THREADS; field++)
+        numbers[field] = procfs_stat_number(&file, field);
     buffer_free(&file);
     struct event counts = {.type = EVENT_PROCESS_COUNTS,
                            .process = watched->model->id,
