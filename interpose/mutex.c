@@ -137,6 +137,9 @@ int pthread_mutex_lock(pthread_mutex_t *mutex)
 {
     uint32_t control = session_peek();
     struct thread_state *thread;
+    // Reading its kind would fetch the line from the last holder's core, and locking it once more.
+    if (control & CONTROL_ANY_LOCKS)
+        PREFETCH_FOR_WRITING(mutex, 0);
     if (control & CONTROL_LOCKS && !(mutex_kind(mutex) & MUTEX_UNUSUAL) &&
         (thread = thread_try_enter(control)))
         return acquire_exactly(mutex, CALLER_REGISTERS, thread);

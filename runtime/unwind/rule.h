@@ -55,6 +55,13 @@ static inline uintptr_t without_signature(uintptr_t return_address)
     return return_address;
 }
 
+// Nearly all rules of x86-64 code without frame pointers: plain, from sp, and as `call` leaves it.
+static inline bool rule_is_usual(union rule rule)
+{
+    const union rule mask = {.kind = 7, .saved_fp = FP_AT_FP, .return_offset = -1};
+    return (rule.bits & mask.bits) == (union rule){.kind = RULE_FROM_SP, .return_offset = -1}.bits;
+}
+
 // A base from a register, and a frame pointer that is unchanged or saved beside the base.
 static inline bool rule_is_plain(union rule rule)
 {

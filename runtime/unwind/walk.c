@@ -138,14 +138,13 @@ static NOINLINE enum step step_carefully(struct walker *walker, struct walked_fr
     return could_be_code(next->pc) ? STEP_ONWARD : STEP_ASTRAY;
 }
 
-// Nearly every step: a plain rule on the thread's own stack, without a branch that depends on it.
-ALWAYS_INLINE bool step_quickly(const struct readable *readable, union rule rule, struct caller *at)
+ALWAYS_INLINE bool step_from(const struct readable *readable, union rule rule, uintptr_t anchor,
+                             intptr_t return_offset, struct caller *at)
 {
-    uintptr_t base =
-        (rule.kind == RULE_FROM_FP ? at->fp : at->sp) + (uintptr_t)rule.base_offset * WORD;
-    uintptr_t pc_slot = base + (uintptr_t)rule.return_offset * WORD;
+    uintptr_t base = anchor + (uintptr_t)rule.base_offset * WORD;
+    uintptr_t pc_slot = base + (uintptr_t)return_offset * WORD;
     uintptr_t fp_slot = base + (uintptr_t)rule.fp_offset * WORD;
-    if (UNLIKELY(!rule_is_plain(rule) || base <= at->sp || base % WORD ||
+    if (UNLIKELY(base <= at->sp || base % WORD ||
                  pc_slot - readable->stack_low >= readable->stack_size ||
                  fp_slot - readable->stack_low >= readable->stack_size))
         return false;
@@ -156,6 +155,17 @@ ALWAYS_INLINE bool step_quickly(const struct readable *readable, union rule rule
     return true;
 }
 
+// Nearly every step: a plain rule on the thread's own stack. Each step waits for the one before,
+// and with the usual rule it waits for only one of the rule's fields.
+ALWAYS_INLINE bool step_quickly(const struct readable *readable, union rule rule, struct caller *at)
+{
+    if (LIKELY(rule_is_usual(rule)))
+        return step_from(readable, rule, at->sp, -1, at);
+    return rule_is_plain(rule) &&
+           step_from(readable, rule, rule.kind == RULE_FROM_FP ? at->fp : at->sp,
+                     rule.return_offset, at);
+}
+
 ALWAYS_INLINE struct stack_check *add_check(struct stack_check *check, uintptr_t slot)
 {
     if (!slot)
@@ -164,31 +174,38 @@ ALWAYS_INLINE struct stack_check *add_check(struct stack_check *check, uintptr_t
     return check + 1;
 }
 
+// Adds the checks that prove the caller of `from`, and completes its `frame`.
+static NOINLINE void prove_step(struct stack_check *checks, const struct walked_frame *from,
+                                struct stack_frame *frame)
+{
+    union rule rule = from->rule;
+    struct slots slots = slots_of(from, from[1].sp);
+    bool needs_fp = frame[-1].needs_fp;
+    struct stack_check *check = add_check(checks + frame[-1].checks, needs_fp ? slots.fp : 0);
+    frame->checks = (uint32_t)(add_check(add_check(check, slots.pc), slots.base) - checks);
+    frame->needs_fp = is_based_on_fp(rule) || rule.saved_fp == FP_AT_FP ||
+                      (needs_fp && rule.saved_fp == FP_UNCHANGED && rule.kind != RULE_SIGNAL);
+}
+
 // Puts the walked frames on top of the first `kept` ones. The entry after them has their base.
 ALWAYS_INLINE uint64_t extend(struct walker *walker, size_t kept, size_t walked)
 {
     struct stack_frame *frame = &walker->frames[kept];
-    struct stack_check *const checks = walker->checks, *check = checks + frame->checks;
+    struct stack_check *const checks = walker->checks;
     uint64_t hash = frame->hash;
-    bool needs_fp = frame->needs_fp;
     walker->depth = (uint32_t)(kept + walked);
     walker->reusable = walker->has_left_stack ? 0 : walker->depth;
     for (const struct walked_frame *first = walker->walked, *from = first + walked;
          from-- > first;) {
-        union rule rule = from->rule;
-        if (LIKELY(!needs_fp && rule.kind == RULE_FROM_SP && rule_is_plain(rule))) {
-            uintptr_t slot = from[1].sp + (uintptr_t)rule.return_offset * WORD;
-            *check++ = (struct stack_check){(const uintptr_t *)slot, word_at(slot)};
-        } else {
-            struct slots slots = slots_of(from, from[1].sp);
-            check = add_check(add_check(add_check(check, needs_fp ? slots.fp : 0), slots.pc),
-                              slots.base);
-            needs_fp = is_based_on_fp(rule) || rule.saved_fp == FP_AT_FP ||
-                       (needs_fp && rule.saved_fp == FP_UNCHANGED && rule.kind != RULE_SIGNAL);
-        }
+        uint32_t count = frame->checks;
+        bool is_usual = rule_is_usual(from->rule) && !frame->needs_fp;
         hash = hash_combine(hash, from->pc);
-        *++frame = (struct stack_frame){from->pc, from->sp, hash, (uint32_t)(check - checks),
-                                        needs_fp, from->fp};
+        *++frame = (struct stack_frame){from->pc, from->sp, hash, count + 1, false, from->fp};
+        const uintptr_t *slot = (const uintptr_t *)from[1].sp - 1;
+        if (LIKELY(is_usual))
+            checks[count] = (struct stack_check){slot, *slot};
+        else
+            prove_step(checks, from, frame);
     }
     return hash;
 }
