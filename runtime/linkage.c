@@ -132,14 +132,24 @@ static struct link_map *first_after_self(void)
     return (linkage_stands_first ? linkage_first() : linkage_self())->l_next;
 }
 
+static bool follows_loader(const struct link_map *object)
+{
+    for (; object && object->l_prev; object = object->l_prev)
+        if (object->l_addr == _r_debug.r_ldbase)
+            return true;
+    return false;
+}
+
+bool linkage_came_late(void)
+{
+    return follows_loader(linkage_self());
+}
+
 struct link_map *linkage_later_definer(const char *name)
 {
     struct link_map *definer = linkage_definer(first_after_self(), name);
     // In a running process, what follows the loader may be a plug-in, which can be unloaded.
-    for (struct link_map *before = definer; before && linkage_stands_first; before = before->l_prev)
-        if (before->l_addr == _r_debug.r_ldbase)
-            return NULL;
-    return definer;
+    return linkage_stands_first && follows_loader(definer) ? NULL : definer;
 }
 
 struct link_map *linkage_next_definer(const char *name)

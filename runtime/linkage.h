@@ -13,6 +13,8 @@ extern bool linkage_stands_first;
 
 struct link_map *linkage_self(void);
 struct link_map *linkage_first(void);
+// Never for a library that was preloaded, and always for one that dlopen has loaded.
+bool linkage_came_late(void);
 
 // What an entry of the dynamic section holds; 0 if there is none.
 uintptr_t linkage_number(const struct link_map *object, long tag);

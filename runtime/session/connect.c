@@ -10,6 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "runtime/linkage.h"
 #include "runtime/pages.h"
 #include "runtime/session/environment.h"
 #include "runtime/session/launch.h"
@@ -161,7 +162,8 @@ static bool join_new_collector(char *const *environment)
 bool connect_if_preloaded(void)
 {
     char *const *environment = environment_current();
-    if (getauxval(AT_SECURE) || !environment_preloads_us(environment))
+    // A process that is attached to may have set the variables for its children.
+    if (getauxval(AT_SECURE) || linkage_came_late() || !environment_preloads_us(environment))
         return false;
     const char *session = environment_get(environment, SESSION_VARIABLE);
     if (!session || !session[0])

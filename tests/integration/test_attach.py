@@ -6,6 +6,7 @@ import random
 import re
 import shutil
 import signal
+import sys
 import time
 from pathlib import Path
 
@@ -13,8 +14,8 @@ import pytest
 
 from attached import (attach, attach_and_kill, attachment, await_detached, children_of, is_attached,
                       maps, needs_schedule, playing)
-from harness import (HOLDUP, TIMEOUT_SECONDS, Trace, background, build, functions, holdup, rows_in,
-                     run, total, wait_for)
+from harness import (HOLDUP, LIBRARY, TIMEOUT_SECONDS, Trace, background, build, functions, holdup,
+                     rows_in, run, total, wait_for)
 from puppet import AS_NOBODY, namespaces, needs_root, open_directory, public_tree
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="loads only on x86-64")
@@ -136,6 +137,15 @@ def test_older_blocks_on_jemalloc_are_not_called_untouched():
         wait_for(lambda: "hoarded" in Path(f"/proc/{process.pid}/comm").read_text(), "its blocks")
         row, = attach(process.pid, *EXACT, duration="600ms").json("memory")["processes"]
     assert row["untouched_bytes"] < 1 << 20 and row["unknown_heap_bytes"] > 30 << 20
+
+
+def test_variables_that_a_process_has_set_for_its_children_start_no_recording(tmp_path):
+    code = ("import os, sys; os.environ.update(LD_PRELOAD=sys.argv[1], HOLDUP_OUTPUT='stray'); "
+            "print(flush=True); input()")
+    with background(sys.executable, "-c", code, LIBRARY, cwd=tmp_path) as process:
+        process.stdout.readline()
+        assert "attached to" in attach(process.pid, duration="1ms").stderr
+    assert not list(tmp_path.iterdir())
 
 
 def test_title_with_a_path_in_it_names_the_process():
