@@ -12,8 +12,8 @@ from typing import Optional
 
 from attaching import TITLES, attach_once
 from harness import HOLDUP, LIBRARY, ROOT, build, record, scratch
-from runs import (MODES, Run, interleaved, peak_mebibytes, program_load, real_load, seconds_for,
-                  summary_of)
+from runs import (MODES, RIVALS, Run, interleaved, peak_mebibytes, program_load, real_load,
+                  seconds_for, summary_of)
 
 Table = list[list[str]]
 
@@ -58,12 +58,21 @@ def cost_text(work: Work, cost: float, native: float) -> str:
     return f"{cost - native:+.1f} ns, {ratio}" if work.micro else ratio
 
 
-def overhead_row(work: Work, best: dict[str, Run]) -> list[str]:
+def overhead_row(work: Work, best: dict[str, Run], modes: list[str]) -> list[str]:
     costs = {mode: run.figure(work.figure) for mode, run in best.items()}
     native = f"{costs['native']:.1f} ns" if work.micro else f"{costs['native']:.0f} ms"
-    others = [cost_text(work, costs[mode], costs["native"]) for mode in list(costs)[1:]]
+    others = [cost_text(work, costs[mode], costs["native"]) if mode in costs else ""
+              for mode in modes[1:]]
     collector = " / ".join(f"{run.collector_seconds:.2f}" for run in best.values() if run.trace)
     return [work.title, native, *others, collector]
+
+
+def cpu_row(work: Work, runs: dict[str, list[Run]], modes: list[str]) -> list[str]:
+    def ratio(mode: str) -> str:
+        ratios = [run.cpu_seconds / base.cpu_seconds
+                  for run, base in zip(runs[mode], runs["native"])]
+        return f"{statistics.median(ratios):.2f}x"
+    return [work.title, *(ratio(mode) if mode in runs else "" for mode in modes[1:])]
 
 
 def trace_row(work: Work, best: Run, runs: list[Run], repeats: int) -> list[str]:
@@ -79,25 +88,30 @@ def trace_row(work: Work, best: Run, runs: list[Run], repeats: int) -> list[str]
 
 def measure_works(options: argparse.Namespace) -> None:
     overheads = [["Work", *options.modes, "Collector's CPU, s"]]
+    cpu_times = [["Work", *options.modes[1:]]]
     traces = [["Work", "Events", "Dropped", "Bytes per event", *REPORTS, "Memory, MiB"]]
     for name, work in WORKS.items():
         if name not in options.rows:
             continue
         load = (program_load("micro.c", *work.micro) if work.micro
                 else real_load(name, options.scale))
-        runs = interleaved(name, load, options.modes, options.repeats)
+        modes = [mode for mode in options.modes if mode != "memray" or name == "python"]
+        runs = interleaved(name, load, modes, options.repeats)
         best = {mode: min(runs[mode], key=lambda run: run.figure(work.figure)) for mode in runs}
-        overheads.append(overhead_row(work, best))
+        overheads.append(overhead_row(work, best, options.modes))
+        if not work.micro:
+            cpu_times.append(cpu_row(work, runs, options.modes))
         if "exact" in best and not options.no_analysis:
             traces.append(trace_row(work, best["exact"], runs["exact"], options.repeats))
         if "exact" in best and options.keep:
             shutil.copy(best["exact"].trace, options.keep / f"{name}.holdup")
     print_table(f"Overhead, best of {options.repeats}", overheads)
+    print_table("CPU time of all processes against the native run beside it, median", cpu_times)
     print_table("Exact traces: events dropped in all runs, and millions analysed a second", traces)
 
 
 def holdup_modes(options: argparse.Namespace) -> list[str]:
-    return [mode for mode in options.modes if mode != "heaptrack"]
+    return [mode for mode in options.modes if mode not in RIVALS]
 
 
 def measure_threads(options: argparse.Namespace) -> None:
@@ -191,7 +205,8 @@ def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", default=rows, help=f"any of: {' '.join(rows)}")
     parser.add_argument("--repeats", type=int, default=5, help="runs in each mode (default: 5)")
-    parser.add_argument("--modes", default=",".join(MODES), help="default: %(default)s")
+    parser.add_argument("--modes", default="exact,light,heaptrack",
+                        help=f"any of: {' '.join(MODES[1:])} (default: %(default)s)")
     parser.add_argument("--scale", type=int, default=100, help="percent of the real loads' work")
     parser.add_argument("--no-analysis", action="store_true", help="do not read the traces")
     parser.add_argument("--keep", type=Path, metavar="FOLDER", help="save the exact traces there")

@@ -1,7 +1,8 @@
-"""Runs a load natively, under holdup and under heaptrack, in turns, and keeps the best of each."""
+"""Runs a load natively, under holdup and under other profilers, in turns."""
 
 import contextlib
 import re
+import resource
 import socket
 import sys
 import time
@@ -17,7 +18,10 @@ TIMEOUT_SECONDS = 900
 RECORD_OPTIONS = {"exact": [], "light": ["--mode", "light"], "standby": ["--standby"],
                   "scraped": ["--mode", "light", "--serve"],
                   "unsampled": ["--mode", "light", "--only", "heap,locks,mmap,waits"]}
-MODES = ["native", *RECORD_OPTIONS, "heaptrack"]
+# The name of an output file follows each of these.
+RIVALS = {"heaptrack": ["heaptrack", "-o"], "memray": [str(HERE / "under-memray")],
+          "perf": ["perf", "record", "--quiet", "-F", "99", "--call-graph", "dwarf", "-o"]}
+MODES = ["native", *RECORD_OPTIONS, *RIVALS]
 
 # Runs the work behind a command prefix, and returns what it printed.
 Load = Callable[[list[str]], str]
@@ -28,6 +32,7 @@ class Run:
     output: str
     trace: Optional[Path] = None
     collector_seconds: float = 0
+    cpu_seconds: float = 0  # Of the program, its load generator and the profiler.
 
     def figure(self, name: str) -> float:
         """Reads a line of the form `NAME NUMBER`."""
@@ -68,8 +73,8 @@ def run_once(load: Load, mode: str) -> Run:
     folder = scratch()
     if mode == "native":
         return Run(load([]))
-    if mode == "heaptrack":
-        output = load(["heaptrack", "-o", f"{folder}/heaptrack"])
+    if mode in RIVALS:
+        output = load([*RIVALS[mode], f"{folder}/{mode}"])
         run("rm", "-r", folder)
         return Run(output)
     trace, seconds = folder / "trace.holdup", folder / "seconds"
@@ -80,6 +85,11 @@ def run_once(load: Load, mode: str) -> Run:
     return Run(output, trace, float(seconds.read_text()))
 
 
+def cpu_seconds_of_children() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def interleaved(name: str, load: Load, modes: list[str], repeats: int) -> dict[str, list[Run]]:
     """Takes the modes in turns, so that a slow spell of the machine touches all of them."""
     runs: dict[str, list[Run]] = {mode: [] for mode in modes}
@@ -87,7 +97,9 @@ def interleaved(name: str, load: Load, modes: list[str], repeats: int) -> dict[s
         if sys.stderr.isatty():
             print(f"{name}: {repeat + 1} of {repeats}\033[K", end="\r", file=sys.stderr)
         for mode in modes:
+            before = cpu_seconds_of_children()
             runs[mode].append(run_once(load, mode))
+            runs[mode][-1].cpu_seconds = cpu_seconds_of_children() - before
     return runs
 
 
