@@ -14,7 +14,7 @@ struct finding_kind {
     void (*needs)(struct analysis *);
     void (*find)(struct inquiry *);
     double ranks[2];
-    size_t most;
+    size_t most, spare;
 };
 
 struct finding {

@@ -35,7 +35,7 @@ static inline void finding_set_growth(struct finding *finding, double bytes_per_
 
 static inline bool finding_has_room(const struct inquiry *inquiry)
 {
-    return !inquiry->kind->most || inquiry->found < inquiry->kind->most;
+    return !inquiry->kind->most || inquiry->found < inquiry->kind->most + inquiry->kind->spare;
 }
 
 static inline bool finding_passes_match(struct inquiry *inquiry, uint32_t stack)

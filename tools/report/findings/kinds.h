@@ -7,6 +7,7 @@
 // ranks:    from the first to the second as its cost grows. 100: the program hangs. 60 to 90: it
 //           will hang, die or run out of memory. Below that, about the percentage that is at stake.
 // most:     how many of the kind are told; 0 for all.
+// spare:    how many more are looked for, since merging may make room for them.
 // total:    the figure of the summary that counts it.
 // clang-format off
 #define FINDING_KINDS(KIND) \
@@ -20,7 +21,7 @@
     KIND(lock_order_cycle, "locks", "cycles", needs_locks, .ranks = {70, 70}, \
          .total = "locks.order_cycle_count") \
     KIND(leak, "heap", "sites", needs_heap, .ranks = {5, 80}, .most = 3) \
-    KIND(steady_growth, "heap", "sites", needs_heap, .ranks = {1, 75}, .most = 6) \
+    KIND(steady_growth, "heap", "sites", needs_heap, .ranks = {1, 75}, .most = 3, .spare = 5) \
     KIND(long_hold, "locks", "locks", needs_locks, .ranks = {0, 59}) \
     KIND(hot_lock, "locks", "locks", needs_locks, .ranks = {0, 59}) \
     KIND(stall, "waits", "waits", needs_locks, .ranks = {0, 59}, .most = 3) \

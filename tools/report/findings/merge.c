@@ -27,13 +27,13 @@ static bool have_one_caller(struct inquiry *inquiry, uint32_t stack, uint32_t ot
            strcmp(stack_site(inquiry->analysis, stack), stack_site(inquiry->analysis, other)) == 0;
 }
 
-// A holder or a waker lacked a CPU. That is the news only if the waiting behind it is as large as
+// A holder or a waker lacked a CPU. That is the news only if the waiting behind it compares with
 // that for CPUs.
 static bool shares_lack_of_cpus(struct inquiry *inquiry, const struct finding *lead,
                                 const struct finding *other)
 {
     const struct threads *threads = model_part(inquiry->analysis->model, PART_THREADS);
-    uint64_t notable_ns = threads->all.total.time.run_queue_ns / 2;
+    uint64_t notable_ns = threads->all.total.time.run_queue_ns / MINOR_FACTOR;
     if (is_a(lead, "cpu_starvation"))
         return other->cause == CAUSE_PREEMPTION && other->cost_ns < notable_ns;
     return is_a(other, "cpu_starvation") && lead->cause == CAUSE_PREEMPTION &&
@@ -55,6 +55,14 @@ static bool has_same_root(struct inquiry *inquiry, const struct finding *lead,
     return lead->root && lead->root == other->root && lead->cost_ns >= other->cost_ns;
 }
 
+// The queue that a long hold leaves behind takes a while to drain.
+static bool leaves_convoy(struct inquiry *inquiry, const struct finding *lead,
+                          const struct finding *other)
+{
+    return is_a(lead, "long_hold") && is_a(other, "hot_lock") && lead->lock == other->lock &&
+           lead->cost_ns >= other->cost_ns && have_one_caller(inquiry, lead->stack, other->stack);
+}
+
 // Each entry of a table takes several blocks, such as a key, a value and a node.
 static bool grows_in_step(struct inquiry *inquiry, const struct finding *lead,
                           const struct finding *other)
@@ -71,15 +79,17 @@ static bool grows_in_step(struct inquiry *inquiry, const struct finding *lead,
 static bool is_its_growth(struct inquiry *inquiry, const struct finding *lead,
                           const struct finding *other)
 {
-    return is_a(lead, "leak") && is_a(other, "steady_growth") &&
-           other->blocks / 2 <= lead->blocks && have_one_caller(inquiry, lead->stack, other->stack);
+    bool leaks =
+        is_a(lead, "thread_leak") || (is_a(lead, "leak") && other->blocks / 2 <= lead->blocks);
+    return leaks && is_a(other, "steady_growth") &&
+           have_one_caller(inquiry, lead->stack, other->stack);
 }
 
 static bool explains(struct inquiry *inquiry, const struct finding *lead,
                      const struct finding *other)
 {
-    static explains_test *const tests[] = {shares_lack_of_cpus, waits_behind, has_same_root,
-                                           grows_in_step, is_its_growth};
+    static explains_test *const tests[] = {shares_lack_of_cpus, waits_behind,  has_same_root,
+                                           leaves_convoy,       grows_in_step, is_its_growth};
     for (size_t index = 0; index < COUNT_OF(tests); index++)
         if (tests[index](inquiry, lead, other))
             return true;
@@ -103,9 +113,16 @@ void findings_merge(struct inquiry *inquiry)
         ARRAY_FOR_EACH (other, &inquiry->findings.list)
             if (other != lead && lead->text && other->text && explains(inquiry, lead, other))
                 absorb(lead, other);
+    struct finding *items = inquiry->findings.list.items;
     size_t kept = 0;
-    ARRAY_FOR_EACH (finding, &inquiry->findings.list)
-        if (finding->text)
-            inquiry->findings.list.items[kept++] = *finding;
+    ARRAY_FOR_EACH (finding, &inquiry->findings.list) {
+        size_t told = 0;
+        for (size_t index = 0; finding->kind->spare && index < kept; index++)
+            told += items[index].kind == finding->kind;
+        if (finding->text && (!finding->kind->spare || told < finding->kind->most))
+            items[kept++] = *finding;
+        else
+            finding_free(finding);
+    }
     inquiry->findings.list.count = kept;
 }
