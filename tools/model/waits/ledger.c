@@ -57,7 +57,9 @@ struct wait_waker *wait_waker_of(struct lock_state *state, struct wait_site *sit
 // A brief wait just after a long one, as for a condition's mutex, must not hide that one.
 static void remember(struct past_wait *past, const struct past_wait *wait)
 {
-    if (!past->site || wait->end - LESSER(past->end, wait->end) > (past->end - past->start) / 8)
+    uint64_t length = past->end - past->start;
+    if (!past->site || wait->end - wait->start > length ||
+        wait->end - LESSER(past->end, wait->end) > length / 8)
         *past = *wait;
 }
 
