@@ -20,7 +20,7 @@ RECORD_OPTIONS = {"exact": [], "light": ["--mode", "light"], "standby": ["--stan
                   "unsampled": ["--mode", "light", "--only", "heap,locks,mmap,waits"]}
 # The name of an output file follows each of these.
 RIVALS = {"heaptrack": ["heaptrack", "-o"], "memray": [str(HERE / "under-memray")],
-          "perf": ["perf", "record", "--quiet", "-F", "99", "--call-graph", "dwarf", "-o"]}
+          "perf": ["perf", "record", "--quiet", "-F", "199", "--call-graph", "dwarf", "-o"]}
 MODES = ["native", *RECORD_OPTIONS, *RIVALS]
 
 # Runs the work behind a command prefix, and returns what it printed.
