@@ -30,5 +30,6 @@ int main(int argc, char **argv)
     FILE *file = fopen(argv[1], "w");
     if (!file || fprintf(file, "%ld.%09ld\n", used.tv_sec, used.tv_nsec) < 0 || fclose(file) != 0)
         err(1, "%s", argv[1]);
+    waitpid(child, NULL, 0); // So that its time is passed on to the parent.
     return ending.si_code == CLD_EXITED ? ending.si_status : 128 + ending.si_status;
 }
