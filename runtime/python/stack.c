@@ -105,7 +105,7 @@ static bool locate(struct thread_state *thread, const struct python_reader *read
     uint64_t key = hash_word(key_of(frame->code, frame->instruction, HASH_FACTOR));
     struct python_place *place = &thread->python_room->place;
     *id = id_table_find(&thread->ids, key);
-    if (*id || !python_describe(reader, frame, place))
+    if (*id || !python_describe(reader, frame, key_of(frame->code, 0, HASH_FACTOR), place))
         return true;
     *id = recorder_define_location(thread, key,
                                    &(struct location_text){place->qualified_name, place->function,
@@ -126,23 +126,25 @@ size_t python_stack_list(struct thread_state *thread, uintptr_t state)
 
     // From the inside, and so from the end, because it is the outer frames that may not fit.
     uint64_t *const end = thread->scratch + walker->max_depth + 1, *next = end;
-    size_t depth = walker->depth;
-    while ((depth || frame < last) && next > thread->scratch + 1) {
-        const struct stack_frame *native = &walker->frames[depth];
-        if (frame < last && (!depth || !native->sp || frame->anchor < native[-1].sp)) {
-            uint32_t id;
-            if (!locate(thread, &reader, frame++, &id))
-                return 0;
-            if (id)
-                *--next = (uint64_t)STREAM_INTERPRETED << FRAME_MODULE_SHIFT | id;
-        } else {
-            if (!code_range_holds(library_code, native->pc))
+    const struct stack_frame *const root = walker->frames, *native = root + walker->depth;
+    const struct code_range own = library_code;
+    for (uint64_t *const full = thread->scratch + 1;; frame++) {
+        uintptr_t anchor = frame < last ? frame->anchor : UINTPTR_MAX;
+        for (; native > root && next > full &&
+               (frame == last || (native->sp && anchor >= native[-1].sp));
+             native--)
+            if (LIKELY(!code_range_holds(own, native->pc)))
                 *--next = native->pc;
-            depth--;
-        }
+        if (frame == last || next == full)
+            break;
+        uint32_t id;
+        if (!locate(thread, &reader, frame, &id))
+            return 0;
+        if (id)
+            *--next = (uint64_t)STREAM_INTERPRETED << FRAME_MODULE_SHIFT | id;
     }
-    if (depth || frame < last || walker->marker)
-        *--next = depth || frame < last ? FRAME_OFFSET_TOO_DEEP : walker->marker;
+    if (native > root || frame < last || walker->marker)
+        *--next = native > root || frame < last ? FRAME_OFFSET_TOO_DEEP : walker->marker;
     memmove(thread->scratch, next, (size_t)(end - next) * sizeof *next);
     return (size_t)(end - next);
 }

@@ -63,6 +63,17 @@ def test_stacks_equal_tracebacks(python, options):
 
 
 @each_python
+def test_each_line_of_a_long_module_is_named(python, tmp_path):
+    script, lines = tmp_path / "long.py", range(3, 3000)
+    body = "".join(f"    if {line % 2} == turn: kept.append(bytearray({10000 + line}))\n"
+                   for line in lines)
+    script.write_text(f"kept = []\nfor turn in (0, 1):\n{body}")
+    sites = record(python, script).json("heap", "--top", "0", "--match", "long.py")["sites"]
+    found = {(interpreted(site["stack"])[0][2], site["allocated_bytes"]) for site in sites}
+    assert found >= {(line, 10001 + line) for line in lines}
+
+
+@each_python
 def test_small_objects_are_counted_once(python):
     trace = record(python, SCRIPTS / "known_bytes.py")
     truth, heap = json.loads(trace.stdout), trace.json("heap", *OWN_SITES)

@@ -4,6 +4,7 @@ enum {
     OWNED_BY_NATIVE_CALL = 3, // From 3.12 on, each native call puts such a frame on its own stack.
     BYTES_OF_BYTES = 32,
     MOST_LINE_BYTES = 16 << 20,
+    LONG_LINE_BYTES = 1024,
     INSTRUCTION_BYTES = 2,
 };
 
@@ -36,14 +37,16 @@ size_t python_list_frames(const struct python_reader *reader, uintptr_t thread,
 }
 
 // 3.10: pairs of a distance in the code and one in lines.
-static uint32_t line_by_pairs(const uint8_t *table, size_t size, uint32_t line, int64_t offset)
+static uint32_t line_by_pairs(const uint8_t *table, size_t size, struct line_search *at,
+                              int64_t offset)
 {
-    for (size_t next = 0; next + 2 <= size; next += 2) {
-        int8_t step = (int8_t)table[next + 1];
-        line += step == INT8_MIN ? 0 : (uint32_t)step;
-        offset -= table[next];
-        if (offset < 0)
+    for (; at->next + 2 <= size; at->next += 2) {
+        int8_t step = (int8_t)table[at->next + 1];
+        uint32_t line = at->line + (step == INT8_MIN ? 0 : (uint32_t)step);
+        if (offset < at->offset + table[at->next])
             return step == INT8_MIN ? 0 : line;
+        at->line = line;
+        at->offset += table[at->next];
     }
     return 0;
 }
@@ -61,25 +64,32 @@ static uint32_t signed_number_at(const uint8_t *next, const uint8_t *end)
 }
 
 // Later: only an entry's first byte has its top bit set. It gives a form and a length of code.
-static uint32_t line_by_entries(const uint8_t *table, size_t size, uint32_t line, int64_t offset)
+static uint32_t line_by_entries(const uint8_t *table, size_t size, struct line_search *at,
+                                int64_t offset)
 {
     enum { FIRST_ONE_LINE_FORM = 10, FIRST_NUMBER_FORM = 13, NO_LINE = 15 };
-    for (const uint8_t *next = table, *end = table + size; next < end; next++) {
-        if (!(*next & 0x80))
+    for (; at->next < size; at->next++) {
+        const uint8_t *entry = table + at->next;
+        if (!(*entry & 0x80))
             continue;
-        unsigned form = *next >> 3 & 15;
+        unsigned form = *entry >> 3 & 15;
+        uint32_t line = at->line;
         if (form >= FIRST_NUMBER_FORM)
-            line += form == NO_LINE ? 0 : signed_number_at(next + 1, end);
+            line += form == NO_LINE ? 0 : signed_number_at(entry + 1, table + size);
         else if (form >= FIRST_ONE_LINE_FORM)
             line += form - FIRST_ONE_LINE_FORM;
-        offset -= (int64_t)((*next & 7) + 1) * INSTRUCTION_BYTES;
-        if (offset < 0)
+        int64_t end = at->offset + (int64_t)((*entry & 7) + 1) * INSTRUCTION_BYTES;
+        if (offset < end)
             return form == NO_LINE ? 0 : line;
+        at->line = line;
+        at->offset = end;
     }
     return 0;
 }
 
-static uint32_t line_at(const struct python_reader *reader, const void *code, int64_t offset)
+// Without `last`, running a long module's body would take time in the square of its length.
+static uint32_t line_at(const struct python_reader *reader, const void *code, int64_t offset,
+                        uint64_t identity, struct line_search *last)
 {
     const struct python_layout *layout = reader->layout;
     uint32_t first = python_int_in(code, layout->code.first_line);
@@ -90,7 +100,14 @@ static uint32_t line_at(const struct python_reader *reader, const void *code, in
                                : NULL;
     if (!table)
         return offset < 0 ? first : 0;
-    return (layout->minor == 10 ? line_by_pairs : line_by_entries)(table, size, first, offset);
+    struct line_search at = identity && last->identity == identity && last->offset <= offset
+                                ? *last
+                                : (struct line_search){.identity = identity, .line = first};
+    uint32_t line = layout->minor == 10 ? line_by_pairs(table, size, &at, offset)
+                                        : line_by_entries(table, size, &at, offset);
+    if (at.next >= LONG_LINE_BYTES)
+        *last = at;
+    return line;
 }
 
 static bool enters_with(const struct python_reader *reader, uintptr_t code, int64_t offset)
@@ -109,7 +126,7 @@ static bool enters_with(const struct python_reader *reader, uintptr_t code, int6
 }
 
 bool python_describe(const struct python_reader *reader, const struct python_frame *frame,
-                     struct python_place *place)
+                     uint64_t identity, struct python_place *place)
 {
     const struct python_layout *layout = reader->layout;
     const void *code = reader->view(reader->context, frame->code, layout->code.size);
@@ -121,7 +138,7 @@ bool python_describe(const struct python_reader *reader, const struct python_fra
         if (offset < (int64_t)python_int_in(code, layout->code.first_traceable) * INSTRUCTION_BYTES)
             return false;
     }
-    place->line = line_at(reader, code, offset);
+    place->line = line_at(reader, code, offset, identity, &place->last_long_search);
     place->enters_with = enters_with(reader, frame->code, offset);
     place->function =
         python_string(reader, python_word_in(code, layout->code.name), place->rooms[0]);

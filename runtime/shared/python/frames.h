@@ -9,7 +9,16 @@ struct python_frame {
     uintptr_t anchor;     // Lies in the native frame that runs this one.
 };
 
+// A table of lines can only be read from its start, or from where an earlier search ended.
+struct line_search {
+    uint64_t identity; // Of the code.
+    size_t next;       // An entry of the table, and the line and the offset in the code before it.
+    uint32_t line;
+    int64_t offset;
+};
+
 struct python_place {
+    struct line_search last_long_search;
     struct text function, qualified_name, file;
     uint32_t line;
     bool enters_with; // It is calling the __enter__ of a `with` statement.
@@ -36,6 +45,7 @@ ALWAYS_INLINE uintptr_t python_code_of(const struct python_layout *layout, const
 size_t python_list_frames(const struct python_reader *reader, uintptr_t thread,
                           struct python_frame *frames, size_t most);
 
-// False for a frame that a traceback leaves out too, since its function has not begun.
+// False for a frame that a traceback leaves out too, since its function has not begun. `identity`
+// tells the frame's code from all that `place` was used for before, or else is 0.
 bool python_describe(const struct python_reader *reader, const struct python_frame *frame,
-                     struct python_place *place);
+                     uint64_t identity, struct python_place *place);

@@ -63,7 +63,7 @@ static struct entries entries_of(const struct python_reader *reader, uintptr_t k
 struct text python_thread_name(const struct python_reader *reader, const struct python_frame *frame,
                                struct python_place *room)
 {
-    if (!python_describe(reader, frame, room) || !equals(room->function, "_bootstrap"))
+    if (!python_describe(reader, frame, 0, room) || !equals(room->function, "_bootstrap"))
         return (struct text){0};
     uintptr_t self =
         python_word(reader, frame->address, reader->layout->frame.locals) & ~UINT64_C(1);

@@ -163,7 +163,7 @@ static uint32_t frame_id(struct remote_python *python, const struct python_frame
     key = hash_combine(key, python_word(&python->reader, frame->code, layout->code.name));
     uint32_t id = (uint32_t)map_get(&python->frame_ids, key);
     struct python_place *place = &python->place;
-    if (id || !python_describe(&python->reader, frame, place))
+    if (id || !python_describe(&python->reader, frame, 0, place))
         return id;
     id = drain_interpreted_frame(
         python->space->watched->setting->drain,
