@@ -42,6 +42,8 @@ static void add_steps(struct analysis *analysis, struct path *path, enum aspect 
         (aspect == ASPECT_FOLDED ? stack_resolve_folded : stack_resolve)(analysis,
                                                                          path->row->stack);
     ARRAY_FOR_EACH (frame, &stack->frames) {
+        if ((*frame)->wrapper && !(*frame)->hosted)
+            continue;
         const char *site = stack_frame_site(analysis, *frame);
         bool by_address = aspect == ASPECT_ADDRESSES;
         *ARRAY_ADD(&path->steps) =
