@@ -9,18 +9,16 @@ static bool has_room(struct dictionary *dictionary, enum definition_tag tag, siz
 {
     size_t limit = dictionary->limit;
     bool is_full =
-        limit && (dictionary->ids[tag].count >= limit / 4 * quarters ||
+        limit && (dictionary->counts[tag] >= limit / 4 * quarters ||
                   (tag == DEFINE_NAME && dictionary->text_bytes >= limit * TEXT_BYTES_PER_STACK));
     dictionary->has_merged |= is_full;
     return !is_full;
 }
 
-// Gives `key` the next id, and begins the body of its record.
-static uint32_t begin_definition(struct dictionary *dictionary, enum definition_tag tag,
-                                 uint64_t key)
+// Returns the next id, and begins the body of its record.
+static uint32_t begin_definition(struct dictionary *dictionary, enum definition_tag tag)
 {
-    uint32_t id = (uint32_t)dictionary->ids[tag].count + 1;
-    map_put(&dictionary->ids[tag], key, id);
+    uint32_t id = ++dictionary->counts[tag];
     dictionary->body.size = 0;
     buffer_put_number(&dictionary->body, id);
     return id;
@@ -36,7 +34,8 @@ static uint32_t define_texts(struct dictionary *dictionary, enum definition_tag 
     uint32_t id = (uint32_t)map_get(&dictionary->ids[tag], key);
     if (id || !(is_stand_in || has_room(dictionary, tag, 1)))
         return id;
-    id = begin_definition(dictionary, tag, key);
+    id = begin_definition(dictionary, tag);
+    map_put(&dictionary->ids[tag], key, id);
     for (size_t i = 0; i < count; i++)
         buffer_put_text(&dictionary->body, texts[i]);
     dictionary->text_bytes += dictionary->body.size;
@@ -51,7 +50,8 @@ static uint32_t define_numbers(struct dictionary *dictionary, enum definition_ta
     uint32_t id = (uint32_t)map_get(&dictionary->ids[tag], key);
     if (id || !(is_stand_in || has_room(dictionary, tag, tag == DEFINE_FRAME ? 2 : 1)))
         return id;
-    id = begin_definition(dictionary, tag, key);
+    id = begin_definition(dictionary, tag);
+    map_put(&dictionary->ids[tag], key, id);
     for (size_t i = 0; i < count; i++)
         buffer_put_number(&dictionary->body, numbers[i]);
     buffer_put_record(&dictionary->records, tag, &dictionary->body);
@@ -112,10 +112,18 @@ static uint32_t define_stack(struct dictionary *dictionary, uint32_t outer, uint
                              size_t quarters)
 {
     uint64_t key = map_pair_key(outer, frame);
-    uint32_t id = (uint32_t)map_get(&dictionary->ids[DEFINE_STACK], key);
+    ARRAY_EXTEND(&dictionary->first_callees, (size_t)outer + 1);
+    struct first_callee *first = &dictionary->first_callees.items[outer];
+    uint32_t id = !first->stack || first->frame == frame
+                      ? first->stack
+                      : (uint32_t)map_get(&dictionary->ids[DEFINE_STACK], key);
     if (id || (quarters && !has_room(dictionary, DEFINE_STACK, quarters)))
         return id;
-    id = begin_definition(dictionary, DEFINE_STACK, key);
+    id = begin_definition(dictionary, DEFINE_STACK);
+    if (first->stack)
+        map_put(&dictionary->ids[DEFINE_STACK], key, id);
+    else
+        *first = (struct first_callee){frame, id};
     buffer_put_number(&dictionary->body, id - outer);
     buffer_put_number(&dictionary->body, frame);
     buffer_put_record(&dictionary->records, DEFINE_STACK, &dictionary->body);
@@ -184,6 +192,7 @@ void dictionary_free(struct dictionary *dictionary)
 {
     for (size_t tag = 0; tag < COUNT_OF(dictionary->ids); tag++)
         map_free(&dictionary->ids[tag]);
+    ARRAY_FREE(&dictionary->first_callees);
     map_free(&dictionary->builds);
     buffer_free(&dictionary->records);
     buffer_free(&dictionary->body);

@@ -2,11 +2,20 @@
 // records that define them. A zeroed dictionary is empty.
 #pragma once
 
+#include "runtime/shared/base/array.h"
 #include "runtime/shared/base/map.h"
 #include "runtime/shared/wire/format.h"
 
+struct first_callee {
+    uint32_t frame, stack;
+};
+
 struct dictionary {
     struct map ids[DEFINE_LOCATION + 1];
+    uint32_t counts[DEFINE_LOCATION + 1];
+    // By stack: the first one that was built on it, which is then not in `ids`. Most stacks have no
+    // second, and this is read and written nearly in order.
+    ARRAY(struct first_callee) first_callees;
     struct map builds; // From the hash of a build id to its first module.
     struct buffer records;
     struct buffer body;
