@@ -2,6 +2,7 @@
 // in a thread's own loop are a timer, and a writer that waits for a busy flusher is only faster.
 // Expect: -- retry => stall store_row limit
 // Expect: -- timer => none
+// Expect: -- heartbeat => none
 // Expect: -- throttled => stall await_room flush_table take_token
 // Expect: -- busy => not stall
 #include <pthread.h>
@@ -71,6 +72,17 @@ FRAME void await_room(void)
     NO_TAIL_CALL;
 }
 
+// A timer of a framework, far down, which hands a job to the main thread at each tick.
+static void *beat(void *unused)
+{
+    for (int table = 0; table < TABLES; table++) {
+        descend(LAYERS, take_token);
+        sem_post(&room);
+    }
+    descend(LAYERS, store_row);
+    return unused;
+}
+
 int main(int count, char **words)
 {
     const char *scenario = words[count - 1];
@@ -83,7 +95,7 @@ int main(int count, char **words)
     sem_init(&full, 0, 0);
     sem_init(&room, 0, 0);
     sem_init(&never, 0, 0);
-    pthread_create(&flusher, NULL, flush, NULL);
+    pthread_create(&flusher, NULL, strcmp(scenario, "heartbeat") == 0 ? beat : flush, NULL);
     for (int table = 0; table < TABLES; table++)
         descend(LAYERS, await_room);
     return pthread_join(flusher, NULL);

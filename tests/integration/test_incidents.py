@@ -6,7 +6,7 @@ A program in tests/incidents has a line in its opening comment for each run:
 
 One of the first three findings is of that kind, and its text has each word. `=> none` asks for no
 finding at all, and `=> not KIND...` for none of those kinds. A shell script stages a real program,
-which it starts under $WRAP.
+which it starts under $WRAP. A line with `Flags:` gives options to the compiler.
 """
 
 import re
@@ -39,7 +39,8 @@ def command_of(source):
         return [*JAVA, "-cp", classes, source.stem]
     if source.suffix in RUNNERS:
         return [*RUNNERS[source.suffix], source]
-    return [build(source, *(["-std=c++20"] if source.suffix == ".cc" else []))]
+    flags = " ".join(re.findall(r"Flags: (.*)", source.read_text())).split()
+    return [build(source, *flags, *(["-std=c++20"] if source.suffix == ".cc" else []))]
 
 
 def trace_of(source, options, arguments):

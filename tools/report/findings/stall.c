@@ -29,6 +29,15 @@ static bool is_told_elsewhere(struct inquiry *inquiry, const struct wait_row *ro
            lock_group_is_deadlocked(inquiry, row->site->group);
 }
 
+// Beside other threads, one that waits nowhere else is their timer, however deep its sleep lies.
+static bool is_timer(const struct model *model, const struct wait_site *site)
+{
+    bool has_others = false;
+    ARRAY_FOR_EACH (process, &model->processes)
+        has_others |= (*process)->thread_count > 1;
+    return has_others && !site->around && site->counts.firsts <= 1;
+}
+
 // Most work includes some I/O or a pause, so it takes long and repeated ones to make a stall.
 // Brief ones do where they leave the threads little time for anything else.
 static bool is_usual_pause(struct inquiry *inquiry, const struct wait_row *row)
@@ -40,7 +49,8 @@ static bool is_usual_pause(struct inquiry *inquiry, const struct wait_row *row)
     bool fills_threads =
         fills_run && (!site->around || row->wait_ns > site->around->counts.wait_ns);
     if (row->sign == SIGN_PAUSE)
-        return row->count < LEAST_PAUSES || !(fills_threads || (is_long && site->around));
+        return row->count < LEAST_PAUSES || !(fills_threads || (is_long && site->around)) ||
+               is_timer(inquiry->analysis->model, site);
     if (row->sign == SIGN_BEHIND_PAUSE || row->sign == SIGN_OUTPUT)
         return !fills_run;
     if (!row->estimate ||

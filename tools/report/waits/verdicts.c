@@ -14,6 +14,8 @@ enum {
     CLEARLY_DEEPER = 2,
     // A thread's loop, and its wait for work, lie within fewer of the program's own calls.
     DEEP_CALLS = 7,
+    // In stripped C++ or Rust, most frames are the wrappers of a thread's start and of a sleep.
+    NAMELESS_FRAMES_PER_CALL = 3,
     LEAST_SWITCHES = 8,
     LEAST_BRIEF_THREADS = 3,
     // Spares the search for what the waker did, where no finding could come of it.
@@ -52,15 +54,34 @@ static size_t shared_calls(const own_frames *a, const own_frames *b)
     return count;
 }
 
+// Programs in C++ or Rust load an unwinder, unless they are linked statically.
+static bool is_all_in_c(const struct catalog *catalog)
+{
+    static const char *const unwinders[] = {"libgcc_s*", "libstdc++*", "libc++*"};
+    static const char *const c_libraries[] = {"libc.so*", "libc-*"};
+    bool is_dynamic = false;
+    for (uint32_t id = 1; id <= catalog_counts(catalog).modules; id++) {
+        const char *name = basename(catalog_module(catalog, id).path);
+        if (matches_any_pattern(name, unwinders, COUNT_OF(unwinders)))
+            return false;
+        is_dynamic |= matches_any_pattern(name, c_libraries, COUNT_OF(c_libraries));
+    }
+    return is_dynamic;
+}
+
 // Inlined calls do not count, so that a program has one depth with and without its debug files.
 static bool is_deep(struct analysis *analysis, uint32_t stack)
 {
     own_frames frames = own_frames_of(analysis, stack);
-    size_t calls = 0;
-    ARRAY_FOR_EACH (frame, &frames)
-        calls += !(*frame)->inlined;
+    size_t calls = 0, nameless = 0;
+    ARRAY_FOR_EACH (frame, &frames) {
+        calls += !(*frame)->inlined && (*frame)->function;
+        nameless += !(*frame)->function;
+    }
     ARRAY_FREE(&frames);
-    return calls >= DEEP_CALLS && !runtime_interprets(analysis, stack);
+    bool needs_all = calls + nameless / NAMELESS_FRAMES_PER_CALL < DEEP_CALLS;
+    return calls + nameless >= DEEP_CALLS && (!needs_all || is_all_in_c(analysis->catalog)) &&
+           !runtime_interprets(analysis, stack);
 }
 
 // The function that has a reason to wait or to wake, as against one that only passes that on.
@@ -112,10 +133,12 @@ static bool is_woken_by_peer(struct analysis *analysis, const struct wait_site *
     return is_peer;
 }
 
+// A thread that only sleeps, and waits for no work elsewhere, is a timer.
 static bool is_pause(const struct wait_site *site)
 {
-    return site->kind == WAIT_KIND_SLEEP || site->counts.timeout_ns > site->counts.wait_ns / 2 ||
-           wait_site_is_output(site);
+    bool sleeps =
+        site->kind == WAIT_KIND_SLEEP || site->counts.timeout_ns > site->counts.wait_ns / 2;
+    return (sleeps && (site->around || !site->counts.firsts)) || wait_site_is_output(site);
 }
 
 // A consumer that keeps up with a busy producer is healthy. Here the producer was held back.
