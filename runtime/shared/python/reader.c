@@ -84,6 +84,8 @@ struct text python_string(const struct python_reader *reader, uintptr_t string,
     const char *characters = reader->view(
         reader->context, string + (state & IS_ASCII ? layout->ascii_bytes : layout->compact_bytes),
         count * width);
+    if (characters && state & IS_ASCII)
+        return (struct text){memcpy(room, characters, count), count};
     for (size_t index = 0; characters && index < count && text.length + 4 <= PYTHON_TEXT_BYTES;
          index++) {
         uint32_t character = 0;
