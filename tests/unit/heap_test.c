@@ -171,6 +171,22 @@ START_TEST(a_slow_leak_outranks_a_cache_that_has_filled)
     heap_script_destroy(&script);
 }
 
+// One block is replaced by ever larger ones, first alone and then on top of a full cache.
+START_TEST(doubling_steps_are_growth_only_where_they_add_up_to_something)
+{
+    struct heap_script script = heap_script_start(ORIGIN_EXEC);
+    PLAY(&script, 1, ALLOC, 0, 1, _i ? 4 << 20 : 1, 1ULL << 40);
+    for (uint64_t size = 1000; size <= 32000; size *= 2) {
+        PLAY(&script, 1, ALLOC, 0, 1, size, 2ULL << 40);
+        script.time += size * 10000;
+        PLAY(&script, 1, FREE, 0, 2ULL << 40);
+    }
+    heap_script_finish(&script);
+    struct growth growth = heap_script_site(&script, 0, 1).growth;
+    ck_assert_int_eq(growth.shape == GROWTH_DOUBLING, !_i);
+    heap_script_destroy(&script);
+}
+
 START_TEST(a_fixed_mapping_inside_a_reservation_counts_once)
 {
     struct heap_script script = heap_script_start(ORIGIN_EXEC);
@@ -309,6 +325,7 @@ UNIT_SUITE(heap)
     tcase_add_test(tests, any_byte_of_a_block_finds_it);
     tcase_add_test(tests, estimates_of_mixed_sizes_are_within_their_stated_error);
     tcase_add_loop_test(tests, a_slow_leak_outranks_a_cache_that_has_filled, 0, 16);
+    tcase_add_loop_test(tests, doubling_steps_are_growth_only_where_they_add_up_to_something, 0, 2);
     tcase_add_test(tests, a_fixed_mapping_inside_a_reservation_counts_once);
     tcase_add_test(tests, a_remap_spares_what_another_thread_has_mapped_in_its_old_place);
     tcase_add_loop_test(tests, resident_size_is_shared_out_with_nothing_left_over, 0, 2);

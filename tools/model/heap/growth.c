@@ -177,6 +177,9 @@ static struct growth measure_doubling(const struct timeline *timeline, const str
     struct series_point stairs[LEAST_STEPS + 1];
     uint64_t end = find_stairs(series, *timeline, now, stairs),
              first = stairs[LEAST_STEPS - 1].time;
+    // The records of a full cache that wavers can also rise by ever more, but add little.
+    if ((double)stairs[0].value < (double)stairs[LEAST_STEPS].value * LEAST_STEP_RATIO)
+        return (struct growth){0};
     double room[LEAST_STEPS];
     for (unsigned i = 0; i < LEAST_STEPS; i++) {
         room[i] = (double)stairs[i].value - (double)stairs[i + 1].value;
