@@ -4,8 +4,8 @@
 // Expect: -- cancelled => abandoned_lock cache_lock refill cancelled
 // Expect: -- condition => deadlock cache_lock is_loaded await_load load
 // Expect: --mode light -- condition => deadlock cache_lock is_loaded await_load load
-// Expect: -- stuck => long_hold refill never.ended
-// Expect: --mode light -- stuck => long_hold refill never.ended
+// Expect: -- stuck => long_hold refill never.ended last.seen.in.pause.under.refill
+// Expect: --mode light -- stuck => long_hold refill never.ended last.seen.in.pause.under.refill
 // Expect: -- idle => none
 #include <pthread.h>
 #include <string.h>

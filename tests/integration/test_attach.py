@@ -230,9 +230,29 @@ def test_process_that_hangs_already_is_explained(roles, kind, words, options):
         time.sleep(0.1)
         trace = attach(process.pid, *options, duration="800ms")
     assert ("attached to" in trace.stderr) == ("--outside" not in options)
-    assert kind in [each["kind"] for each in trace.json("summary")["findings"]]
+    assert [each["kind"] for each in trace.json("summary")["findings"]] == [kind]
     report = trace.text("locks")
     assert [word for word in words if word not in report] == []
+
+
+@pytest.mark.parametrize("options", [(), EXACT, ("--outside",)], ids=["light", "exact", "outside"])
+def test_holder_that_is_stuck_already_is_named_and_its_waiter_counts_once(options):
+    with playing("slow_holder", "slow_holder", env={"HOLD_MS": 600_000}, ends=False) as process:
+        time.sleep(0.1)
+        trace = attach(process.pid, *options, duration="800ms")
+    summary = trace.json("summary")
+    finding, = summary["findings"]
+    assert finding["kind"] == "long_hold" and "never ended" in finding["text"]
+    assert re.search(r"last seen in \w*sleep under .*hold_long", finding["evidence"])
+    assert 0.5 < summary["waits"]["stall_ns"] / summary["duration_ns"] <= 1
+
+
+def test_long_holds_are_explained_from_outside():
+    with playing("slow_holder", "slow_holder", env={"HOLD_MS": 400}) as process:
+        trace = attach(process.pid, "--outside", duration="2s")
+    finding, = trace.json("summary")["findings"]
+    assert (finding["kind"], finding["lock"]) == ("long_hold", "first")
+    assert re.search(r"\w*sleep under .*hold_long", finding["evidence"])
 
 
 def test_long_waits_that_hooks_report_are_not_counted_twice():

@@ -38,7 +38,8 @@ COMMAND(.name = "attach", .group = GROUP_RECORDING, .operands = "PID", .run = ru
             "It takes the permission to trace the process. Meanwhile top, snapshot and the flight "
             "triggers work as under 'holdup record'.\n\n"
             "Where loading is impossible or unsafe, holdup says why and watches from outside.",
-        .options = options, .more_options = recording_options, .reads_environment = true,
+        .options = options, .more_options = recording_options,
+        .refused_options = "allocator|unwinder|follow-daemon", .reads_environment = true,
         .failure_status = STATUS_RECORDER_FAILED,
         .examples = {{"holdup attach $(pidof redis-server) --duration 30s", "Record half a minute"},
                      {"holdup attach 1234 --children --mode exact",

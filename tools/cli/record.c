@@ -8,7 +8,7 @@ static int run(const struct invocation *call)
 }
 
 COMMAND(.name = "record", .group = GROUP_RECORDING, .operands = "-- COMMAND [ARG...]", .run = run,
-        .summary = "Run a program and record its heap and its locks",
+        .summary = "Run a program and record its memory, its waits and its threads",
         .description =
             "Runs COMMAND with libholdup.so preloaded, and writes one trace for it and for all "
             "that it starts. The program needs no change, but must be linked dynamically.\n\n"

@@ -49,7 +49,8 @@ const struct command_option recording_options[] = {
     {"output", 'o', .path = &given.output,
      .help = "The trace; %p is the pid, %n the program and %t the time (default %n.%p.holdup)"},
     {"mode", .choice = &mode, .choices = "exact|light",
-     .help = "Every event (the default of record), or a sampled heap and contended locks only"},
+     .help = "Every event (the default of record), or a sampled heap and contended locks only (the "
+             "default of attach)"},
     {"sample-bytes", .size = &given.drain.sample_bytes,
      .help = "Mean distance between sampled bytes in light mode (default 512K)"},
     {"only", .set = &only, .choices = "heap|locks|mmap|waits|threads",

@@ -98,12 +98,13 @@ static int run(const struct invocation *call)
 }
 
 COMMAND(.name = "top", .group = GROUP_RECORDING, .operands = "PID", .run = run, .options = options,
-        .summary = "Watch the heap and the locks of a running process",
+        .summary = "Watch the memory, the waits and the threads of a running process",
         .description =
-            "Shows the heap's size and rates, the top and the fastest-growing sites, the contended "
-            "locks with their holders, and who waits for whom just now. PID is any process that "
-            "holdup is watching, in any mode; one in standby is recorded for as long as the view "
-            "is open. Without a terminal it prints one screen.\n\n"
+            "Shows the resident size, the heap's top and fastest-growing sites, the contended "
+            "locks with their holders, the threads, and who waits for whom just now. A process in "
+            "standby is recorded for as long as the view is open. One that holdup is not recording "
+            "is watched from outside, without its heap. Without a terminal it prints one "
+            "screen.\n\n"
             "The arrows select a row and Tab a panel. Enter opens the row's stacks, s sorts by the "
             "next column, p pauses, w writes a snapshot and q quits.",
         .examples = {{"holdup top $(pidof redis-server)", "Watch a service"},

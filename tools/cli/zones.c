@@ -52,10 +52,10 @@ static int run(const struct invocation *call)
 }
 
 COMMAND(.name = "zones", .group = GROUP_API_REPORTS, .operands = "FILE", .run = run,
-        .summary = "Time, allocations and lock waits by zone",
+        .summary = "Time, allocations and waits by zone",
         .description =
             "Lists the zones that the program marked with HOLDUP_ZONE: how often each ran, its "
-            "total and self time, its percentiles, and the allocations and lock waits that the "
+            "total and self time, its percentiles, and the allocations and waits that the "
             "hooks saw inside it.\n\n"
             "With --zone, only that zone and the zones nested in it count, and its slowest "
             "instances follow: their text, which nested zone allocated, and who held each lock "

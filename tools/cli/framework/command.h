@@ -80,6 +80,7 @@ struct command {
     const char *description; // Plain paragraphs with "\n\n" between them; they are wrapped.
     struct command_example examples[COMMAND_MAX_EXAMPLES];
     const struct command_option *options, *more_options;
+    const char *refused_options; // "a|b": those of more_options that help leaves out.
     // An option that is not given is read from its variable: HOLDUP_MAX_DEPTH for --max-depth.
     bool reads_environment;
     int failure_status; // For a wrong call and for message_fail; 0 means STATUS_WRONG_CALL.

@@ -157,8 +157,12 @@ struct option_list option_list_of(const struct command *command)
     for (const struct command_option *option = command->options; option && option->name; option++)
         *ARRAY_ADD(&list.all) = *option;
     for (const struct command_option *option = command->more_options; option && option->name;
-         option++)
-        *ARRAY_ADD(&list.all) = *option;
+         option++) {
+        struct command_option *added = ARRAY_ADD(&list.all);
+        *added = *option;
+        added->hidden |= command->refused_options &&
+                         choices_find(command->refused_options, text_of(option->name)) >= 0;
+    }
     list.own_count = list.all.count;
     for (size_t index = 0; command->formats && index < COUNT_OF(common); index++) {
         struct command_option option = common[index].option;

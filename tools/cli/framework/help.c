@@ -12,8 +12,8 @@
 
 enum { MAX_WIDTH = 100, COMMAND_COLUMN = 14, OPTION_COLUMN = 30 };
 
-const char help_summary[] = "Find who churns or leaks memory, who waits for which lock, and who "
-                            "holds it, in unmodified programs";
+const char help_summary[] = "Find where memory went, what threads waited for, and who held them "
+                            "up, in unmodified programs";
 
 const char help_environment[] =
     "An option that is not given is read from its variable: HOLDUP_ and its name in capitals, such "
@@ -29,8 +29,8 @@ const char *const help_group_titles[GROUP_HIDDEN] = {
 
 const struct command_example help_first_steps[] = {
     {"holdup record -o run.holdup -- ./server", "Record a program and its children"},
+    {"holdup attach 1234 --duration 30s -o run.holdup", "Record a process that is already running"},
     {"holdup summary run.holdup", "See what is wrong, and where"},
-    {"holdup locks run.holdup", "See who waited for which lock, and who held it"},
     {"holdup report run.holdup -o run.html", "Write a page to browse or to attach to a ticket"},
     {0},
 };

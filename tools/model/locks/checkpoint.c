@@ -52,6 +52,12 @@ static void group_fields(struct fields *fields, struct lock_state *state, struct
     FIELDS_NUMBER(fields, group->handoff_ns);
     fields_distribution(fields, &group->waits);
     fields_distribution(fields, &group->holds);
+    if (!fields_go_on(fields))
+        return;
+    FIELDS_NUMBER(fields, group->blocker.wait_ns);
+    FIELDS_NUMBER(fields, group->blocker.holder_tid);
+    FIELDS_NUMBER(fields, group->blocker.root_tid);
+    fields_id(fields, &group->blocker.root_stack, FIELD_STACK);
 }
 
 static void site_fields(struct fields *fields, struct lock_state *state, struct lock_site *site)

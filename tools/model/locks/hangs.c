@@ -60,15 +60,6 @@ static struct lock_span span_of(const struct lock_state *state, const struct loc
                               .counted = thread->wait.counted};
 }
 
-// For a lock whose holds are not known.
-static uint64_t owner_of(const struct search *search, const struct lock_thread *waiter)
-{
-    if (!lock_thread_waits(waiter))
-        return 0;
-    return search->state->model->info.mode == MODE_LIGHT ? waiter->wait.lock->contention->owner
-                                                         : waiter->wait.owner;
-}
-
 // A thread that has taken a lock during an announced wait is running, as when it polls.
 static bool stands_still(const struct lock_hold *hold)
 {
@@ -100,7 +91,8 @@ static struct lock_thread *next_holder(const struct search *search, struct step 
     }
     if (!is_first || lock->flags & LOCK_WAS_ACQUIRED)
         return NULL;
-    return map_get_pointer(&search->blocked, owner_of(search, step->thread));
+    return map_get_pointer(&search->blocked,
+                           lock_owner_awaited_by(search->state->model, step->thread));
 }
 
 // The only thread that has ever woken the object. Where none has and nobody is left to, one that
@@ -116,7 +108,8 @@ static struct lock_thread *presumed_waker(const struct search *search,
         return map_get_pointer(&search->blocked, queue->only_waker);
     for (struct lock_thread *other = search->process->threads; other; other = other->next) {
         const struct lock *lock = awaited_lock(other);
-        if (lock && (lock->holds ? lock->holds->holder == self : owner_of(search, other) == tid))
+        if (lock && (lock->holds ? lock->holds->holder == self
+                                 : lock_owner_awaited_by(search->state->model, other) == tid))
             return other;
     }
     return NULL;
@@ -282,7 +275,8 @@ static void check_abandoned(struct search *search, struct lock_thread *self)
     struct step step = {self, lock->holds, TIE_ENDED, true};
     while (step.hold && !ended_long_ago(model, step.hold->holder->thread))
         step.hold = step.hold->next_of_lock;
-    uint32_t owner = step.hold ? step.hold->holder->thread->tid : (uint32_t)owner_of(search, self);
+    uint32_t owner = step.hold ? step.hold->holder->thread->tid
+                               : (uint32_t)lock_owner_awaited_by(search->state->model, self);
     if (!step.hold)
         step.tie = owner && !lock->holds ? tie_of_owner(search, lock, owner) : TIE_HOLDS;
     if (step.tie == TIE_HOLDS)

@@ -128,6 +128,7 @@ static void end_process(void *part, struct model_process *process)
     if (!own)
         return;
     lock_find_hangs(part, own, lock_hang_keep, part);
+    lock_note_blockers(part, own);
     for (struct lock_thread *self = own->threads; self; self = self->next) {
         if (self->wait.lock)
             lock_wait_end(part, self, WAIT_HUNG);

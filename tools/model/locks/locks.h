@@ -76,6 +76,13 @@ struct lock_group {
     uint64_t handoff_ns;
     struct distribution waits, holds;
     ARRAY(struct lock_site *) sites;
+    // Behind the longest wait that never ended, where that thread was alive and in no circle.
+    struct lock_blocker {
+        uint64_t wait_ns;
+        uint32_t holder_tid; // 0 where there is none.
+        uint32_t root_tid;   // The holder, or the thread at the end of those that it waited for.
+        uint32_t root_stack; // Where that was last seen; 0 where unknown.
+    } blocker;
 };
 
 // Holders that stood still: they waited for another lock, or on another lock's condition.

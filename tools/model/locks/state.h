@@ -234,6 +234,16 @@ static inline bool lock_thread_waits(const struct lock_thread *self)
     return self && self->wait.lock && !self->wait.is_tentative;
 }
 
+// The owner that the awaited lock has named, for where its holds are not known; else 0.
+static inline uint64_t lock_owner_awaited_by(const struct model *model,
+                                             const struct lock_thread *waiter)
+{
+    if (!lock_thread_waits(waiter))
+        return 0;
+    return model->info.mode == MODE_LIGHT ? waiter->wait.lock->contention->owner
+                                          : waiter->wait.owner;
+}
+
 // It has had its condition's signal, but not yet the mutex.
 static inline bool lock_thread_is_signalled(const struct lock_thread *self)
 {
@@ -403,6 +413,9 @@ void lock_finish_blames(const struct lock_state *state, struct lock_wait *wait);
 bool lock_kept_off_begin(struct lock_state *state, const struct lock_thread *holder,
                          uint64_t address, const struct lock_hold *hold);
 void lock_kept_off_end(struct lock_state *state, const struct lock_process *process);
+
+// blockers.c
+void lock_note_blockers(const struct lock_state *state, const struct lock_process *process);
 
 // hangs.c
 void lock_cycle_free(struct lock_cycle *cycle);

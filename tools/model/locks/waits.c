@@ -181,6 +181,8 @@ static void on_wait(void *part, struct model_thread *thread, const struct event 
     if (state->model->info.mode == MODE_LIGHT)
         lock_light_wait_begins(state, lock, (uint32_t)event->lock_wait.owner);
     open_wait(state, self, lock, stack, event->detail, (uint32_t)event->lock_wait.owner);
+    if (event->detail & LOCK_UNHOOKED)
+        backdate(state, &self->wait, sampled_wait_withdraw(state, self));
     // An order that hangs is never followed by an acquisition.
     if (self->newest && state->order && model_counts(state->model, thread))
         lock_order_note(state, self, lock, (uint32_t)stack, event->detail);
@@ -411,8 +413,7 @@ static void visit_wait(const struct lock_state *state, const struct lock_thread 
         blames[span.blame_count++] = (struct lock_blame){
             holder->process->pid, holder->tid, hold->site->stack, hold->zone, start, blocked};
     }
-    uint64_t owner =
-        state->model->info.mode == MODE_LIGHT ? lock->contention->owner : self->wait.owner;
+    uint64_t owner = lock_owner_awaited_by(state->model, self);
     if (owner && !lock->holds && !(lock->flags & LOCK_WAS_ACQUIRED))
         blames[span.blame_count++] = (struct lock_blame){
             .pid = self->thread->process->pid,

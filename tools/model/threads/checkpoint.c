@@ -56,6 +56,8 @@ static void ledger_fields(struct fields *fields, struct model_thread *thread)
     }
     if (fields_keep_totals(fields))
         activity_fields(fields, &ledger->activity);
+    if (fields_keep_totals(fields) && fields_go_on(fields))
+        FIELDS_NUMBER(fields, ledger->sleep.told_ns);
 }
 
 void threads_save(void *state)

@@ -20,19 +20,21 @@ static void on_hold(void *threads, const struct lock_span *hold)
                     account_key(ACCOUNT_HOLDS, hold->stack));
 }
 
-// Light mode sees a hold only while somebody waits.
+// Light mode sees a hold only while somebody waits. So does any mode, for one that began before the
+// recording or is watched from outside; that has no stack, and goes by its waiter's.
 static void on_wait(void *context, const struct lock_span *wait)
 {
     struct threads_state *state = context;
     const struct lock_blame *blame = wait->blames;
     const struct model_process *process = wait->thread->process;
-    const struct model_thread *holder =
-        wait->counted && wait->blame_count && blame->pid == process->pid
-            ? model_find_thread(state->model, process->id, blame->tid)
-            : NULL;
+    if (!wait->counted || !wait->blame_count || blame->pid != process->pid ||
+        (blame->stack && state->model->info.mode != MODE_LIGHT))
+        return;
+    const struct model_thread *holder = model_find_thread(state->model, process->id, blame->tid);
     if (holder)
         threads_explain(context, holder, blame->hold_start, blame->hold_start + blame->blocked_ns,
-                        account_key(ACCOUNT_HOLDS, blame->stack));
+                        blame->stack ? account_key(ACCOUNT_HOLDS, blame->stack)
+                                     : account_key(ACCOUNT_WAKERS, map_pair_key(wait->stack, 0)));
 }
 
 // Only the latest processes are searched, and only for a wait that a sample may have fallen in.
@@ -68,7 +70,7 @@ void explain_holds(struct model *model)
     bool is_light = model->info.mode == MODE_LIGHT;
     if (state)
         locks_observe(locks, (struct lock_observer){.blocking_hold = is_light ? NULL : on_hold,
-                                                    .wait = is_light ? on_wait : NULL,
+                                                    .wait = on_wait,
                                                     .context = state,
                                                     .object_wait = on_object_wait});
 }

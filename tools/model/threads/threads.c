@@ -44,6 +44,7 @@ static void count_sleep(struct threads_state *state, struct model_thread *thread
     add_total(state, ledger, counts);
     add_site(state, ledger, ledger->sleep.place, counts);
     ledger->sleep.length_ns = length;
+    ledger->sleep.told_ns += length;
     ARRAY_FOR_EACH (observer, &state->observers)
         if (observer->sleep)
             observer->sleep(observer->context, thread, &ledger->sleep);
@@ -356,6 +357,11 @@ const struct thread_sleep *thread_sleep(const struct model_thread *thread)
 {
     const struct ledger *ledger = thread->parts[PART_THREADS];
     return ledger && ledger->is_asleep ? &ledger->sleep : NULL;
+}
+
+void thread_sleep_set_hooked(struct model_thread *thread)
+{
+    ledger_of(thread)->sleep.is_hooked = true;
 }
 
 uint32_t thread_last_stack(const struct model_thread *thread)

@@ -21,6 +21,7 @@ struct thread_sleep {
     uint64_t object; // A futex's address, or a descriptor.
     uint64_t seen_at;
     uint64_t length_ns; // Within the window.
+    uint64_t told_ns;   // The sum of the lengths that observers have had.
     uint64_t sure_ns;   // For how long it is known to have lasted.
     bool is_hooked;     // See is_in_hooked_wait.
     bool is_first;
@@ -60,6 +61,8 @@ void threads_catch_up(struct threads *threads);
 const struct activity *thread_activity(const struct model_thread *thread);
 // Where it sleeps just now, or did at the end; NULL if it is awake.
 const struct thread_sleep *thread_sleep(const struct model_thread *thread);
+// An event has told of the wait that the thread sleeps in, as a hook would have before the sleep.
+void thread_sleep_set_hooked(struct model_thread *thread);
 
 // Of its latest sample or sleep; 0 for none.
 uint32_t thread_last_stack(const struct model_thread *thread);

@@ -63,7 +63,7 @@ static void on_wait(void *part, struct model_thread *thread, const struct event 
     struct wait_history *history = &self->history;
     enum wait_kind kind = event->detail & WAIT_KIND_MASK;
     uint32_t stack = (uint32_t)event->wait.stack;
-    uint64_t now = state->model->now, address = lock_address(self, event->wait.object);
+    uint64_t address = lock_address(self, event->wait.object);
     if (event->detail & WAIT_UNHOOKED && self->sleep.site)
         return;
     model_sight(thread, event);
@@ -71,19 +71,21 @@ static void on_wait(void *part, struct model_thread *thread, const struct event 
     // Within an announced wait, it is only how that lock is made.
     if (kind > WAIT_KIND_SPINLOCK || lock_thread_waits(self))
         return;
+    uint64_t start =
+        event->detail & WAIT_UNHOOKED ? sampled_wait_withdraw(state, self) : state->model->now;
     struct lock *object =
         kind == WAIT_KIND_JOIN ? NULL : lock_object_of(state, self->process, address, kind, stack);
     struct wait_site *site = wait_site_of(
         state, object ? object->group : wait_group_without_object(state, kind, stack), stack, kind);
-    bool is_retry = history->latest == site && now - history->latest_end < RETRY_NS &&
+    bool is_retry = history->latest == site && start - history->latest_end < RETRY_NS &&
                     (history->awaited || history->uncharged_ns);
     self->sleep = (struct object_wait){
         .site = site,
         .address = address,
         .partner = kind == WAIT_KIND_CONDITION ? lock_address(self, event->wait.partner)
                                                : event->wait.partner,
-        .start = now,
-        .charged_until = now,
+        .start = start,
+        .charged_until = start,
         .carried_ns = is_retry ? history->uncharged_ns : 0,
         .serial = object ? object->serial : 0,
         .is_timed = event->detail & WAIT_TIMED,

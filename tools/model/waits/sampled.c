@@ -89,6 +89,21 @@ static void on_sleep(void *part, struct model_thread *thread, const struct threa
     }
 }
 
+uint64_t sampled_wait_withdraw(struct lock_state *state, struct lock_thread *self)
+{
+    const struct thread_sleep *sleep = thread_sleep(self->thread);
+    struct wait_site *site = sleep ? site_of(state, self, sleep) : NULL;
+    if (!site)
+        return state->model->now;
+    struct wait_counts *counts = &site->counts;
+    counts->count -= sleep->told_ns && counts->count;
+    counts->wait_ns -= LESSER(sleep->told_ns, counts->wait_ns);
+    counts->sampled_ns -= LESSER(sleep->told_ns, counts->sampled_ns);
+    counts->longest_ns = LESSER(counts->longest_ns, counts->wait_ns);
+    thread_sleep_set_hooked(self->thread);
+    return LESSER(sleep->seen_at, state->model->now);
+}
+
 void sampled_waits_subscribe(struct lock_state *state)
 {
     if (!(state->model->info.recorded & RECORD_THREADS))

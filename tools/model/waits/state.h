@@ -78,6 +78,9 @@ struct lock_group *wait_group_without_object(struct lock_state *state, enum wait
 
 // sampled.c
 void sampled_waits_subscribe(struct lock_state *state);
+// For a wait that the collector has recognised from outside: takes the thread's sleep back from the
+// samples, so that it counts once. Returns when it began.
+uint64_t sampled_wait_withdraw(struct lock_state *state, struct lock_thread *self);
 void wait_note_any_order(struct wait_history *history, struct wait_site *site, bool is_sampled);
 
 // queue.c

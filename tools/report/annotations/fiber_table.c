@@ -32,7 +32,7 @@ const struct column fiber_columns[] = {
     FIBER(allocations, COLUMN_COUNT, "allocs", .estimated = true, .hide_empty = true),
     FIBER(allocated_bytes, COLUMN_BYTES, "bytes", .estimated = true, .hide_empty = true,
           .optional = true),
-    FIBER(wait_ns, COLUMN_TIME, "lock wait", .hide_empty = true),
+    FIBER(wait_ns, COLUMN_TIME, "waited", .hide_empty = true),
     {0},
 };
 
@@ -99,7 +99,7 @@ void fiber_table_print(struct report *report, const struct fibers *fibers)
     report_explain(
         report,
         "A run lasts from entering a fiber to leaving it, in wall-clock time; a move is a run on "
-        "another thread than the one before. Allocations and lock waits are those of its runs. "
+        "another thread than the one before. Allocations and waits are those of its runs. "
         "Fibers come by group, then by time. Of those that were destroyed, the 1,024 that ran "
         "longest are sure of a row, and the rest may be summed up in one. Their zones are in "
         "'holdup zones'.");

@@ -28,7 +28,8 @@ struct finding {
     // What merge.c goes by. Each is optional.
     enum time_cause cause; // Of the time that a holder or a waker took,
     uint32_t meanwhile;    // and where it slept, if that was most of it.
-    uint32_t root;         // The stack at the end of a stall's chain of wakers.
+    uint32_t root;         // The stack at the end of a chain of wakers or holders.
+    bool is_downstream;    // Its holder only waits for that root.
     uint64_t blocks;       // That have piled up.
     const struct finding_kind *kind;
     double rank; // Higher comes first.

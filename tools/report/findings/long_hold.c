@@ -1,5 +1,6 @@
 #include <string.h>
 
+#include "tools/report/findings/endless_hold.h"
 #include "tools/report/findings/lock_holders.h"
 #include "tools/report/threads/story.h"
 
@@ -11,6 +12,8 @@ enum {
     RARE_HOLD_NS = 20 * MILLISECOND,
     LONG_LIGHT_WAIT_NS = 10 * MILLISECOND,
     SHORT_LIGHT_WAIT_NS = MILLISECOND,
+    // The collector reads a lock's owner from outside only after so long.
+    LONG_UNSEEN_HOLD_NS = 100 * MILLISECOND,
 };
 
 static bool holds_long_in_light_mode(struct inquiry *inquiry, const struct lock_row *row,
@@ -48,8 +51,12 @@ bool lock_is_held_long(struct inquiry *inquiry, const struct lock_row *row,
                        const struct lock_use *holder)
 {
     const struct lock_counts *counts = &holder->counts;
-    if (!holder->stack || lock_holders_mostly_wait(inquiry, row))
+    if (lock_holders_mostly_wait(inquiry, row))
         return false;
+    if (!holder->stack)
+        return !row->is_object && holder->share > 0.5 &&
+               row->counts.longest_wait_ns >= LONG_UNSEEN_HOLD_NS &&
+               lock_wait_matters(inquiry, counts->blocked_ns);
     if (stalls_now_and_then(inquiry, row, holder))
         return true;
     if (counts->blocked_ns < LEAST_WAIT_NS)
@@ -70,6 +77,10 @@ static char *long_hold_evidence(const struct lock_row *row, const struct lock_us
 {
     const struct lock_counts *counts = &holder->counts;
     struct human share = human_percent(holder->share), holds = human_count(holder->count);
+    if (!holder->stack)
+        return string_format("The recording did not see where it took the lock. The longest wait "
+                             "was %s.",
+                             human_time(row->counts.longest_wait_ns).text);
     if (!row->knows_holds)
         return string_format("%s of its holds caused %s of the waiting for this lock. The %swait "
                              "was %s.",
@@ -114,7 +125,7 @@ static struct story story_of_holder(struct analysis *analysis, const struct lock
         if (account && strcmp(stack_site(analysis, use->stack), site) == 0)
             activity_add(&holds, account);
     }
-    // What serves as a lock has wakers for holders.
+    // What serves as a lock has wakers for holders, and so has one whose holder has no stack.
     bool has_holds = time_spent_sum(&holds.total.time);
     ARRAY_FOR_EACH (waiter, &row->waiters) {
         const struct activity *account =
@@ -132,8 +143,9 @@ static void add_long_hold(struct inquiry *inquiry, const struct lock_row *row,
 {
     const struct lock_counts *counts = &holder->counts;
     char *figures = long_hold_evidence(row, holder), *evidence = figures;
-    uint64_t usual_ns =
-        !row->knows_holds ? 0 : counts->blocking_hold_ns / GREATER(counts->blocking_holds, 1);
+    uint64_t usual_ns = row->knows_holds && holder->stack
+                            ? counts->blocking_hold_ns / GREATER(counts->blocking_holds, 1)
+                            : 0;
     struct story story = story_of_holder(inquiry->analysis, row, holder, usual_ns);
     if (story.text) {
         evidence = usual_ns ? string_format("%s Of %s in such a hold, the holder spent %s.",
@@ -142,38 +154,32 @@ static void add_long_hold(struct inquiry *inquiry, const struct lock_row *row,
         free(figures);
         free(story.text);
     }
-    const char *site = lock_rows_site(inquiry->locks, holder->stack);
-    struct human blocked = human_time(counts->blocked_ns);
-    bool hangs =
-        counts->blocked_ns > row->counts.wait_ns / 2 &&
-        lock_waits_hang(row->counts.unfinished, row->counts.unfinished_ns, row->counts.wait_ns);
-    finding_add(
-        inquiry,
-        &(struct finding){
-            .lock = row->name,
-            .text = hangs ? string_format("%s still held the lock '%s' at the end: after %s, the "
-                                          "waits for it never ended.",
-                                          site, row->name, blocked.text)
-                          : string_format("%s holds the lock '%s' for long, and kept others "
-                                          "waiting for %s.",
-                                          site, row->name, blocked.text),
-            .evidence = evidence,
-            .remedy =
-                hangs ? "Its holder is alive: find what it is stuck in, or the path on which it "
-                        "misses the unlock."
-                      : remedies[story.cause],
-            .stack = holder->stack,
-            .cost_ns = counts->blocked_ns,
-            .cause = story.cause,
-            .meanwhile = story.sleep_stack,
-        });
+    const char *who = holder->stack ? stack_site(inquiry->analysis, holder->stack) : "A thread";
+    finding_add(inquiry, &(struct finding){
+                             .lock = row->name,
+                             .text = string_format(
+                                 "%s holds the lock '%s' for long, and kept others waiting for %s.",
+                                 who, row->name,
+                                 human_time(counts->blocked_ns).text),
+                             .evidence = evidence,
+                             .remedy = remedies[story.cause],
+                             .stack = holder->stack ?: story.sleep_stack ?: row->waiters.items->stack,
+                             .cost_ns = counts->blocked_ns,
+                             .cause = story.cause,
+                             .meanwhile = story.sleep_stack,
+                         });
 }
 
 static void judge(struct inquiry *inquiry, const struct lock_row *row, const lock_uses *holders)
 {
-    ARRAY_FOR_EACH (holder, holders)
-        if (lock_is_held_long(inquiry, row, holder))
+    const struct lock_counts *counts = &row->counts;
+    bool hangs = lock_waits_hang(counts->unfinished, counts->unfinished_ns, counts->wait_ns);
+    ARRAY_FOR_EACH (holder, holders) {
+        if (hangs && holder->counts.blocked_ns > counts->wait_ns / 2)
+            endless_hold_judge(inquiry, row, holder);
+        else if (lock_is_held_long(inquiry, row, holder))
             add_long_hold(inquiry, row, holder);
+    }
 }
 
 void find_long_hold(struct inquiry *inquiry)

@@ -52,7 +52,9 @@ static bool has_same_root(struct inquiry *inquiry, const struct finding *lead,
                           const struct finding *other)
 {
     (void)inquiry;
-    return lead->root && lead->root == other->root && lead->cost_ns >= other->cost_ns;
+    return lead->root && lead->root == other->root &&
+           (lead->is_downstream == other->is_downstream ? lead->cost_ns >= other->cost_ns
+                                                        : other->is_downstream);
 }
 
 // The queue that a long hold leaves behind takes a while to drain.

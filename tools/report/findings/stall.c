@@ -16,11 +16,19 @@ enum { LEAST_LONGEST_NS = 5 * MILLISECOND, NAMED_CALLERS = 5 };
 enum { LEAST_FILLING_NS = 500 * MILLISECOND };
 static const double filling_share = 0.4;
 
+static bool has_finding(const struct inquiry *inquiry, const char *lock)
+{
+    ARRAY_FOR_EACH (finding, &inquiry->findings.list)
+        if (finding->lock && strcmp(finding->lock, lock) == 0)
+            return true;
+    return false;
+}
+
 // A lock's waits, and a wait under a lock, have findings of their own where a holder is known.
 static bool is_told_elsewhere(struct inquiry *inquiry, const struct wait_row *row)
 {
     if (row->sign == SIGN_UNHOOKED_LOCK)
-        return private_lock_is_hot(inquiry, row->stack);
+        return private_lock_is_hot(inquiry, row->stack) || has_finding(inquiry, row->object);
     if (row->sign == SIGN_LOCK)
         return !lock_group_is_of_objects(row->site->group) ||
                !lock_waits_hang(row->unfinished, row->unfinished_ns, row->wait_ns) ||
@@ -95,9 +103,12 @@ static const char *call_of(struct analysis *analysis, const struct wait_row *row
 static char *evidence_of(struct analysis *analysis, const struct wait_row *row, uint32_t root,
                          uint64_t root_ns, const char *story)
 {
-    char *text = string_format("%s%s wait%s of up to %s ", row->estimate ? "About " : "",
-                               human_count(row->count).text, plural(row->count),
-                               human_time(row->longest_ns).text);
+    const char *about = row->estimate ? "about " : "";
+    char *text =
+        row->count == 1
+            ? string_format("One wait of %s%s ", about, human_time(row->wait_ns).text)
+            : string_format("%s%s waits of up to %s ", row->estimate ? "About " : "",
+                            human_count(row->count).text, human_time(row->longest_ns).text);
     const char *call = call_of(analysis, row);
     if (call)
         string_append(&text, "in %s", call);

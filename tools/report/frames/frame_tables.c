@@ -51,7 +51,7 @@ static const struct column share_columns[] = {
     SHARE(slow_mean_ns, COLUMN_TIME, "per slow frame"),
     SHARE(usual_mean_ns, COLUMN_TIME, "per other frame"),
     SHARE(extra_ns, COLUMN_TIME_CHANGE, "difference"),
-    SHARE(slow_mean_wait_ns, COLUMN_TIME, "lock wait", .hide_empty = true),
+    SHARE(slow_mean_wait_ns, COLUMN_TIME, "waited", .hide_empty = true),
     {0},
 };
 
@@ -67,7 +67,7 @@ static const struct column frame_columns[] = {
     FRAME(number, COLUMN_ID, "frame"),
     FRAME(start_ns, COLUMN_TIME, "from"),
     FRAME(duration_ns, COLUMN_TIME, "took"),
-    FRAME(wait_ns, COLUMN_TIME, "lock wait", .hide_empty = true),
+    FRAME(wait_ns, COLUMN_TIME, "waited", .hide_empty = true),
     FRAME(zone, COLUMN_STRING, "longest zone", .hide_empty = true),
     FRAME(zone_ns, COLUMN_TIME, "its self time", .hide_empty = true),
     {0},

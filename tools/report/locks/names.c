@@ -63,6 +63,8 @@ static char *name_origin(struct analysis *analysis, const struct lock_origin *or
         return string_format("%s", known);
     if (origin->lock_kind == LOCK_KIND_OBJECT + WAIT_KIND_JOIN)
         return string_format("a thread joined in %s", caller_of(analysis, origin->first_use));
+    if (origin->lock_kind >= LOCK_KIND_OBJECT + WAIT_KIND_SLEEP)
+        return string_format("a call in %s", caller_of(analysis, origin->first_use));
     if (origin->kind == LOCK_GLOBAL)
         return name_variable(analysis, origin, with_offset);
     if (origin->kind == LOCK_NAMED)

@@ -30,8 +30,7 @@ const struct metric metrics[] = {
            "not measured.",
            .profile = "heap", .counter = "heap_allocated_bytes_total"),
     METRIC("peak_bytes", "Bytes at the peak", HEAP(peak_bytes), NULL, "peak_space",
-           "Width is the bytes live when each process's heap was largest, which is not its "
-           "resident size."),
+           "Width is the bytes live when the heap was largest, which is not the resident size."),
     METRIC("leaked_bytes", "Bytes leaked",
            READS(heap_source, heap_figures, leaked_bytes, leaked_allocations), "inuse_objects",
            "inuse_space",

@@ -58,7 +58,7 @@ static const struct column part_columns[] = {
     PART(self_ns, COLUMN_TIME, "self"),
     PART(self_allocations, COLUMN_COUNT, "allocs", .estimated = true, .hide_empty = true),
     PART(self_allocated_bytes, COLUMN_BYTES, "bytes", .estimated = true, .hide_empty = true),
-    PART(self_wait_ns, COLUMN_TIME, "lock wait", .hide_empty = true),
+    PART(self_wait_ns, COLUMN_TIME, "waited", .hide_empty = true),
     {0},
 };
 
@@ -249,10 +249,10 @@ void slowest_print(struct report *report, const slow_instance_list *instances)
         report_heading(report, "Slowest instances");
     report_explain(
         report,
-        "The table of an instance splits its time, allocations and lock waits among itself and the "
+        "The table of an instance splits its time, allocations and waits among itself and the "
         "zones nested in it, so the rows add up. Under each wait come the waiter's stack, then "
-        "each thread that held the lock meanwhile, with the zone and the stack in which it took "
-        "the lock. Waits on conditions, I/O and futexes are time, but no lock waits.");
+        "its waker, or each thread that held the lock meanwhile, with that one's zone and stack. "
+        "Sleeps and I/O are time, but no waits.");
     struct lock_rows *locks = lock_rows_create(report->analysis);
     for (size_t index = 0; report->format == FORMAT_TEXT && index < rows.count; index++) {
         print_title(report, &rows.items[index], index + 1);

@@ -40,7 +40,7 @@ typedef ARRAY(struct zone_row) zone_row_list;
         ZONE(allocations, COLUMN_COUNT, "allocs", .estimated = true, .hide_empty = true),          \
         ZONE(allocated_bytes, COLUMN_BYTES, "bytes", .estimated = true, .hide_empty = true,        \
              .optional = true),                                                                    \
-        ZONE(wait_ns, COLUMN_TIME, "lock wait", .hide_empty = true),                               \
+        ZONE(wait_ns, COLUMN_TIME, "waited", .hide_empty = true),                                  \
         ZONE(cpu_ns, COLUMN_TIME, "~CPU", .hide_empty = true, .optional = true),                   \
         ZONE(self_allocations, COLUMN_COUNT), ZONE(self_allocated_bytes, COLUMN_BYTES),            \
         ZONE(self_wait_ns, COLUMN_TIME),                                                           \
@@ -247,7 +247,7 @@ const char *zone_tables_print(struct report *report, const struct zones *zones, 
     report_explain(
         report,
         "Times are wall-clock times, so they include sleeping, waiting and the time in which a "
-        "fiber was suspended. Total time, allocations and lock waits include nested zones, and "
+        "fiber was suspended. Total time, allocations and waits include nested zones, and "
         "count recursion once; self time leaves nested zones out. An instance that is cut by the "
         "timespan or never ends is 'partial': it counts with the part that was seen, but enters "
         "the percentiles only where no instance was seen whole. Percentiles are interpolated. "

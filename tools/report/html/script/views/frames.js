@@ -32,7 +32,7 @@ function slowFrameTable(set) {
         { title: "Frame", field: "number", format: exact, render: numberLink },
         { title: "At", field: "start_ns", format: (at) => moment(at, 1e6) },
         { title: "Took", field: "duration_ns", format: time },
-        { title: "Lock wait", field: "wait_ns", format: time, optional: true },
+        { title: "Waited", field: "wait_ns", format: time, optional: true },
         { title: "Longest zone", field: "zone" },
     ], { sort: "duration_ns" }).node;
 }

@@ -27,7 +27,7 @@ export function zonesView() {
         { title: "99%", field: "p99_ns", format: time },
         { title: `${mark}Allocations`, field: "allocations", format: count, optional: true },
         { title: `${mark}Bytes`, field: "allocated_bytes", format: bytes, optional: true },
-        { title: "Lock wait", field: "wait_ns", format: time, optional: true },
+        { title: "Waited", field: "wait_ns", format: time, optional: true },
     ], {
         sort: "total_ns",
         pageSize: 10,
