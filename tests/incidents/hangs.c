@@ -6,6 +6,7 @@
 // Expect: --mode light -- condition => deadlock cache_lock is_loaded await_load load
 // Expect: -- stuck => long_hold refill never.ended last.seen.in.pause.under.refill
 // Expect: --mode light -- stuck => long_hold refill never.ended last.seen.in.pause.under.refill
+// Expect: --mode light -- chain => long_hold ^refill Related:\s+lock_both behind\s+refill
 // Expect: -- idle => none
 #include <pthread.h>
 #include <string.h>
@@ -50,6 +51,23 @@ FRAME void *await_load(void *unused)
     return unused;
 }
 
+FRAME void *lock_both(void *unused)
+{
+    pthread_mutex_lock(&state_lock);
+    has_lock = 2;
+    pthread_mutex_lock(&cache_lock);
+    return unused;
+}
+
+FRAME void queue_behind_waiter(void)
+{
+    pthread_t middle;
+    pthread_create(&middle, NULL, lock_both, NULL);
+    while (has_lock != 2)
+        usleep(1000);
+    pthread_mutex_lock(&state_lock);
+}
+
 FRAME void load(void)
 {
     pthread_mutex_lock(&cache_lock);
@@ -74,5 +92,7 @@ int main(int count, char **arguments)
     ualarm(800000, 0);
     if (!strcmp(cause, "idle"))
         pthread_join(other, NULL);
+    if (!strcmp(cause, "chain"))
+        queue_behind_waiter();
     load();
 }

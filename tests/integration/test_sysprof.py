@@ -121,7 +121,17 @@ def test_an_export_has_zones_waits_frames_and_counters():
     assert all(0 <= int(mark[1]) <= int(rows[0][1]) for mark in marks)
     assert ["counter", "heap_bytes"] in rows
     ours, theirs = (by_name(side.json("zones")["zones"])["save"] for side in (trace, again))
-    assert theirs["self_ns"] == pytest.approx(ours["self_ns"], abs=8)
+    assert theirs["total_ns"] == pytest.approx(ours["total_ns"], abs=8)
+
+
+@pytest.mark.parametrize("kind", ["condition", "semaphore", "futex"])
+def test_an_export_has_waits_on_objects_with_their_wakers(kind):
+    trace = record(build("waits/known.c"), kind)
+    _, rows = exported(trace)
+    (mark,) = [row for row in rows if row[:2] == ["mark", f"wait on {kind}"]]
+    (wait,) = [row for row in trace.json("waits")["waits"] if row["object"] == kind]
+    assert int(mark[3]) == wait["wait_ns"]
+    assert "at sleeper" in mark[4] and "woken by" in mark[4] and "at waker" in mark[4]
 
 
 def test_an_export_names_its_samples_and_hides_arguments():

@@ -50,7 +50,7 @@ static const char *explanation_of(enum report_format format, const struct metric
                "arrows lead to the waiters. Fibers, frames and GPU contexts appear as threads. "
                "Single allocations and whole stacks are left out.";
     if (format == FORMAT_SYSPROF)
-        return "Zones, lock waits and frames are marks, grouped by thread. Samples have no "
+        return "Zones, waits and frames are marks, grouped by thread. Samples have no "
                "weights, and their frames are names alone. Holds and allocations are left out.";
     return "heaptrack sees the blocks of malloc, but no pools, threads or locks. Blocks from "
            "before "
@@ -104,7 +104,7 @@ COMMAND(.name = "export", .group = GROUP_SHARING, .operands = "FILE", .run = run
             "pprof: the profile that holds --metric (allocated_bytes unless given): heap, waits, "
             "holds, blame, zones or samples. Profiles of several hosts merge with pprof itself.\n\n"
             "heaptrack: every allocation, for heaptrack_print and heaptrack's GUI.\n\n"
-            "sysprof: zones, lock waits, frames, counters, messages and samples, for Sysprof's "
+            "sysprof: zones, waits, frames, counters, messages and samples, for Sysprof's "
             "viewer.\n\n"
             "Without --format, the output's name chooses: NAME.pb.gz is pprof, heaptrack.NAME.zst "
             "is heaptrack, NAME.syscap is sysprof, and NAME.json is chrome. A name that ends in "

@@ -110,8 +110,8 @@ static void add_lock_span(struct exporting *exporting, const char *verb,
     char *name = string_format("%s %s", verb, lock);
     char *message = string_format("%s at %s", name, stack_site(analysis, span->stack));
     if (span->blame_count && span->blames->stack)
-        string_append(&message, ", held by thread %u at %s", span->blames->tid,
-                      stack_site(analysis, span->blames->stack));
+        string_append(&message, ", %s by thread %u at %s", span->site ? "woken" : "held",
+                      span->blames->tid, stack_site(analysis, span->blames->stack));
     add_mark(exporting, span->thread, NULL, name, text_of(message), span->start, span->end);
     free(name);
     free(message);
@@ -125,6 +125,11 @@ static void on_wait(void *context, const struct lock_span *span)
 static void on_condition_wait(void *context, const struct lock_span *span)
 {
     add_lock_span(context, "condition of", span);
+}
+
+static void on_object_wait(void *context, const struct lock_span *span)
+{
+    add_lock_span(context, "wait on", span);
 }
 
 static void on_counter(void *context, const struct counter_point *point)
@@ -268,8 +273,12 @@ void sysprof_export(FILE *out, struct analysis *analysis, const struct chrome_se
     struct model *model = analysis->model;
     struct locks *locks = model_attach(model, &locks_part);
     locks_ignore_order(locks);
+    bool has_waits = model->info.recorded & RECORD_WAITS;
     locks_observe(locks,
-                  (struct lock_observer){NULL, on_wait, on_condition_wait, .context = &exporting});
+                  (struct lock_observer){.wait = on_wait,
+                                         .condition_wait = has_waits ? NULL : on_condition_wait,
+                                         .context = &exporting,
+                                         .object_wait = on_object_wait});
     struct counters counters = {analysis, on_counter, .context = &exporting};
     counters_observe(&counters);
     zones_observe(model_attach(model, &zones_part),
