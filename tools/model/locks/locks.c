@@ -250,7 +250,7 @@ void locks_observe(struct locks *locks, struct lock_observer observer)
     struct lock_state *state = (struct lock_state *)locks;
     *ARRAY_ADD(&state->observers) = observer;
     state->observes_holds |= observer.hold != NULL;
-    state->observes_waits |= observer.wait != NULL;
+    state->observes_waits |= observer.wait && !observer.wants_only_unseen_holders;
 }
 
 void locks_ignore_order(struct locks *locks)

@@ -178,6 +178,8 @@ struct lock_observer {
     void *context;
     lock_span_handler *object_wait;   // On a condition, a semaphore or the like, in either mode.
     lock_span_handler *blocking_hold; // Only those that made somebody wait, which are few.
+    // `wait` may be left out for locks whose holds are known, which spares tracking the blames.
+    bool wants_only_unseen_holders;
 };
 
 struct locks {

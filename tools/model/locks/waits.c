@@ -323,7 +323,7 @@ static void close_wait(struct lock_state *state, struct lock_thread *self,
         lock_counts_note_blocking(
             &lock_site_of(state, lock->group, lock->contention->owner_stack)->counts,
             span.end - span.start, span.end);
-    if (state->observes_waits)
+    if (state->observes_waits || !(lock->flags & LOCK_WAS_ACQUIRED))
         announce_wait(state, self, &span);
     unlink_wait(&self->wait);
     if (state->model->info.mode != MODE_LIGHT && !(lock->flags & LOCK_WAS_ACQUIRED))

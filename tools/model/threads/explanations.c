@@ -72,7 +72,8 @@ void explain_holds(struct model *model)
         locks_observe(locks, (struct lock_observer){.blocking_hold = is_light ? NULL : on_hold,
                                                     .wait = on_wait,
                                                     .context = state,
-                                                    .object_wait = on_object_wait});
+                                                    .object_wait = on_object_wait,
+                                                    .wants_only_unseen_holders = !is_light});
 }
 
 static void on_sample(void *context, struct model_thread *thread, const struct event *event)
