@@ -65,6 +65,22 @@ def test_sleep_goes_on_for_what_was_left_of_it(env):
         assert 4000 <= int(process.stdout.readline()) < 5900
 
 
+@pytest.mark.parametrize("role", ["timed", "slow_holder"], ids=["poll", "nanosleep"])
+def test_sleep_that_was_stopped_before_outlasts_the_stewards_death(role):
+    with playing(role, env={"HOLD_MS": 600_000}) as process:
+        time.sleep(0.1)
+        process.send_signal(signal.SIGSTOP)
+        wait_for(lambda: "(stopped)" in Path(f"/proc/{process.pid}/status").read_text(), "a stop")
+        process.send_signal(signal.SIGCONT)
+        with background(HOLDUP, "attach", process.pid, "-o", "/dev/null") as recorder:
+            stewards = []
+            while recorder.poll() is None and not (stewards and "libholdup" in maps(process.pid)):
+                stewards = stewards or children_of(recorder.pid)
+            os.kill(stewards[0], signal.SIGKILL)
+            time.sleep(0.2)
+        assert process.poll() is None
+
+
 def test_long_write_is_not_cut_short():
     with playing("writer") as process:
         assert "long writes" in attach(process.pid, duration="1ms").stderr

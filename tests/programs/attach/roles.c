@@ -62,10 +62,18 @@ ROLE registers(void)
 #endif
 }
 
+// SIGTERM can wake one thread and then be handled by another.
+static bool is_ending(void)
+{
+    if (!is_over)
+        poll(NULL, 0, 10 * NAP_MS);
+    return is_over;
+}
+
 ROLE epoll(void)
 {
     int poller = epoll_create1(0);
-    CHECK(epoll_wait(poller, &(struct epoll_event){0}, 1, NAP_MS) == 0 || is_over);
+    CHECK(epoll_wait(poller, &(struct epoll_event){0}, 1, NAP_MS) == 0 || is_ending());
     CHECK(close(poller) == 0);
 }
 
@@ -74,7 +82,7 @@ ROLE sigtimed(void)
     sigset_t none;
     sigemptyset(&none);
     sigtimedwait(&none, NULL, &(struct timespec){.tv_nsec = NAP_MS * 1000000L});
-    CHECK(errno == EAGAIN || is_over);
+    CHECK(errno == EAGAIN || is_ending());
 }
 
 // A failure's message, errno, the signal mask and the signal stack outlast a sleep.
@@ -102,8 +110,11 @@ ROLE timed(void)
     struct timespec before, after;
     int poller = getenv("BY_EPOLL") ? epoll_create1(0) : -1;
     clock_gettime(CLOCK_MONOTONIC, &before);
-    CHECK((poller < 0 ? poll(NULL, 0, 4000)
-                      : epoll_wait(poller, &(struct epoll_event){0}, 1, 4000)) == 0);
+    int ready =
+        poller < 0 ? poll(NULL, 0, 4000) : epoll_wait(poller, &(struct epoll_event){0}, 1, 4000);
+    if (is_over)
+        return;
+    CHECK(ready == 0);
     clock_gettime(CLOCK_MONOTONIC, &after);
     printf("%ld\n",
            (after.tv_sec - before.tv_sec) * 1000 + (after.tv_nsec - before.tv_nsec) / 1000000);

@@ -174,8 +174,8 @@ static bool save_home(struct hijack *hijack, uint64_t stack_floor)
         ptrace(PTRACE_GETSIGMASK, hijack->tid, sizeof hijack->home_mask, &hijack->home_mask) != 0)
         return false;
     hijack->vector_bytes = vectors.iov_len;
-    struct signal_frame frame = {registers_after_restart(&hijack->home), hijack->home_mask,
-                                 hijack->vectors};
+    struct signal_frame frame = {interruption_start_anew(hijack->remote, &hijack->home),
+                                 hijack->home_mask, hijack->vectors};
     uint64_t top = hijack->standing.sp - RED_ZONE_BYTES;
     uint64_t room = signal_frame_size(&frame) + signal_frame_size(&(struct signal_frame){0});
     return top >= stack_floor + room &&

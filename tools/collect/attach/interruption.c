@@ -44,6 +44,9 @@ bool interruption_divides(pid_t entry, const struct task_sleep *sleep)
 }
 
 #if defined(__x86_64__)
+#define SYSTEM_CALL_CODE "\x0f\x05"
+enum { LOAD_EAX = 0xb8, LOAD_BYTES = 5, SEARCHED_CODE_BYTES = 32 };
+
 struct schedule {
     double last_ran_ms; // By the clock of the processor on which it did.
     uint64_t switches;
@@ -128,6 +131,29 @@ bool interruption_undo(const struct interruption *before, struct user_regs_struc
         registers->r10 =
             (uint32_t)registers->r10 - LESSER(before->slept_ms, (uint32_t)registers->r10);
     return true;
+}
+
+// A sleep that has been stopped before goes on as restart_syscall, which a sigreturn makes fail
+// with EINTR. Only these calls do so, and the code has loaded the number just before.
+struct user_regs_struct interruption_start_anew(const struct remote *remote,
+                                                const struct user_regs_struct *registers)
+{
+    static const uint8_t resumable[] = {SYS_clock_nanosleep, SYS_nanosleep, SYS_poll, SYS_futex};
+    struct user_regs_struct after = registers_after_restart(registers);
+    uint8_t code[SEARCHED_CODE_BYTES + 2];
+    if (after.rax != SYS_restart_syscall ||
+        !remote_read(remote, after.rip - SEARCHED_CODE_BYTES, code, sizeof code) ||
+        memcmp(code + SEARCHED_CODE_BYTES, SYSTEM_CALL_CODE, 2) != 0)
+        return after;
+    for (size_t end = SEARCHED_CODE_BYTES; end >= LOAD_BYTES; end--) {
+        const uint8_t *load = code + end - LOAD_BYTES;
+        if (memcmp(load, (uint8_t[LOAD_BYTES]){LOAD_EAX, load[1]}, LOAD_BYTES) == 0 &&
+            memchr(resumable, load[1], sizeof resumable)) {
+            after.rax = load[1];
+            break;
+        }
+    }
+    return after;
 }
 #else
 struct interruption interruption_prepare(pid_t entry)

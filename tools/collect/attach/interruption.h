@@ -3,6 +3,7 @@
 
 #include <sys/user.h>
 
+#include "tools/collect/attach/remote.h"
 #include "tools/collect/sampling/task.h"
 
 // A thread that has been seen out of such calls for this long is taken to make none.
@@ -21,3 +22,6 @@ struct interruption {
 struct interruption interruption_prepare(pid_t entry);
 // As registers_undo_interruption, and epoll_wait gets what was left of its timeout.
 bool interruption_undo(const struct interruption *before, struct user_regs_struct *registers);
+// The registers with which the thread would make its call anew after a sigreturn.
+struct user_regs_struct interruption_start_anew(const struct remote *remote,
+                                                const struct user_regs_struct *registers);
