@@ -40,6 +40,7 @@ struct heap_site {
     uint64_t oldest_age_ns, mean_age_ns, newest_age_ns; // Of the blocks that are live at the end.
     struct growth growth;
     uint64_t outlived_bytes; // Left for a runtime's shutdown to free. Only a report can tell.
+    uint32_t forerunner;     // The stack of a callee whose growth this one took over. Likewise.
     enum heap_suppression suppression;
     struct series live; // Bytes over time: see series_sample.
 };

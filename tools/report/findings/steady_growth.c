@@ -139,6 +139,10 @@ static bool judge(struct inquiry *inquiry, const struct caller *caller, struct f
     finding->blocks = figures->leaked_allocations;
     finding->evidence = string_format("%s At this rate an hour adds %s.", course,
                                       human_bytes(finding->cost_bytes).text);
+    if (caller->heaviest->forerunner)
+        string_append(&finding->evidence,
+                      " The growth began in %s, which the runtime has likely inlined since.",
+                      stack_site(inquiry->analysis, caller->heaviest->forerunner));
     char *keepers =
         caller->heaviest->pool ? NULL : keepers_sentence(inquiry->analysis, finding->stack);
     if (keepers && figures->unreachable_bytes < bytes / 2)

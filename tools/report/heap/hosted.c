@@ -1,5 +1,7 @@
 #include "tools/report/heap/hosted.h"
 
+#include <string.h>
+
 #include "runtime/shared/base/hash.h"
 #include "tools/report/stack.h"
 
@@ -9,7 +11,9 @@ struct group {
     struct heap_site sum;
     uint64_t most_held; // Of one site, whose stack stands for all.
     size_t sites;
+    const struct group *heir; // Has all that this one had; else NULL.
 };
+typedef ARRAY(struct group) group_list;
 
 // FRAME_NATIVE where all frames are.
 static enum frame_kind hosted_kind(const struct catalog *catalog, uint32_t stack)
@@ -62,6 +66,58 @@ static void join(struct group *group, const struct heap_site *site, const struct
     series_add(&sum->live, &site->live, timeline);
 }
 
+// Whether the caller held little while the callee grew, and then went on at about the same rate.
+static bool takes_over(const struct heap_site *caller, const struct heap_site *callee,
+                       const struct timeline *timeline, uint32_t end)
+{
+    uint64_t outer[TIMELINE_SAMPLES], inner[TIMELINE_SAMPLES], grown = callee->outlived_bytes;
+    series_sample(&caller->live, timeline, outer);
+    series_sample(&callee->live, timeline, inner);
+    uint32_t start = 0, stop = end;
+    while (stop > 0 && inner[stop - 1] >= grown - grown / 10)
+        stop--;
+    while (start < stop && inner[start] <= grown / 10)
+        start++;
+    uint64_t held_meanwhile = UINT64_MAX; // The least, since garbage comes and goes.
+    for (uint32_t index = (start + stop) / 2; index <= stop; index++)
+        held_meanwhile = LESSER(held_meanwhile, outer[index]);
+    return start < stop && stop < end && held_meanwhile < grown / 4 &&
+           (double)caller->outlived_bytes / (end - stop) >= 0.6 * (double)grown / (stop - start);
+}
+
+static uint64_t key_of(uint32_t pool, const char *site)
+{
+    return hash_bytes(pool, site, strlen(site));
+}
+
+static void join_inlined(struct analysis *analysis, group_list *groups, const struct map *by_caller,
+                         const struct timeline *timeline, uint64_t end)
+{
+    ARRAY_FOR_EACH (group, groups) {
+        const struct heap_site *callee = &group->sum;
+        const char *outer = callee->outlived_bytes >= LEAST_JOINED_BYTES
+                                ? stack_outer_site(analysis, callee->stack)
+                                : NULL;
+        uint64_t number = outer ? map_get(by_caller, key_of(callee->pool, outer)) : 0;
+        struct group *caller = number ? &groups->items[number - 1] : group;
+        if (caller == group || caller->heir || caller->sum.forerunner ||
+            !takes_over(&caller->sum, callee, timeline, timeline_index(timeline, end)))
+            continue;
+        uint32_t stack = caller->sum.stack;
+        join(caller, callee, timeline);
+        caller->sum.stack = stack;
+        caller->sum.forerunner = callee->forerunner ?: callee->stack;
+        group->heir = caller;
+    }
+}
+
+static bool is_told(const struct group *group)
+{
+    while (group->heir)
+        group = group->heir;
+    return group->sum.growth.is_steady;
+}
+
 // In time up to its last rise, so that a runtime's slow exit hides nothing.
 static struct growth measure(const struct analysis *analysis, const struct group *group,
                              const struct timeline *timeline)
@@ -78,7 +134,7 @@ static struct growth measure(const struct analysis *analysis, const struct group
 
 struct heap_summary heap_growing_sites(struct analysis *analysis, const struct heap_summary *heap)
 {
-    ARRAY(struct group) groups = {0};
+    group_list groups = {0};
     struct map by_caller = {0}, by_site = {0}; // Both lead to a group's number, from 1.
     uint64_t end = find_hosted_end(analysis->catalog, heap);
     ARRAY_FOR_EACH (site, &heap->sites) {
@@ -88,18 +144,18 @@ struct heap_summary heap_growing_sites(struct analysis *analysis, const struct h
         struct heap_site member = with_outlived_bytes(site, &heap->timeline, end);
         if (!member.outlived_bytes)
             continue;
-        struct text name = text_of(stack_site(analysis, site->stack));
-        uint64_t key = hash_bytes(site->pool, name.bytes, name.length);
+        uint64_t key = key_of(site->pool, stack_site(analysis, site->stack));
         uint64_t number = map_get(&by_caller, key) ?: groups.count + 1;
         map_put(&by_caller, key, number);
         map_put(&by_site, (uintptr_t)site, number);
         ARRAY_EXTEND(&groups, number);
         join(&groups.items[number - 1], &member, &heap->timeline);
     }
+    join_inlined(analysis, &groups, &by_caller, &heap->timeline, end);
     struct heap_summary joined = *heap;
     joined.sites = (__typeof__(joined.sites)){0};
     ARRAY_FOR_EACH (group, &groups) {
-        if (group->sites > 1 && group->sum.outlived_bytes >= LEAST_JOINED_BYTES)
+        if (!group->heir && group->sites > 1 && group->sum.outlived_bytes >= LEAST_JOINED_BYTES)
             group->sum.growth = measure(analysis, group, &heap->timeline);
         series_free(&group->sum.live);
         group->sum.live = (struct series){0};
@@ -108,7 +164,7 @@ struct heap_summary heap_growing_sites(struct analysis *analysis, const struct h
     }
     ARRAY_FOR_EACH (site, &heap->sites) {
         uint64_t number = map_get(&by_site, (uintptr_t)site);
-        if (!site->growth.is_steady || (number && groups.items[number - 1].sum.growth.is_steady))
+        if (!site->growth.is_steady || (number && is_told(&groups.items[number - 1])))
             continue;
         *ARRAY_ADD(&joined.sites) = hosted_kind(analysis->catalog, site->stack) == FRAME_NATIVE
                                         ? *site

@@ -1,7 +1,8 @@
 // Growth in Python, JavaScript and Java, whose runtimes hide it in two ways.
 //
 // They compile a function again and again, and each version has stacks of its own, so one leak
-// passes from site to site. And as they shut down, they free even what has leaked.
+// passes from site to site, and to the caller where the function is inlined. And as they shut down,
+// they free even what has leaked.
 #pragma once
 
 #include "tools/model/heap/summary.h"
