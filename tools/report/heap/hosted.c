@@ -66,6 +66,20 @@ static void join(struct group *group, const struct heap_site *site, const struct
     series_add(&sum->live, &site->live, timeline);
 }
 
+// In time up to its last rise, so that a runtime's slow exit hides nothing.
+static struct growth measure(const struct analysis *analysis, const struct group *group,
+                             const struct timeline *timeline)
+{
+    uint64_t live[TIMELINE_SAMPLES], activity[TIMELINE_SAMPLES] = {0};
+    series_sample(&group->sum.live, timeline, live);
+    uint32_t highest = 0;
+    for (uint32_t index = 0; index < timeline->count; index++)
+        highest = live[index] > live[highest] ? index : highest;
+    for (uint32_t index = 0; index < timeline->count; index++)
+        activity[index] = LESSER(index, highest);
+    return growth_measure(timeline, &group->sum.live, activity, analysis->model->now);
+}
+
 // Whether the caller held little while the callee grew, and then went on at about the same rate.
 static bool takes_over(const struct heap_site *caller, const struct heap_site *callee,
                        const struct timeline *timeline, uint32_t end)
@@ -103,10 +117,18 @@ static void join_inlined(struct analysis *analysis, group_list *groups, const st
         if (caller == group || caller->heir || caller->sum.forerunner ||
             !takes_over(&caller->sum, callee, timeline, timeline_index(timeline, end)))
             continue;
-        uint32_t stack = caller->sum.stack;
-        join(caller, callee, timeline);
-        caller->sum.stack = stack;
-        caller->sum.forerunner = callee->forerunner ?: callee->stack;
+        // The caller's own garbage can drown the growth that the callee shows by itself.
+        struct group both = {0};
+        join(&both, &caller->sum, timeline);
+        join(&both, callee, timeline);
+        if (!measure(analysis, &both, timeline).is_steady) {
+            series_free(&both.sum.live);
+            continue;
+        }
+        both.sum.stack = caller->sum.stack;
+        both.sum.forerunner = callee->forerunner ?: callee->stack;
+        series_free(&caller->sum.live);
+        *caller = both;
         group->heir = caller;
     }
 }
@@ -116,20 +138,6 @@ static bool is_told(const struct group *group)
     while (group->heir)
         group = group->heir;
     return group->sum.growth.is_steady;
-}
-
-// In time up to its last rise, so that a runtime's slow exit hides nothing.
-static struct growth measure(const struct analysis *analysis, const struct group *group,
-                             const struct timeline *timeline)
-{
-    uint64_t live[TIMELINE_SAMPLES], activity[TIMELINE_SAMPLES] = {0};
-    series_sample(&group->sum.live, timeline, live);
-    uint32_t highest = 0;
-    for (uint32_t index = 0; index < timeline->count; index++)
-        highest = live[index] > live[highest] ? index : highest;
-    for (uint32_t index = 0; index < timeline->count; index++)
-        activity[index] = LESSER(index, highest);
-    return growth_measure(timeline, &group->sum.live, activity, analysis->model->now);
 }
 
 struct heap_summary heap_growing_sites(struct analysis *analysis, const struct heap_summary *heap)
