@@ -263,6 +263,30 @@ def test_holder_that_is_stuck_already_is_named_and_its_waiter_counts_once(option
     assert 0.5 < summary["waits"]["stall_ns"] / summary["duration_ns"] <= 1
 
 
+def test_hang_is_still_one_where_the_process_is_killed_meanwhile():
+    with playing("forwards", "backwards", ends=False) as process:
+        time.sleep(0.1)
+        with attachment(process.pid) as trace:
+            time.sleep(0.8)
+            process.kill()
+            process.wait()
+    assert [each["kind"] for each in trace.json("summary")["findings"]] == ["deadlock"]
+
+
+@pytest.mark.parametrize("options", [(), ("--outside",)], ids=["light", "outside"])
+@pytest.mark.parametrize("role, kind, words", [
+    ("upgrader", "stall", "in upgrader .* never ended"),
+    ("retrier", "stall", "back_off < retry"),
+    ("filler", "steady_growth", r"resident size of roles grows steadily by 2\d\.\d MiB/s"),
+], ids=["rwlock", "sleep", "mapping"])
+def test_trouble_that_began_earlier_is_found(role, kind, words, options):
+    with playing(role, ends=False) as process:
+        time.sleep(0.15)
+        trace = attach(process.pid, *options, duration="2s")
+    finding, = (each for each in trace.json("summary")["findings"] if each["kind"] == kind)
+    assert re.search(words, finding["text"] + finding["evidence"])
+
+
 def test_long_holds_are_explained_from_outside():
     with playing("slow_holder", "slow_holder", env={"HOLD_MS": 400}) as process:
         trace = attach(process.pid, "--outside", duration="2s")

@@ -359,6 +359,49 @@ ROLE quitter(void)
 
 static pthread_rwlock_t table = PTHREAD_RWLOCK_INITIALIZER;
 
+ROLE upgrader(void)
+{
+    pthread_rwlock_rdlock(&table);
+    pthread_rwlock_wrlock(&table);
+    sink = NULL;
+}
+
+ROLE back_off(void)
+{
+    nap(250);
+    sink = NULL;
+}
+
+ROLE retry(void)
+{
+    back_off();
+    sink = NULL;
+}
+
+// It waits for work, but far longer within the work.
+ROLE retrier(void)
+{
+    poll(&(struct pollfd){STDOUT_FILENO, POLLPRI, 0}, 1, 80);
+    retry();
+    sink = NULL;
+}
+
+// It fills a mapping that it made at its start.
+ROLE filler(void)
+{
+    enum { STEP = 256 << 10, ROOM = 1 << 30 };
+    char *room = mmap(NULL, ROOM, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(room != MAP_FAILED && madvise(room, ROOM, MADV_NOHUGEPAGE) == 0);
+    struct timespec start, now;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (long filled = 0; !is_over && filled < ROOM; nap(5)) {
+        clock_gettime(CLOCK_MONOTONIC, &now);
+        long due = (now.tv_sec - start.tv_sec) * 100 + (now.tv_nsec - start.tv_nsec) / 10000000;
+        for (; filled < due * STEP && filled < ROOM; filled += STEP)
+            memset(room + filled, 1, STEP);
+    }
+}
+
 static void *read_table(void *unused)
 {
     pthread_rwlock_rdlock(&table);
@@ -381,13 +424,37 @@ ROLE joiner(void)
 static const struct role {
     const char *name;
     void (*step)(void);
-} roles[] = {ROW(registers),   ROW(epoll),       ROW(sigtimed),    ROW(state),
-             ROW(timed),       ROW(churn),       ROW(keep),        ROW(forker),
-             ROW(slow_holder), ROW(paced_churn), ROW(loader),      ROW(forwards),
-             ROW(backwards),   ROW(handler),     ROW(sandboxed),   ROW(prefork),
-             ROW(jailed),      ROW(leaver),      ROW(quitter),     ROW(joiner),
-             ROW(sharer),      ROW(writer),      ROW(breeder),     ROW(hoarder),
-             ROW(idle),        ROW(collected),   ROW(uncollected), {0}};
+} roles[] = {ROW(registers),
+             ROW(epoll),
+             ROW(sigtimed),
+             ROW(state),
+             ROW(timed),
+             ROW(churn),
+             ROW(keep),
+             ROW(forker),
+             ROW(slow_holder),
+             ROW(paced_churn),
+             ROW(loader),
+             ROW(forwards),
+             ROW(backwards),
+             ROW(handler),
+             ROW(sandboxed),
+             ROW(prefork),
+             ROW(jailed),
+             ROW(leaver),
+             ROW(quitter),
+             ROW(joiner),
+             ROW(sharer),
+             ROW(writer),
+             ROW(breeder),
+             ROW(hoarder),
+             ROW(idle),
+             ROW(collected),
+             ROW(uncollected),
+             ROW(upgrader),
+             ROW(retrier),
+             ROW(filler),
+             {0}};
 
 static void *play(void *name)
 {

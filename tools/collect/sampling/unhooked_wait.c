@@ -2,7 +2,10 @@
 
 #include <linux/futex.h>
 #include <pthread.h>
+#include <signal.h>
 #include <string.h>
+
+#include "tools/collect/process/procfs.h"
 
 // Shorter waits are left to the samples: found by chance, they would give wrong counts.
 #define LOOK_INTERVAL (100 * MILLISECOND)
@@ -121,8 +124,24 @@ void unhooked_wait_follow(struct unhooked_wait *wait, struct space *space, struc
     }
 }
 
+static void note_survivor(void *has_survivor, pid_t entry)
+{
+    enum { FLAGS_FIELD = 9, PENDING_FIELD = 31, IS_EXITING = 0x4, WAS_KILLED = 0x400 };
+    struct buffer file = {0};
+    if (!*(bool *)has_survivor && procfs_read(entry, "stat", &file))
+        *(bool *)has_survivor =
+            !(procfs_stat_number(&file, FLAGS_FIELD) & (IS_EXITING | WAS_KILLED)) &&
+            !(procfs_stat_number(&file, PENDING_FIELD) >> (SIGKILL - 1) & 1);
+    buffer_free(&file);
+}
+
+// A thread also wakes to die with its process, and then its wait has never ended.
 void unhooked_wait_end(struct unhooked_wait *wait, const struct space *space, uint64_t now)
 {
-    emit_end(wait, space, now);
+    bool has_survivor = false;
+    if (wait->told.type)
+        procfs_list(space->watched->entry, note_survivor, &has_survivor);
+    if (has_survivor)
+        emit_end(wait, space, now);
     *wait = (struct unhooked_wait){0};
 }

@@ -32,12 +32,13 @@ struct lock_group *wait_group_without_object(struct lock_state *state, enum wait
                                                      .lock_kind = LOCK_KIND_OBJECT + kind});
 }
 
-static void note_order(struct wait_history *history, struct wait_site *site)
+static void note_order(struct lock_thread *self, struct wait_site *site)
 {
+    struct wait_history *history = &self->history;
     if (site == history->latest)
         return;
     if (!history->latest)
-        site->counts.firsts++;
+        wait_note_first(self, site);
     else if (site == history->earlier)
         history->latest->around = site;
     history->earlier = history->latest;
@@ -95,8 +96,8 @@ static void on_wait(void *part, struct model_thread *thread, const struct event 
     site->counts.retries += is_retry && history->awaited && model_counts(state->model, thread);
     site->counts.switches += site->counts.last_tid && site->counts.last_tid != thread->tid;
     site->counts.last_tid = thread->tid;
-    note_order(history, site);
-    wait_note_any_order(history, site, false);
+    note_order(self, site);
+    wait_note_any_order(self, site, false);
     if (object && !object->queue)
         object->queue = memory_zeroed(1, sizeof *object->queue);
     if (object)

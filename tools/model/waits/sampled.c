@@ -38,13 +38,21 @@ static struct wait_site *site_of(struct lock_state *state, struct lock_thread *s
     return wait_site_of(state, group, stack, kind);
 }
 
-// Samples come and go by chance, so they must not disturb what is known of the hooked waits' order.
-void wait_note_any_order(struct wait_history *history, struct wait_site *site, bool is_sampled)
+void wait_note_first(const struct lock_thread *self, struct wait_site *site)
 {
+    site->counts.firsts++;
+    site->counts.late_firsts += self->thread->process->origin == ORIGIN_LATE;
+}
+
+// Samples come and go by chance, so they must not disturb what is known of the hooked waits' order.
+void wait_note_any_order(struct lock_thread *self, struct wait_site *site, bool is_sampled)
+{
+    struct wait_history *history = &self->history;
     struct wait_site *latest = history->any_latest;
     if (site == latest)
         return;
-    site->counts.firsts += is_sampled && !latest;
+    if (is_sampled && !latest)
+        wait_note_first(self, site);
     if (latest && site == history->any_earlier && !latest->around &&
         (is_sampled || latest->counts.sampled_ns))
         latest->around = site;
@@ -66,7 +74,7 @@ static void on_sighting(void *part, struct model_thread *thread, const struct ev
     site->counts.for_client += (event->detail & SLEEP_FOR_CLIENT) != 0;
     site->counts.for_server += (event->detail & SLEEP_FOR_SERVER) != 0;
     history->sighted_zone_site = history->zone_depth ? site : NULL;
-    wait_note_any_order(history, site, true);
+    wait_note_any_order(self, site, true);
 }
 
 static void on_sleep(void *part, struct model_thread *thread, const struct thread_sleep *sleep)

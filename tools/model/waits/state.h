@@ -81,7 +81,8 @@ void sampled_waits_subscribe(struct lock_state *state);
 // For a wait that the collector has recognised from outside: takes the thread's sleep back from the
 // samples, so that it counts once. Returns when it began.
 uint64_t sampled_wait_withdraw(struct lock_state *state, struct lock_thread *self);
-void wait_note_any_order(struct wait_history *history, struct wait_site *site, bool is_sampled);
+void wait_note_first(const struct lock_thread *self, struct wait_site *site);
+void wait_note_any_order(struct lock_thread *self, struct wait_site *site, bool is_sampled);
 
 // queue.c
 void wait_queue_join(struct wait_queue *queue, struct lock_thread *self);

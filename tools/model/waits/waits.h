@@ -33,6 +33,7 @@ struct wait_counts {
     uint64_t switches, last_tid; // Waits by another thread than the one before.
     // Sightings of SLEEP_IO, and those with SLEEP_FOR_CLIENT or SLEEP_FOR_SERVER.
     uint64_t for_output, for_client, for_server;
+    uint64_t late_firsts; // Firsts in a process that was running before: they may have been any.
 };
 
 // The waits of one call stack on the objects of one group.

@@ -9,6 +9,7 @@ static void add_abandoned(struct inquiry *inquiry, const struct lock_cycle *hang
     const struct lock_link *link = hang->links;
     const char *name = lock_rows_exact_name(rows, link->group);
     bool was_forked = link->tie == TIE_FORKED;
+    bool may_be_forked = !link->held_stack && !was_forked;
     char *evidence = string_format("Thread %u of process %u has waited from %s into the trace, in "
                                    "%s. The holder was thread %u",
                                    link->tid, hang->pid, human_time(link->since).text,
@@ -17,13 +18,17 @@ static void add_abandoned(struct inquiry *inquiry, const struct lock_cycle *hang
         string_append(&evidence, ", which %stook it in %s",
                       link->is_held_stack_a_guess ? "most likely " : "",
                       lock_rows_site(rows, link->held_stack));
-    string_append(&evidence, ".");
+    string_append(&evidence, may_be_forked
+                                 ? ". If this process was forked before the recording, that "
+                                   "may be a thread of its parent, which held the lock then."
+                                 : ".");
     finding_add(
         inquiry,
         &(struct finding){
             .text = string_format("A wait for the lock '%s' never ended: its holder %s.", name,
-                                  was_forked ? "did not come along in a fork"
-                                             : "exited or was cancelled without releasing it"),
+                                  was_forked      ? "did not come along in a fork"
+                                  : may_be_forked ? "is gone, and did not release it"
+                                                  : "exited or was cancelled without releasing it"),
             .evidence = evidence,
             .remedy = was_forked ? "Take the lock around fork with pthread_atfork, or take no lock "
                                    "in the child before it calls exec."

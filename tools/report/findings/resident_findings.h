@@ -13,3 +13,4 @@ void resident_judge_each(struct inquiry *inquiry, resident_judge *judge);
 // The kinds of steady growth that the sizes of blocks do not show.
 void find_growing_mappings(struct inquiry *inquiry);
 void find_growing_overhead(struct inquiry *inquiry);
+void find_unexplained_growth(struct inquiry *inquiry);

@@ -1,4 +1,4 @@
-// Steady growth of resident memory in the program's own mappings, and in the allocator's headers.
+// Steady growth of resident memory that no live block accounts for.
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,6 +36,31 @@ static bool is_told(const struct inquiry *inquiry, uint32_t stack)
     return false;
 }
 
+static void set_evidence(struct finding *finding, const struct model_process *process,
+                         const struct growth *growth)
+{
+    finding_set_growth(finding, growth->bytes_per_s);
+    finding->evidence = string_format(
+        "It kept rising for %s, to %s that are resident in pid %u. At this rate an hour adds %s.",
+        human_time(growth->span_ns).text, human_bytes(growth->end_bytes).text, process->pid,
+        human_bytes(finding->cost_bytes).text);
+}
+
+// `offset` is that of a figure in a resident_sample.
+static struct growth growth_of_part(const struct inquiry *inquiry,
+                                    const struct model_process *process,
+                                    const struct resident_history *history, size_t offset)
+{
+    struct timeline timeline = timeline_from(inquiry->heap->timeline.start);
+    struct gauge part = {0};
+    for (size_t i = 0; i < history->count; i++)
+        gauge_set(&part, &timeline, history->samples[i].time_ns,
+                  *(const uint64_t *)((const char *)&history->samples[i] + offset));
+    struct growth growth = holdings_growth(inquiry->analysis->model, process, &part);
+    series_free(&part.history);
+    return growth;
+}
+
 static void add_growth(struct inquiry *inquiry, const struct model_process *process,
                        const struct growth *growth, const char *what, struct finding finding)
 {
@@ -45,11 +70,7 @@ static void add_growth(struct inquiry *inquiry, const struct model_process *proc
     finding.text = string_format("%s grows steadily by %s in %s, and may be a leak.",
                                  stack_site(inquiry->analysis, finding.stack),
                                  human_byte_rate(growth->bytes_per_s).text, what);
-    finding_set_growth(&finding, growth->bytes_per_s);
-    finding.evidence = string_format(
-        "It kept rising for %s, to %s that are resident in pid %u. At this rate an hour adds %s.",
-        human_time(growth->span_ns).text, human_bytes(growth->end_bytes).text, process->pid,
-        human_bytes(finding.cost_bytes).text);
+    set_evidence(&finding, process, growth);
     finding_add(inquiry, &finding);
 }
 
@@ -77,12 +98,8 @@ static void judge_overhead(struct inquiry *inquiry, const struct model_process *
 {
     if (history->peak.padding_bytes < GREATER(LEAST_OVERHEAD_BYTES, history->peak.heap_bytes))
         return;
-    struct timeline timeline = timeline_from(inquiry->heap->timeline.start);
-    struct gauge padding = {0};
-    for (size_t i = 0; i < history->count; i++)
-        gauge_set(&padding, &timeline, history->samples[i].time_ns,
-                  history->samples[i].padding_bytes);
-    struct growth growth = holdings_growth(inquiry->analysis->model, process, &padding);
+    struct growth growth =
+        growth_of_part(inquiry, process, history, offsetof(struct resident_sample, padding_bytes));
     const struct heap_site *site = most_padded_site(inquiry->heap, process->allocator);
     if (site && is_lasting(inquiry, process, &growth, LEAST_OVERHEAD_BYTES))
         add_growth(
@@ -91,7 +108,33 @@ static void judge_overhead(struct inquiry *inquiry, const struct model_process *
                 .stack = site->stack,
                 .remedy =
                     "Free these blocks when their work is done: even an empty one takes room."});
-    series_free(&padding.history);
+}
+
+// Such as in a mapping from before attaching, or in a process that is watched from outside. What
+// has a site may drag unexplained bytes along, so this must dwarf all such growth.
+static void judge_unexplained(struct inquiry *inquiry, const struct model_process *process,
+                              const struct resident_history *history)
+{
+    uint64_t least_bytes = GREATER(LEAST_MAPPED_BYTES, history->peak_bytes / 5);
+    if (history->peak.unexplained_bytes < least_bytes || !finding_passes_match(inquiry, 0))
+        return;
+    struct growth growth = growth_of_part(inquiry, process, history,
+                                          offsetof(struct resident_sample, unexplained_bytes));
+    if (!is_lasting(inquiry, process, &growth, least_bytes))
+        return;
+    struct finding finding = {
+        .remedy = "No recorded call made this memory. `--counters page-faults` shows the code that "
+                  "fills it, and `holdup record` sees all calls from the program's start."};
+    finding_set_growth(&finding, growth.bytes_per_s);
+    ARRAY_FOR_EACH (told, &inquiry->findings.list)
+        if (told->kind == inquiry->kind && told->stack && told->cost_bytes > finding.cost_bytes / 4)
+            return;
+    finding.text =
+        string_format("The resident size of %s grows steadily by %s, and may be a leak.",
+                      basename(catalog_name(inquiry->analysis->catalog, process->executable)),
+                      human_byte_rate(growth.bytes_per_s).text);
+    set_evidence(&finding, process, &growth);
+    finding_add(inquiry, &finding);
 }
 
 void find_growing_mappings(struct inquiry *inquiry)
@@ -102,4 +145,9 @@ void find_growing_mappings(struct inquiry *inquiry)
 void find_growing_overhead(struct inquiry *inquiry)
 {
     resident_judge_each(inquiry, judge_overhead);
+}
+
+void find_unexplained_growth(struct inquiry *inquiry)
+{
+    resident_judge_each(inquiry, judge_unexplained);
 }

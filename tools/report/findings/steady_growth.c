@@ -163,4 +163,5 @@ void find_steady_growth(struct inquiry *inquiry)
     inquiry->heap = heap;
     ARRAY_FREE(&joined.sites);
     find_growing_overhead(inquiry);
+    find_unexplained_growth(inquiry);
 }

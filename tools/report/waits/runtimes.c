@@ -21,6 +21,7 @@ static const struct {
     {"*tokio::runtime::*park*", MEANS_IDLE},
     {"*rayon_core::sleep::*", MEANS_IDLE},
     // C and C++
+    {"*pthread_rwlock_*lock*", MEANS_LOCK},
     {"absl::*Mutex::Await*", MEANS_CONDITION},
     {"absl::*Mutex::LockWhen*", MEANS_CONDITION},
     {"absl::*CondVar::Wait*", MEANS_CONDITION},

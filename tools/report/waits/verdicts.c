@@ -161,11 +161,16 @@ static bool is_behind_pause(struct analysis *analysis, const struct waits *waits
     return paused_ns > waker->credit.hold_ns / 2;
 }
 
+static uint64_t beginnings_at(const struct wait_site *site)
+{
+    return site->counts.firsts - site->counts.late_firsts;
+}
+
 // A thread begins by waiting for work, and does so nearer to its loop than it waits within work.
 static bool is_nested(struct analysis *analysis, const struct wait_site *site)
 {
     const struct wait_site *outer = site->around;
-    if (!outer || outer->group == site->group || outer->counts.firsts < site->counts.firsts ||
+    if (!outer || outer->group == site->group || beginnings_at(outer) < beginnings_at(site) ||
         outer->kind == WAIT_KIND_SLEEP || outer->kind == WAIT_KIND_JOIN ||
         outer->kind == WAIT_KIND_BARRIER || outer->kind == WAIT_KIND_SPINLOCK ||
         site->kind == WAIT_KIND_BARRIER || wait_site_takes_turns(outer) ||
@@ -173,7 +178,7 @@ static bool is_nested(struct analysis *analysis, const struct wait_site *site)
         return false;
     own_frames own = own_frames_of(analysis, site->stack);
     own_frames other = own_frames_of(analysis, outer->stack);
-    bool begins_there = outer->counts.firsts && !site->counts.firsts && !outer->counts.sampled_ns;
+    bool begins_there = beginnings_at(outer) && !site->counts.firsts && !outer->counts.sampled_ns;
     bool is_inside = own.count >= other.count + (begins_there ? 0 : CLEARLY_DEEPER);
     ARRAY_FREE(&own);
     ARRAY_FREE(&other);
