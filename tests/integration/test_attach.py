@@ -132,6 +132,23 @@ def test_existing_children_are_taken_in_when_asked(options, count):
     assert bool(sites(trace, "keep")) == bool(options)
 
 
+def test_children_are_watched_while_they_wait_for_their_turn():
+    with playing("family") as process:
+        wait_for(lambda: len(children_of(process.pid)) == 4, "the children")
+        trace = attach(process.pid, *EXACT, "--children")
+    assert "(a child process) has no thread at a safe point" in trace.stderr
+    assert sites(trace, "keep")
+    lives = [row["life_ns"] for row in trace.json("threads")["threads"]]
+    assert len(lives) == 5 and min(lives) > max(lives) / 2
+
+
+def test_signal_to_a_thread_that_slept_before_keeps_no_other_off_the_mutex():
+    with playing("giver", *["taker"] * 6, ends=False) as process:
+        time.sleep(0.1)
+        trace = attach(process.pid, duration="2s")
+    assert trace.json("summary")["locks"]["wait_ns"] < 600e6
+
+
 def test_lock_in_older_shared_memory_is_one_lock_for_all_processes():
     with playing("sharer") as process:
         wait_for(lambda: children_of(process.pid), "the child")

@@ -324,6 +324,47 @@ ROLE prefork(void)
     end_with(child);
 }
 
+// Its first children stay in a signal handler, as some of PostgreSQL's do. The last one works.
+ROLE family(void)
+{
+    enum { CHILDREN = 4 };
+    pid_t children[CHILDREN];
+    for (int i = 0; i < CHILDREN; i++) {
+        children[i] = fork();
+        while (!children[i] && !is_over)
+            i < CHILDREN - 1 ? handler() : keep();
+        if (!children[i])
+            _exit(0);
+    }
+    while (!is_over)
+        nap(NAP_MS);
+    for (int i = 0; i < CHILDREN; i++)
+        end_with(children[i]);
+}
+
+static pthread_cond_t has_work = PTHREAD_COND_INITIALIZER;
+
+ROLE taker(void)
+{
+    pthread_mutex_lock(&first);
+    pthread_cond_wait(&has_work, &first);
+    pthread_mutex_unlock(&first);
+}
+
+ROLE giver(void)
+{
+    static int turn;
+    nap(300);
+    pthread_mutex_lock(&first);
+    if (++turn % 5) {
+        pthread_cond_signal(&has_work);
+    } else {
+        pthread_cond_broadcast(&has_work);
+        nap(2);
+    }
+    pthread_mutex_unlock(&first);
+}
+
 // Parent and child take turns with a mutex in shared memory.
 ROLE sharer(void)
 {
@@ -424,37 +465,23 @@ ROLE joiner(void)
 static const struct role {
     const char *name;
     void (*step)(void);
-} roles[] = {ROW(registers),
-             ROW(epoll),
-             ROW(sigtimed),
-             ROW(state),
-             ROW(timed),
-             ROW(churn),
-             ROW(keep),
-             ROW(forker),
-             ROW(slow_holder),
-             ROW(paced_churn),
-             ROW(loader),
-             ROW(forwards),
-             ROW(backwards),
-             ROW(handler),
-             ROW(sandboxed),
-             ROW(prefork),
-             ROW(jailed),
-             ROW(leaver),
-             ROW(quitter),
-             ROW(joiner),
-             ROW(sharer),
-             ROW(writer),
-             ROW(breeder),
-             ROW(hoarder),
-             ROW(idle),
-             ROW(collected),
-             ROW(uncollected),
-             ROW(upgrader),
-             ROW(retrier),
-             ROW(filler),
-             {0}};
+} roles[] = {ROW(registers),   ROW(epoll),
+             ROW(sigtimed),    ROW(state),
+             ROW(timed),       ROW(churn),
+             ROW(keep),        ROW(forker),
+             ROW(slow_holder), ROW(paced_churn),
+             ROW(loader),      ROW(forwards),
+             ROW(backwards),   ROW(handler),
+             ROW(sandboxed),   ROW(prefork),
+             ROW(jailed),      ROW(leaver),
+             ROW(quitter),     ROW(joiner),
+             ROW(sharer),      ROW(writer),
+             ROW(breeder),     ROW(hoarder),
+             ROW(idle),        ROW(collected),
+             ROW(uncollected), ROW(upgrader),
+             ROW(retrier),     ROW(filler),
+             ROW(family),      ROW(taker),
+             ROW(giver),       {0}};
 
 static void *play(void *name)
 {

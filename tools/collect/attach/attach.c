@@ -19,12 +19,13 @@
 #include "tools/text/units.h"
 
 #define SEARCH_INTERVAL (SECOND / 4)
+#define LONGEST_PAUSE_OF_DRAIN (10 * MILLISECOND)
 enum { VIEWER_POLL_US = 2000 };
 
 struct member {
     pid_t pid;
     uint32_t process; // 0 until it is in the recording.
-    bool is_outside;
+    bool is_outside, is_asked;
 };
 
 struct attachment {
@@ -32,6 +33,7 @@ struct attachment {
     struct collector *collector;
     struct steward steward;
     ARRAY(struct member) members; // The named process first.
+    size_t watched;               // The members that are in the recording.
     size_t settled;               // The members that are loaded into, or are known to stay outside.
     uint64_t started_ticks, next_search, deadline, longest_stop;
     size_t loaded;
@@ -87,7 +89,7 @@ static void search_outside(struct attachment *attachment)
     for (size_t i = 1; i < attachment->members.count; i++)
         if (images_has(attachment->collector->images, attachment->members.items[i].pid))
             attachment->members.items[kept++] = attachment->members.items[i];
-    attachment->members.count = attachment->settled = kept;
+    attachment->members.count = attachment->watched = attachment->settled = kept;
     for (size_t i = 0; i < kept; i++)
         if (attachment->members.items[i].is_outside)
             add_children((struct search){attachment, attachment->started_ticks, true},
@@ -95,14 +97,15 @@ static void search_outside(struct attachment *attachment)
 }
 
 // `reason` goes on from the program's name, and may be empty.
-static void notice_outside(struct collector *collector, pid_t pid, const char *reason)
+static void notice_outside(struct collector *collector, pid_t pid, bool is_child,
+                           const char *reason)
 {
     struct procfs_status status;
     if (procfs_status(procfs_entry(pid), &status) && !status.dead)
         notices_add_unseen(&collector->notices, UNSEEN_ALL, status.name,
-                           "%s%sis watched from outside. That shows threads, sampled waits and "
+                           "%s%s%sis watched from outside. That shows threads, sampled waits and "
                            "resident memory, but no heap, and of locks only waits over 100 ms.",
-                           reason, *reason ? ". So it " : "");
+                           is_child ? "(a child process) " : "", reason, *reason ? ". So it " : "");
 }
 
 static void take_answer(struct attachment *attachment, struct member *member,
@@ -114,27 +117,52 @@ static void take_answer(struct attachment *attachment, struct member *member,
     if (result->is_done)
         images_inspect(attachment->collector->images, member->process);
     else
-        notice_outside(attachment->collector, member->pid, result->failure.text);
+        notice_outside(attachment->collector, member->pid, member != attachment->members.items,
+                       result->failure.text);
+}
+
+static void ask_to_load(struct attachment *attachment, struct member *member)
+{
+    member->process = member->process ?: drain_reserve_process(attachment->collector->drain);
+    member->is_asked = true;
+    if (!member->is_outside)
+        steward_ask_to_load(&attachment->steward, member->pid, member->process,
+                            member != attachment->members.items);
+}
+
+// Loading takes its turn, and may be slow. Until then, each member is watched from outside.
+static void watch_new_members(struct attachment *attachment)
+{
+    uint64_t until = clock_now() + LONGEST_PAUSE_OF_DRAIN;
+    while (attachment->watched < attachment->members.count &&
+           (attachment->watched <= attachment->settled || clock_now() < until)) {
+        struct member *member = &attachment->members.items[attachment->watched++];
+        member->process = member->process ?: drain_reserve_process(attachment->collector->drain);
+        images_attach(attachment->collector->images, member->process, member->pid);
+        if (attachment->how->children)
+            add_children((struct search){attachment, 0, attachment->how->outside}, member->pid);
+    }
 }
 
 // False while the steward is at work.
 static bool settle_next(struct attachment *attachment)
 {
-    struct member *member = &attachment->members.items[attachment->settled];
     struct visit_result result;
-    if (!member->process) {
-        member->process = drain_reserve_process(attachment->collector->drain);
-        if (!member->is_outside)
-            steward_ask_to_load(&attachment->steward, member->pid, member->process);
-        // Meanwhile, since opening perf events can take tens of milliseconds.
-        images_attach(attachment->collector->images, member->process, member->pid);
-    }
+    struct member *member = &attachment->members.items[attachment->settled];
+    bool has_ended = member->process && !images_has(attachment->collector->images, member->pid);
+    member->is_outside |= has_ended && !member->is_asked;
+    if (!member->is_asked)
+        ask_to_load(attachment, member);
+    // Meanwhile, since opening perf events can take tens of milliseconds.
+    watch_new_members(attachment);
+    member = &attachment->members.items[attachment->settled];
     if (!member->is_outside) {
         if (!steward_take_answer(&attachment->steward, &result))
             return false;
         take_answer(attachment, member, &result);
     }
     attachment->settled++;
+    // It may have forked until the hooks were in place.
     if (attachment->how->children)
         add_children((struct search){attachment, 0, attachment->how->outside}, member->pid);
     return true;
@@ -272,7 +300,7 @@ int attach_command(const struct collect_options *options, const struct attach_op
         server_listen(attachment.collector, control_name_of_outside(pid).text, &failure);
     collector_begin(attachment.collector);
     if (how.outside)
-        notice_outside(attachment.collector, pid, obstacle.text);
+        notice_outside(attachment.collector, pid, false, obstacle.text);
     record(&attachment, pid);
     listener_destroy(by_pid);
     collector_close(attachment.collector, &result);

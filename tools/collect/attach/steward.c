@@ -22,6 +22,7 @@ enum { DISMISSAL_MS = 20000 };
 struct order {
     pid_t pid;
     uint32_t process;
+    bool is_one_of_many;
 };
 
 struct duties {
@@ -60,11 +61,13 @@ static void serve(int socket, struct duties *duties)
     for (struct order order; recv(socket, &order, sizeof order, 0) == sizeof order;) {
         duties->request.pid = order.pid;
         duties->request.welcome.process = order.process;
+        duties->request.is_one_of_many = order.is_one_of_many;
         *ARRAY_ADD(&visited) = procfs_entry(order.pid);
         struct visit_result result = visit_process(&duties->request);
         send(socket, &result, sizeof result, MSG_NOSIGNAL);
     }
     duties->request.welcome.process = 0;
+    duties->request.is_one_of_many = false;
     duties->request.region = -1;
     duties->request.library = NULL;
     ARRAY_FOR_EACH (entry, &visited)
@@ -123,9 +126,11 @@ bool steward_start(struct steward *steward, const struct session *session, bool 
     return true;
 }
 
-void steward_ask_to_load(const struct steward *steward, pid_t pid, uint32_t process)
+void steward_ask_to_load(const struct steward *steward, pid_t pid, uint32_t process,
+                         bool is_one_of_many)
 {
-    send(steward->socket, &(struct order){pid, process}, sizeof(struct order), MSG_NOSIGNAL);
+    send(steward->socket, &(struct order){pid, process, is_one_of_many}, sizeof(struct order),
+         MSG_NOSIGNAL);
 }
 
 bool steward_take_answer(const struct steward *steward, struct visit_result *result)

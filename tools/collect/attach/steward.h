@@ -18,7 +18,8 @@ struct steward {
 bool steward_start(struct steward *steward, const struct session *session, bool despite_seccomp,
                    struct failure *failure);
 // One at a time. `process` is the number that the recording has given it.
-void steward_ask_to_load(const struct steward *steward, pid_t pid, uint32_t process);
+void steward_ask_to_load(const struct steward *steward, pid_t pid, uint32_t process,
+                         bool is_one_of_many);
 // Never waits. False while there is no answer.
 bool steward_take_answer(const struct steward *steward, struct visit_result *result);
 // Has it detach from all that it has loaded into, and from their children. False if it is still at

@@ -288,7 +288,8 @@ static bool find_thread_and_call(struct visit *visit)
     failure_set(&visit->result->failure,
                 "has no thread at a safe point, outside the allocator, the loader, signal "
                 "handlers and long writes");
-    uint64_t deadline = clock_now() + PATIENCE;
+    uint64_t patience = visit->request->is_one_of_many ? PATIENCE / 4 : PATIENCE;
+    uint64_t deadline = clock_now() + patience;
     for (size_t round = 0, passed = 0; outcome == OUTCOME_TRY_AGAIN && clock_now() < deadline &&
                                        remote_word(&visit->remote, visit->glibc.sigreturn);
          round++) {
@@ -297,7 +298,7 @@ static bool find_thread_and_call(struct visit *visit)
             continue;
         visit->judge = safe_point_create(&visit->remote, &visit->glibc);
         safe_point_list(&visit->remote, &visit->glibc, &candidates);
-        bool is_choosy = !visit->glibc.entry && clock_now() < deadline - PATIENCE / 2;
+        bool is_choosy = !visit->glibc.entry && clock_now() < deadline - patience / 2;
         if (is_choosy)
             habits_find_forkers(&visit->habits, visit->remote.entry);
         // The list grows stale, so a round is short, and the next goes on from where it ended.

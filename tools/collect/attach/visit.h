@@ -13,7 +13,8 @@ struct visit_request {
     int region;          // -1 for none.
     const char *library; // NULL to load nothing.
     bool despite_seccomp;
-    bool only_looks; // Whether anything is known to stand in the way.
+    bool is_one_of_many; // Others wait for their turn, so it gives up sooner.
+    bool only_looks;     // Whether anything is known to stand in the way.
 };
 
 struct visit_result {

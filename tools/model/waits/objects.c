@@ -179,6 +179,17 @@ static void deliver(const struct wait_queue *queue, const struct wake *wake, enu
         }
 }
 
+// A signal goes to those that have slept longest, which after attaching no hook has seen.
+static bool goes_to_older_sleeper(const struct lock_thread *self, struct wait_queue *queue,
+                                  const struct event *event)
+{
+    if (queue->knows_all_sleepers || self->thread->process->origin != ORIGIN_LATE ||
+        (event->detail & WAIT_KIND_MASK) != WAIT_KIND_CONDITION || event->wake.count != 1)
+        return false;
+    queue->knows_all_sleepers = !sampled_wait_is_on(self->process, event->wake.object);
+    return !queue->knows_all_sleepers;
+}
+
 static void on_wake(void *part, struct model_thread *thread, const struct event *event)
 {
     struct lock_state *state = part;
@@ -196,6 +207,8 @@ static void on_wake(void *part, struct model_thread *thread, const struct event 
         note_return(state, self, queue, wake.stack);
     queue->only_waker =
         !queue->only_waker || queue->only_waker == thread->tid ? thread->tid : MANY_WAKERS;
+    if (goes_to_older_sleeper(self, queue, event))
+        return;
     charge_sleepers(state, queue, &wake, event->detail & WAKE_BY_HOLDER);
     deliver(queue, &wake, kind, event->wake.count);
 }

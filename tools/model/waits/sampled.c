@@ -112,6 +112,18 @@ uint64_t sampled_wait_withdraw(struct lock_state *state, struct lock_thread *sel
     return LESSER(sleep->seen_at, state->model->now);
 }
 
+bool sampled_wait_is_on(const struct lock_process *process, uint64_t condition)
+{
+    enum { CONDITION_BYTES = 48 };
+    for (const struct lock_thread *self = process->threads; self; self = self->next) {
+        const struct thread_sleep *sleep = thread_sleep(self->thread);
+        if (sleep && sleep->place.kind == SLEEP_FUTEX && !sleep->is_hooked &&
+            !self->history.latest && sleep->object - condition < CONDITION_BYTES)
+            return true;
+    }
+    return false;
+}
+
 void sampled_waits_subscribe(struct lock_state *state)
 {
     if (!(state->model->info.recorded & RECORD_THREADS))

@@ -22,7 +22,10 @@ struct wake {
 };
 
 // Of an object that has been slept on, for as long as its identity lasts.
+struct lock_process;
+
 struct wait_queue {
+    bool knows_all_sleepers;          // A cache: there are none from before the recording.
     struct lock_thread *first, *last; // In the order of their arrival.
     uint32_t only_waker;              // A tid, 0 for none so far, or MANY_WAKERS.
     bool was_returned;
@@ -81,6 +84,8 @@ void sampled_waits_subscribe(struct lock_state *state);
 // For a wait that the collector has recognised from outside: takes the thread's sleep back from the
 // samples, so that it counts once. Returns when it began.
 uint64_t sampled_wait_withdraw(struct lock_state *state, struct lock_thread *self);
+// Whether samples show a thread that has slept on the condition since before the hooks came.
+bool sampled_wait_is_on(const struct lock_process *process, uint64_t condition);
 void wait_note_first(const struct lock_thread *self, struct wait_site *site);
 void wait_note_any_order(struct lock_thread *self, struct wait_site *site, bool is_sampled);
 
