@@ -10,12 +10,19 @@ TITLES = ["Longest pause of a thread, ms", "Of the other, ms", "Until the hooks 
           "malloc and free before, ns", "After detaching, ns"]
 
 
+class ProgramDied(Exception):
+    """The program did not survive being attached to."""
+
+
 def attach_once(tool: str) -> list[float]:
     """Returns a figure for each of TITLES. `tool` may be "native", for the machine's own noise."""
     def reading(seconds: float) -> list[float]:
         time.sleep(seconds)
         print(file=program.stdin, flush=True)
-        return [float(word) for word in program.stdout.readline().split()]
+        line = program.stdout.readline()
+        if not line:
+            raise ProgramDied(f"with status {program.wait()}, under {tool}")
+        return [float(word) for word in line.split()]
 
     def reading_with_hooks() -> list[float]:
         readings.append(reading(0))
@@ -40,3 +47,13 @@ def attach_once(tool: str) -> list[float]:
             program.kill()
     pauses = [max(each[thread] for each in readings) / 1e6 for thread in (0, 1)]
     return [max(pauses), min(pauses), max(hooked_at - start, 0) / 1e6, before, after]
+
+
+def attach_until_survived(tool: str) -> list[float]:
+    """heaptrack's debugger kills the program now and then. Under holdup, that is an error."""
+    for _ in range(5 if tool == "heaptrack" else 0):
+        try:
+            return attach_once(tool)
+        except ProgramDied as death:
+            print(f"The program died {death}")
+    return attach_once(tool)

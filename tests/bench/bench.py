@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Optional
 
-from attaching import TITLES, attach_once
+from attaching import TITLES, attach_until_survived
 from harness import HOLDUP, LIBRARY, ROOT, build, record, scratch
 from runs import (MODES, RIVALS, Run, interleaved, peak_mebibytes, program_load, real_load,
                   seconds_for, summary_of)
@@ -176,7 +176,7 @@ def measure_zone(options: argparse.Namespace) -> None:
 
 def measure_attaching(options: argparse.Namespace) -> None:
     tools = ["native", "holdup", *(["heaptrack"] if "heaptrack" in options.modes else [])]
-    rounds = [[attach_once(tool) for tool in tools] for _ in range(options.repeats)]
+    rounds = [[attach_until_survived(tool) for tool in tools] for _ in range(options.repeats)]
     print_table("Attaching, median",
                 [["", *tools]] + [
                     [title, *(f"{statistics.median(each[tool][figure] for each in rounds):.1f}"
