@@ -15,7 +15,7 @@ import pytest
 from attached import (attach, attach_and_kill, attachment, await_detached, children_of, is_attached,
                       maps, needs_schedule, playing)
 from harness import (HOLDUP, LIBRARY, TIMEOUT_SECONDS, Trace, background, build, functions, holdup,
-                     rows_in, run, total, wait_for)
+                     rows_in, run, scratch, total, wait_for)
 from puppet import AS_NOBODY, namespaces, needs_root, open_directory, public_tree
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="loads only on x86-64")
@@ -278,6 +278,18 @@ def test_holder_that_is_stuck_already_is_named_and_its_waiter_counts_once(option
     assert finding["kind"] == "long_hold" and "never ended" in finding["text"]
     assert re.search(r"last seen in \w*sleep under .*hold_long", finding["evidence"])
     assert 0.5 < summary["waits"]["stall_ns"] / summary["duration_ns"] <= 1
+
+
+def test_deadlock_from_standby_is_explained_after_a_start():
+    trace = Trace(scratch() / "trace.holdup")
+    before = (HOLDUP, "record", "-q", "--standby", "-o", trace, "--")
+    with playing("forwards", "backwards", before=before, ends=False) as process:
+        time.sleep(0.1)
+        holdup("start", process.pid)
+        time.sleep(0.8)
+        holdup("stop", process.pid)
+    finding, = trace.json("summary")["findings"]
+    assert finding["kind"] == "deadlock" and "first -> second" in finding["text"]
 
 
 def test_hang_is_still_one_where_the_process_is_killed_meanwhile():

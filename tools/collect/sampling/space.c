@@ -106,8 +106,10 @@ bool space_refresh(struct space *space, bool missed)
     space->read_at = now;
     if (!reading.codes.count)
         return false;
+    // After a late start, the library tells nothing until some thread calls a hook.
+    bool is_late_start = !space->codes.count && space->watched->model->origin == ORIGIN_LATE;
     ARRAY_FOR_EACH (code, &reading.codes)
-        if (!space->has_library)
+        if (!space->has_library || is_late_start)
             announce(space, code);
     space_free(space);
     space->codes.items = reading.codes.items;
