@@ -140,6 +140,20 @@ def test_flight_recording_survives_a_manager_that_kills_what_a_daemon_leaves(end
     assert ending == "signal" or service.trace.json("summary")["complete"]
 
 
+def test_copy_of_a_flight_recording_stays_until_the_finished_trace_is_whole():
+    with bare_puppet({"HOLDUP_FLIGHT": "1M"}) as service:
+        service.tell("keep 10")
+        wait_until_written(service, 10)
+        copy = service.trace.path.open("rb")
+        before = copy.read()
+    assert service.trace.json("summary")["complete"]
+    with copy:
+        assert os.pread(copy.fileno(), len(before), 0) == before
+        assert os.fstat(copy.fileno()).st_nlink == 0
+    assert list(service.trace.path.parent.glob(f"{service.trace.path.name}.*")) == []
+    assert service.trace.path.stat().st_mode & 0o777 == 0o600
+
+
 def test_record_stands_for_a_daemon_that_it_follows():
     with puppet("--follow-daemon", "--flight", "1M") as service:
         service.pid = service.tell("daemon 0")

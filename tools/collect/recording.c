@@ -107,10 +107,16 @@ static void write_ring(const struct recording *recording, struct writer *out)
     ring_write(recording->ring, drain_totals(recording->setting.drain)->dropped, out);
 }
 
+// A mirror is there for a kill, which is likeliest just as the recording ends. It stays until
+// writer_replace.
 static void replace_file_by_ring(struct recording *recording)
 {
     if (writer_is_file(recording->writer)) {
-        writer_restart(recording->writer);
+        bool has_mirror = recording->mirror_limit != 0;
+        if (has_mirror && writer_disk_room(recording->writer) > writer_size(recording->writer))
+            writer_restart_aside(recording->writer);
+        else
+            writer_restart(recording->writer);
         write_info(recording, recording->writer);
     }
     recording->symbols_position = 0;
@@ -127,6 +133,7 @@ static void renew_mirror(struct recording *recording)
         writer_disk_room(recording->writer) / 3 < options->flight_bytes)
         return;
     replace_file_by_ring(recording);
+    writer_replace(recording->writer);
     uint64_t size = writer_size(recording->writer);
     recording->is_mirrored = true;
     recording->mirror_limit = LESSER(size + options->flight_bytes, options->max_bytes);
@@ -176,6 +183,8 @@ void recording_finish(struct recording *recording)
     if (recording->ring)
         replace_file_by_ring(recording);
     write_end(recording, recording->writer);
+    writer_mark_finishing(recording->writer);
+    writer_replace(recording->writer);
 }
 
 void recording_write_start(const struct recording *recording, struct writer *out)

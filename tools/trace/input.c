@@ -12,6 +12,7 @@
 enum {
     READ_BYTES = 256 << 10,
     POLL_MS = 5,
+    MOST_REOPENINGS = 3,
     NOTICE_EXIT_MS = 1000,   // For the collector to see that its program has ended.
     FINISH_FILE_MS = 120000, // For it to name the frames, which takes long in a large program.
 };
@@ -39,7 +40,7 @@ static bool wait_for_writer(int descriptor)
             wait_for_unlock(descriptor, READER_LOCK_UNFINISHED, FINISH_FILE_MS));
 }
 
-int input_open(struct input *input, const char *path)
+static int open_once(struct input *input, const char *path)
 {
     struct stat status;
     *input = (struct input){.descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY)};
@@ -55,6 +56,24 @@ int input_open(struct input *input, const char *path)
         return errno;
     input->size = (uint64_t)status.st_size;
     return 0;
+}
+
+static bool was_replaced(const struct input *input, const char *path)
+{
+    struct stat opened, named;
+    return !input->is_stream && fstat(input->descriptor, &opened) == 0 && !opened.st_nlink &&
+           stat(path, &named) == 0 && named.st_nlink;
+}
+
+// The writer that it waits for may finish the trace in a new file.
+int input_open(struct input *input, const char *path)
+{
+    int error = open_once(input, path);
+    for (int tries = 0; !error && tries < MOST_REOPENINGS && was_replaced(input, path); tries++) {
+        close(input->descriptor);
+        error = open_once(input, path);
+    }
+    return error;
 }
 
 void input_close(struct input *input)

@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <libgen.h>
 #include <limits.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -241,6 +243,73 @@ void writer_commit(struct writer *writer)
     writer->old_file = -1;
 }
 
+struct descriptor_path {
+    char text[sizeof "/proc/self/fd/-2147483648"];
+};
+
+static struct descriptor_path path_of(int descriptor)
+{
+    struct descriptor_path path;
+    snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+    return path;
+}
+
+// The new file has no name yet, so a kill leaves nothing behind.
+void writer_restart_aside(struct writer *writer)
+{
+    char path[PATH_MAX];
+    int aside = realpath(path_of(writer->descriptor).text, path)
+                    ? open(dirname(path), O_TMPFILE | O_RDWR | O_CLOEXEC, PRIVATE_MODE)
+                    : -1;
+    if (aside >= 0) {
+        claim(aside);
+        writer->old_file = writer->descriptor;
+        writer->descriptor = aside;
+    }
+    writer_restart(writer);
+}
+
+static bool take_name(const struct writer *writer)
+{
+    char path[PATH_MAX];
+    if (!realpath(path_of(writer->old_file).text, path))
+        return false;
+    char *sibling = string_format("%s.%d", path, (int)getpid());
+    bool is_linked = linkat(AT_FDCWD, path_of(writer->descriptor).text, AT_FDCWD, sibling,
+                            AT_SYMLINK_FOLLOW) == 0;
+    bool is_taken = is_linked && rename(sibling, path) == 0;
+    if (is_linked && !is_taken)
+        unlink(sibling);
+    free(sibling);
+    return is_taken;
+}
+
+// For a file that is a mount point, say.
+static void copy_in_place(struct writer *writer, int source)
+{
+    off_t size = (off_t)writer->size, offset = sizeof(struct file_header);
+    writer_restart(writer);
+    while (offset < size && !writer->error)
+        if (sendfile(writer->descriptor, source, &offset, (size_t)(size - offset)) <= 0)
+            writer->error = errno ?: EIO;
+    writer->size = (uint64_t)offset;
+}
+
+void writer_replace(struct writer *writer)
+{
+    int spent = writer->old_file;
+    if (spent < 0)
+        return;
+    if (writer->error || !take_name(writer)) {
+        spent = writer->descriptor;
+        writer->descriptor = writer->old_file;
+        if (!writer->error)
+            copy_in_place(writer, spent);
+    }
+    close(spent);
+    writer->old_file = -1;
+}
+
 struct writer *writer_adopt(int descriptor, const char *name)
 {
     struct writer *writer = new_writer(name);
@@ -327,7 +396,5 @@ uint64_t writer_disk_room(const struct writer *writer)
 
 int writer_reopen(const struct writer *writer)
 {
-    char path[32];
-    snprintf(path, sizeof path, "/proc/self/fd/%d", writer->descriptor);
-    return writer->regular ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+    return writer->regular ? open(path_of(writer->descriptor).text, O_RDONLY | O_CLOEXEC) : -1;
 }

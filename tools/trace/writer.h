@@ -30,6 +30,10 @@ bool writer_close(struct writer *writer, struct failure *failure);
 
 // Empties a regular file, for another trace from its header on.
 void writer_restart(struct writer *writer);
+// The same, but where the file system allows, the old trace stays until writer_replace. Whenever
+// the caller is killed, the file then has one of the two.
+void writer_restart_aside(struct writer *writer);
+void writer_replace(struct writer *writer);
 void writer_put(struct writer *writer, const struct block *block);
 // The same for a `struct writer *context`, as a callback.
 void writer_sink(void *context, const struct block *block);
